@@ -1,0 +1,1 @@
+"""The web app: a shell, and one folder per page."""

@@ -1,0 +1,1 @@
+"""One file per application: its source, stages and settings."""

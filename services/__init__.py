@@ -1,0 +1,1 @@
+"""What runs for ever: ingest, the stream worker and the web server."""

@@ -1,0 +1,1 @@
+"""Visual analytics for fast data streams: inspect, explain, refine."""

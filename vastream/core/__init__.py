@@ -1,0 +1,1 @@
+"""What every other layer shares: records, settings, windows, errors and protocols."""

@@ -1,0 +1,50 @@
+"""What a file in `pipelines/` defines."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Generic, TypeVar
+
+import polars as pl
+
+from vastream.core.dataset import Dataset
+from vastream.core.records import Batch
+from vastream.core.settings import StreamSettings
+from vastream.core.windows import Window
+
+S = TypeVar("S", bound=StreamSettings)
+
+# Results and state are both named frames, so that every store can keep them as plain data.
+Tables = Mapping[str, pl.DataFrame]
+
+
+@dataclass(frozen=True)
+class Demo:
+    """An endless simulated stream, played faster than life."""
+
+    # Batches in time order, from a given time on. The same time always gives the same records.
+    batches: Callable[[datetime], Iterator[Batch]]
+    start: datetime
+    # This much is analysed before the page opens, so that it opens filled.
+    history: timedelta
+    # Simulated seconds per real second.
+    speed: float
+    settings: Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Pipeline(Generic[S]):
+    """An application: the records it takes, its default settings, and what it does with each window."""
+
+    name: str
+    # Has a `time` column.
+    schema: pl.Schema
+    # Records of one window that agree in these columns are the same record, delivered again.
+    key: tuple[str, ...]
+    settings: S
+    # (window, its records in time order, state, settings) -> (results, next state). The first state is empty.
+    # Windows without records are skipped.
+    step: Callable[[Window, Dataset[pl.DataFrame], Tables, S], tuple[Tables, Tables]]
+    # The tables that `step` returns. Each also gets `window_start` and `window_end`.
+    results: Mapping[str, pl.Schema]
+    demo: Demo | None = None

@@ -1,0 +1,56 @@
+"""Durations, and tumbling windows of event time aligned to the Unix epoch."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+
+from vastream.core.records import TIME
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SECONDS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
+_PART = (
+    r"(\d{1,7}(?:\.\d+)?)\s*(w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)\s*"
+)
+
+
+def parse_duration(text: str) -> timedelta:
+    """
+    >>> parse_duration("1h30m") == parse_duration("90 minutes") == timedelta(minutes=90)
+    True
+    """
+    spelled = text.strip().lower()
+    if not re.fullmatch(f"(?:{_PART}){{1,5}}", spelled):
+        raise ValueError("write a duration as a number and a unit, such as 90s, 30m, 6h or 1d")
+    parts = re.findall(_PART, spelled)
+    return timedelta(seconds=round(sum(float(count) * _SECONDS[unit[0]] for count, unit in parts)))
+
+
+def format_duration(duration: timedelta) -> str:
+    """
+    >>> format_duration(timedelta(minutes=90)), format_duration(timedelta(hours=24))
+    ('90m', '1d')
+    """
+    seconds = round(duration.total_seconds())
+    unit = next(unit for unit in "dhms" if seconds % _SECONDS[unit] == 0) if seconds else "s"
+    return f"{seconds // _SECONDS[unit]}{unit}"
+
+
+@dataclass(frozen=True, order=True)
+class Window:
+    """The times from `start` up to, but not including, `end`."""
+
+    start: datetime
+    end: datetime
+
+    @classmethod
+    def containing(cls, time: datetime, length: timedelta) -> "Window":
+        start = EPOCH + (time - EPOCH) // length * length
+        return cls(start, start + length)
+
+
+def window_start(length: timedelta) -> pl.Expr:
+    """The start of each record's window. Polars' own `truncate` would align weeks to Monday."""
+    micros = length // timedelta(microseconds=1)
+    return (pl.col("time").dt.epoch("us") // micros * micros).cast(TIME).alias("window_start")

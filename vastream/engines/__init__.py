@@ -1,0 +1,1 @@
+"""What runs a pipeline: datasets, and the loops that feed it windows."""

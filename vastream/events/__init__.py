@@ -1,0 +1,1 @@
+"""Event detection in posts: tokens, bursts, graph, places and evolution."""

@@ -1,0 +1,1 @@
+"""Mergeable summaries that any pipeline can use."""

@@ -1,0 +1,1 @@
+"""Files and simulators, turned into batches of records."""

@@ -1,0 +1,1 @@
+"""The use cases as plain functions, shared by the command line and the pages."""
