@@ -1,0 +1,48 @@
+"""Some thousands of consecutive records of a file, in whatever format, and how columns are named."""
+
+import re
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+import polars as pl
+
+# The column in which `Block.read` says why a record could not be read. Null for sound records.
+FAULT = "\x00fault"
+MAX_COLUMNS = 10_000
+
+
+class Block(ABC):
+    # The 1-based line on which each record begins; in Parquet, its row.
+    lines: pl.Series
+
+    @abstractmethod
+    def columns(self, sought: Collection[str] = ()) -> list[str]:
+        """The columns' names, dotted where nested.
+
+        JSON has no header, so its names come from a sample of records, and from a search for `sought`.
+        """
+
+    @abstractmethod
+    def read(self, columns: Sequence[str]) -> pl.DataFrame:
+        """These columns and FAULT, a row for each record.
+
+        Cells are text, and a list is its JSON. Only Parquet's times keep their type. A column that is
+        not there is null.
+        """
+
+    @abstractmethod
+    def raw(self, rows: pl.Series) -> pl.Series:
+        """The records at these positions, as the file has them."""
+
+
+@lru_cache(maxsize=4096)
+def plain_name(column: str) -> str:
+    """A column's name without case, accents, punctuation or unit.
+
+    >>> plain_name(" Created At (UTC)"), plain_name("user.screen_name"), plain_name("_id.$oid")
+    ('createdat', 'userscreenname', 'id')
+    """
+    bare = re.sub(r"(?<=.)\s?(\([^()]*\)|\[[^\[\]]*\])|\.\$\w+", "", column[:200])
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", bare).casefold())

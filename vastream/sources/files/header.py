@@ -1,0 +1,124 @@
+"""Finds the separator and the header of delimited text, below any titles and comments."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from vastream.sources.files.block import MAX_COLUMNS, plain_name
+
+SEPARATORS = ",\t;|"
+# The header is looked for among this many rows.
+MAX_PREAMBLE_ROWS = 1000
+
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|\d+[sdn]|[-=: ]+|.{0,6}[°%/].{0,6}|deg.{0,12}|(yy|dd|mm|hh).*|iso.?8601|utc|ts|rn|avg|smp"
+    r"|units?|text|str(ing)?|int(eger)?|float|number|date|time|datetime|[mc]?m|ft|m?s",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    separator: str
+    names: list[str]
+    # Where the data begins, in characters: after the header and any rows of units.
+    end: int
+    # Whether a space follows each separator.
+    spaced: bool
+
+
+def find_header(text: str, expected: Collection[str]) -> Header | None:
+    """The row with most of the `expected` plain names or, failing two of those, the first full row."""
+    tables = {
+        separator: list(islice(_rows(text, separator), MAX_PREAMBLE_ROWS))
+        for separator in SEPARATORS
+        if separator in text or separator == ","
+    }
+    if not tables[","]:
+        return None
+    hits, _, index, separator = max(
+        (
+            len({plain_name(cell) for cell in cells if len(cell) < 80}.intersection(expected)),
+            not _is_comment(cells),
+            -index,
+            separator,
+        )
+        for separator, rows in tables.items()
+        for index, (cells, _) in enumerate(rows)
+    )
+    separator, index = (separator, -index) if hits >= 2 else _by_shape(tables)
+    (names, end), *below = tables[separator][index : index + 3]
+    for cells, after in below:
+        if not _is_units(cells):
+            break
+        end = after
+    spaced = len(names) > 1 and all(name.startswith(" ") for name in names[1:])
+    return Header(separator, _distinct(names), end, spaced)
+
+
+def cell_pattern(separator: str) -> re.Pattern[str]:
+    """Matches a cell, quoted (group 1) or bare (group 2), and what ends it (group 3)."""
+    stop = re.escape(separator)
+    return re.compile(rf'(?: *+"((?:[^"]++|"")*+)" *+|([^{stop}\n]*+))({stop}|\r*\n|\r*\Z)')
+
+
+def cell_text(cell: re.Match[str]) -> str:
+    return cell[2].rstrip("\r") if cell[1] is None else cell[1].replace('""', '"')
+
+
+def _rows(text: str, separator: str) -> Iterator[tuple[list[str], int]]:
+    """The rows that are not empty, each with the position of its end."""
+    cells: list[str] = []
+    for cell in cell_pattern(separator).finditer(text):
+        cells.append(cell_text(cell))
+        if cell[3] != separator or len(cells) > MAX_COLUMNS:
+            if "".join(cells).strip():
+                yield cells, cell.end()
+            if len(cells) > MAX_COLUMNS:
+                return
+            cells = []
+
+
+def _by_shape(tables: dict[str, list[tuple[list[str], int]]]) -> tuple[str, int]:
+    """The separator that gives most rows one width, and the first row that fills most of that width."""
+    shapes = {
+        separator: Counter(len(cells) for cells, _ in rows if not _is_comment(cells)).most_common(1)
+        for separator, rows in tables.items()
+    }
+    *_, width, separator = max(
+        (
+            (width > 1, count, width, separator)
+            for separator, shape in shapes.items()
+            for width, count in shape
+        ),
+        default=(1, ","),
+    )
+    full = (
+        index
+        for index, (cells, _) in enumerate(tables[separator])
+        if not _is_comment(cells) and sum(bool(cell.strip()) for cell in cells) * 2 > width
+    )
+    return separator, next(full, 0)
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith(("#", "//")) and cells[0] != "#"
+
+
+def _is_units(cells: list[str]) -> bool:
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    if any(len(cell) > 30 or re.match(r"-?\d(?!\d*[sdn]$)", cell) for cell in filled):
+        return False
+    return sum(bool(_UNIT.fullmatch(cell)) for cell in filled) * 2 > len(filled)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    distinct: dict[str, None] = {}
+    for position, given in enumerate(names, start=1):
+        name = given.replace("\x00", "").strip() or f"column {position}"
+        while name in distinct:
+            name += f" {position}"
+        distinct[name] = None
+    return list(distinct)

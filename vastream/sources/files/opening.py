@@ -1,0 +1,122 @@
+"""A path or standard input, opened as bytes: gzip is unpacked, and what is not a table is named."""
+
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from vastream.core.errors import InputError
+
+STDIN = "-"
+
+_UNPACK = "Unpack it first: only gzip is read directly."
+_EXPORT = "Save the sheet as CSV (UTF-8) and pass that."
+_SIGNATURES = {
+    b"\xd0\xcf\x11\xe0": f"an Excel workbook or another Office file. {_EXPORT}",
+    b"PK\x03\x04": "a zip archive. Unpack it and pass the files inside (of an X archive, data/tweets.js).",
+    b"\x1f\x8b": "packed with gzip twice. Unpack it once with gunzip.",
+    b"\x28\xb5\x2f\xfd": f"packed with zstd. {_UNPACK}",
+    b"\xfd7zXZ\x00": f"packed with xz. {_UNPACK}",
+    b"BZh91AY": f"packed with bzip2. {_UNPACK}",
+    b"7z\xbc\xaf": f"a 7-Zip archive. {_UNPACK}",
+    b"SQLite format 3\x00": "an SQLite database. Export the table as CSV.",
+    b"%PDF-": "a PDF document, not a table. Pass JSON, CSV or Parquet.",
+}
+
+
+def check_exists(file: str | Path) -> None:
+    if str(file) == STDIN:
+        return
+    try:
+        Path(file).stat()
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        raise InputError("no such file. Check the path.", file=str(file)) from None
+    except OSError as error:
+        raise _unreadable(str(file), error) from None
+    if Path(file).is_dir():
+        raise InputError(f"is a folder. Name the files in it, as in {Path(file) / '*'}", file=str(file))
+
+
+def display_name(file: str | Path) -> str:
+    return "stdin" if str(file) == STDIN else str(file).encode(errors="replace").decode()
+
+
+class ByteStream:
+    """Bytes read once, from start to end. `cut_off` turns true where a gzip stream breaks off."""
+
+    def __init__(self, name: str, stream: "BinaryIO | gzip.GzipFile") -> None:
+        self.name, self.cut_off = name, False
+        self._stream, self._ahead = stream, b""
+
+    def peek(self, size: int) -> bytes:
+        self._ahead += self._fetch(size - len(self._ahead))
+        return self._ahead[:size]
+
+    def read(self, size: int) -> bytes:
+        """Exactly `size` bytes, or fewer at the end."""
+        ahead, self._ahead = self._ahead[:size], self._ahead[size:]
+        return ahead + self._fetch(size - len(ahead))
+
+    def _fetch(self, size: int) -> bytes:
+        # GzipFile.read drops what it has unpacked when it meets a fault; read1 does not.
+        read = self._stream.read1 if isinstance(self._stream, gzip.GzipFile) else self._stream.read
+        pieces = []
+        try:
+            while size > 0 and not self.cut_off and (piece := read(size)):
+                pieces.append(piece)
+                size -= len(piece)
+        except EOFError:
+            self.cut_off = True
+        except (gzip.BadGzipFile, zlib.error) as error:
+            problem = f"the gzip data is damaged ({error}). Copy or download the file again."
+            raise InputError(problem, file=self.name) from None
+        except OSError as error:
+            raise _unreadable(self.name, error) from None
+        return b"".join(pieces)
+
+
+@contextmanager
+def open_bytes(file: str | Path) -> Iterator[ByteStream]:
+    name = display_name(file)
+    check_exists(file)
+    with ExitStack() as stack:
+        try:
+            raw = sys.stdin.buffer if str(file) == STDIN else stack.enter_context(Path(file).open("rb"))
+        except OSError as error:
+            raise _unreadable(name, error) from None
+        stream = ByteStream(name, raw)
+        if stream.peek(2) == b"\x1f\x8b":
+            stream = ByteStream(name, stack.enter_context(gzip.GzipFile(fileobj=_AsFile(stream))))
+        _refuse_known_binary(stream)
+        yield stream
+
+
+class _AsFile(io.RawIOBase):
+    def __init__(self, stream: ByteStream) -> None:
+        self._stream = stream
+
+    def read(self, size: int = -1, /) -> bytes:
+        return self._stream.read(size)
+
+
+def _refuse_known_binary(stream: ByteStream) -> None:
+    head = stream.peek(4096)
+    if head.startswith(b"PK\x03\x04") and any(
+        part in head for part in (b"[Content_Types].xml", b"xl/", b"docProps/", b"opendocument")
+    ):
+        raise InputError(f"is an Excel workbook or another Office file. {_EXPORT}", file=stream.name)
+    if head[257:263] in (b"ustar\x00", b"ustar "):
+        raise InputError("is a tar archive. Unpack it and pass the files inside.", file=stream.name)
+    for signature, what in _SIGNATURES.items():
+        if head.startswith(signature):
+            raise InputError(f"is {what}", file=stream.name)
+
+
+def _unreadable(name: str, error: OSError) -> InputError:
+    return InputError(
+        f"cannot be read: {error.strerror or error}. Check its path and permissions.", file=name
+    )
