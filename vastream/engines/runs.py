@@ -1,0 +1,79 @@
+"""Feeds archived windows to one version: the loop that the worker, replays and imports share."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+from time import monotonic
+
+import polars as pl
+
+from vastream.core.errors import VastreamError
+from vastream.core.pipeline import Tables
+from vastream.core.windows import Window
+from vastream.engines.spool import by_window
+from vastream.engines.steps import Engine, run_step
+from vastream.engines.stream import Checkpoint, Stream
+from vastream.stores.protocols import DAWN, DUSK, HOT_WINDOWS
+
+# State can be far larger than a window's results, so a long run saves it only this often.
+CHECKPOINT_SECONDS = 5.0
+
+
+def advance(
+    stream: Stream, version: int, engine: Engine, until: datetime, store_from: datetime = DAWN
+) -> Iterator[Window]:
+    """Analyse the windows from a version's checkpoint to `until`, giving each when it is stored.
+
+    It may be abandoned at any point: the next run repeats the windows since the checkpoint.
+    """
+    checkpoint, settings = stream.checkpoint(version), stream.settings(version)
+    if checkpoint.analysed == DAWN:
+        checkpoint = checkpoint.but(epoch=stream.cursor().epoch)
+    until = Window.containing(until, settings.window).start
+    state, unsaved, saved_at = None, False, monotonic()
+    for window, records in by_window(stream.archive.records(checkpoint.analysed, until), settings.window):
+        state = stream.archive.state(version) if state is None else state
+        try:
+            results, state = run_step(stream.pipeline, settings, engine, window, records, state)
+        except Exception as error:
+            where = f"the {stream.pipeline.name} pipeline failed on the window at {window.start.isoformat()}"
+            raise VastreamError(f"{where}: {type(error).__name__}: {error}") from error
+        if window.end > store_from:
+            stream.archive.put_results(version, window.start, results)
+        checkpoint, unsaved = checkpoint.but(analysed=window.end), True
+        if monotonic() - saved_at > CHECKPOINT_SECONDS:
+            save_checkpoint(stream, version, checkpoint, state)
+            unsaved, saved_at = False, monotonic()
+        yield window
+    if unsaved and state is not None:
+        save_checkpoint(stream, version, checkpoint, state)
+
+
+def save_checkpoint(stream: Stream, version: int, checkpoint: Checkpoint, state: Tables) -> None:
+    stream.archive.save_state(version, state, f"checkpoint/{version}", checkpoint.model_dump_json())
+
+
+def closed_until(stream: Stream, version: int) -> datetime:
+    """How far a version may go now: never less far than the live one has."""
+    return max(stream.cursor().horizon(stream.settings(version)), stream.checkpoint(stream.live()).analysed)
+
+
+def warm_hot(stream: Stream, version: int) -> None:
+    """Copy the newest windows that the hot store lacks. Filling it and rebuilding it are the same."""
+    # Pages fall back on the archive, so a failing hot store must not stop the stream.
+    with suppress(VastreamError):
+        newest = stream.archive.windows(version, DAWN, DUSK, last=HOT_WINDOWS)
+        for start in sorted(set(newest) - set(stream.hot.windows(version))):
+            end = start + timedelta(microseconds=1)
+            tables = {name: archived(stream, version, name, start, end) for name in stream.pipeline.results}
+            stream.hot.put(version, start, tables)
+
+
+def archived(stream: Stream, version: int, table: str, start: datetime, end: datetime) -> pl.DataFrame:
+    found = stream.archive.results(version, table, start, end, {})
+    return result_schema(stream, table).to_frame() if found is None else found
+
+
+def result_schema(stream: Stream, table: str) -> pl.Schema:
+    time = stream.pipeline.schema["time"]
+    return pl.Schema({**stream.pipeline.results[table], "window_start": time, "window_end": time})

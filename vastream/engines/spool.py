@@ -1,0 +1,107 @@
+"""Puts records into time order in bounded memory, and cuts them into windows."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from datetime import datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
+from typing import cast
+
+import polars as pl
+
+from vastream.core.errors import VastreamError
+from vastream.core.windows import Window, window_start
+
+MEMORY_BYTES = 100_000_000
+# A spilled run is cut into this many pieces. Merging holds about two pieces of each run.
+PIECES = 64
+
+
+def time_range(records: pl.DataFrame) -> tuple[datetime, datetime]:
+    """The first and last time of a frame that has rows."""
+    return cast(datetime, records["time"].min()), cast(datetime, records["time"].max())
+
+
+class Spool(ExitStack):
+    """An external sort by time. Leaving its `with` block removes whatever it spilled."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._held: list[pl.DataFrame] = []
+        self._held_bytes = 0.0
+        self._folder: Path | None = None
+        self._pieces: list[tuple[datetime, Path]] = []
+
+    def add(self, records: pl.DataFrame) -> None:
+        if records.is_empty():
+            return
+        if self._held_bytes > MEMORY_BYTES:
+            self._spill()
+        self._held.append(records)
+        self._held_bytes += records.estimated_size()
+
+    def drain(self) -> Iterator[pl.DataFrame]:
+        """Frames whose times all come after those of the frame before. Each is in no order itself."""
+        if self._pieces:
+            self._spill()
+            yield from self._merged()
+        elif self._held:
+            yield self._take()
+
+    def _take(self) -> pl.DataFrame:
+        held, self._held, self._held_bytes = self._held, [], 0
+        return pl.concat(held, rechunk=False)
+
+    def _spill(self) -> None:
+        run = self._take()
+        run = run if run["time"].is_sorted() else run.sort("time")
+        try:
+            self._folder = self._folder or Path(self.enter_context(TemporaryDirectory(prefix="vastream-")))
+            for piece in run.iter_slices(run.height // PIECES + 1):
+                file = self._folder / f"{len(self._pieces)}.arrow"
+                piece.write_ipc(file, compression="lz4")
+                self._pieces.append((piece["time"][0], file))
+        except (OSError, pl.exceptions.ComputeError) as error:
+            cure = "Free some space there, or set TMPDIR to another folder."
+            raise VastreamError(f"cannot sort the records in {gettempdir()}: {error}. {cure}") from None
+
+    def _merged(self) -> Iterator[pl.DataFrame]:
+        carried = added = 0
+        for first, file in sorted(self._pieces):
+            # Waiting until the new rows outnumber those carried over keeps the total work linear.
+            if added > carried:
+                rows, done = self._take(), pl.col("time") < first
+                self._held = [rows.filter(~done)]
+                carried, added = self._held[0].height, 0
+                if carried < rows.height:
+                    yield rows.filter(done)
+            self._held.append(pl.read_ipc(file.read_bytes()))
+            added += self._held[-1].height
+        yield self._take()
+
+
+def by_window(frames: Iterable[pl.DataFrame], length: timedelta) -> Iterator[tuple[Window, pl.DataFrame]]:
+    """Each window that has records, from frames that follow one another in time."""
+    current: Window | None = None
+    parts: list[pl.DataFrame] = []
+    for frame in frames:
+        for window, part in _cut(frame, length):
+            if current and window != current:
+                yield current, pl.concat(parts, rechunk=False)
+                parts = []
+            current = window
+            parts.append(part)
+    if current:
+        yield current, pl.concat(parts, rechunk=False)
+
+
+def _cut(frame: pl.DataFrame, length: timedelta) -> Iterator[tuple[Window, pl.DataFrame]]:
+    first, last = time_range(frame)
+    if last < (window := Window.containing(first, length)).end:
+        yield window, frame
+        return
+    frame = frame if frame["time"].is_sorted() else frame.sort("time")
+    offset = 0
+    for rows, start in frame.select(window_start(length).rle()).to_series().struct.unnest().iter_rows():
+        yield Window.containing(start, length), frame.slice(offset, rows)
+        offset += rows

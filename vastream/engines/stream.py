@@ -1,0 +1,132 @@
+"""A stream: a pipeline with its stores, and the documents that say where it stands."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import count
+from threading import Lock
+from typing import Any, Literal, TypeVar
+
+from vastream.core.errors import InputError
+from vastream.core.pipeline import Pipeline
+from vastream.core.settings import Settings
+from vastream.engines.cursor import Cursor, Document
+from vastream.stores.protocols import DAWN, Archive, Busy, Hot, Log
+
+D = TypeVar("D", bound=Document)
+
+# Long enough to outlast someone who only looks whether a lock is held.
+MOMENT = 0.25
+_DAY = 86_400
+_looking = Lock()
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class About(Document):
+    pipeline: str
+    simulated: bool
+
+
+class StoredVersion(Document):
+    number: int
+    # Every setting, by its dotted key, so that a new default does not change an old version.
+    settings: dict[str, Any]
+    parent: int | None = None
+    created: datetime
+    start: datetime | None = None
+    end: datetime | None = None
+    state: Literal["replaying", "ready", "failed", "cancelled", "discarded"] = "ready"
+    promoted: datetime | None = None
+
+
+class Live(Document):
+    """The pointer to the live version."""
+
+    version: int = 1
+    # Those that were live before, which rollbacks return to from the last.
+    earlier: tuple[int, ...] = ()
+
+
+class Checkpoint(Document):
+    """Saved together with a version's state."""
+
+    # The end of the last window that the state has seen.
+    analysed: datetime = DAWN
+    # The cursor's epoch when the run began. None if it began in the middle of the history.
+    epoch: int | None = None
+
+
+class Trouble(Document):
+    error: str | None = None
+    # When it last happened.
+    time: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Stream:
+    name: str
+    pipeline: Pipeline[Any]
+    simulated: bool
+    log: Log
+    hot: Hot
+    archive: Archive
+
+    def read(self, key: str, kind: type[D]) -> D:
+        """A document, or its defaults if it was never written."""
+        return kind.model_validate_json(self.archive.document(key) or "{}")
+
+    def write(self, key: str, document: Document) -> None:
+        self.archive.write(key, document.model_dump_json())
+
+    def all(self, folder: str, kind: type[D]) -> list[D]:
+        return [kind.model_validate_json(each) for each in self.archive.documents(f"{folder}/")]
+
+    def add(self, folder: str, make: Callable[[int], D]) -> D:
+        """Store a document under a folder's next number, which nobody else gets."""
+        numbers = count(len(self.archive.documents(f"{folder}/")) + 1)
+        while True:
+            document = make(number := next(numbers))
+            if self.archive.swap(f"{folder}/{number}", None, document.model_dump_json()):
+                return document
+
+    def cursor(self) -> Cursor:
+        return self.read("cursor", Cursor)
+
+    def live(self) -> int:
+        return self.read("live", Live).version
+
+    def checkpoint(self, version: int) -> Checkpoint:
+        return self.read(f"checkpoint/{version}", Checkpoint)
+
+    def version(self, number: int) -> StoredVersion:
+        if (document := self.archive.document(f"version/{number}")) is None:
+            raise InputError(f'stream "{self.name}" has no version {number}.')
+        return StoredVersion.model_validate_json(document)
+
+    def update_version(self, number: int, **changes: object) -> None:
+        self.write(f"version/{number}", self.version(number).but(**changes))
+
+    def settings(self, version: int | None = None) -> Any:
+        """A version's settings, by default the live one's, in the pipeline's own model."""
+        stored, defaults = self.version(version or self.live()).settings, self.pipeline.settings
+        return defaults.changed({key: stored[key] for key in flat(defaults) if key in stored})
+
+    def turn(self) -> AbstractContextManager[object]:
+        """The right to move the cursor, the live pointer and the live version's checkpoint."""
+        return self.archive.lock("turn", _DAY)
+
+    def held(self, lock: str) -> bool:
+        """Whether a living thread or process holds a lock."""
+        try:
+            with _looking, self.archive.lock(lock, 0):
+                return False
+        except Busy:
+            return True
+
+
+def flat(settings: Settings) -> dict[str, Any]:
+    return {setting.key: setting.value for setting in settings.describe()}

@@ -1,0 +1,1 @@
+"""The stores that need no server: one SQLite file each, holding Arrow and Parquet blocks."""

@@ -1,0 +1,75 @@
+"""Reads what a stream has stored. A range includes its start and excludes its end; None leaves it open."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+
+import polars as pl
+
+from vastream.core.errors import InputError, VastreamError
+from vastream.core.windows import Window
+from vastream.engines.runs import result_schema
+from vastream.engines.stream import Stream
+from vastream.stores.protocols import DAWN, DUSK, HOT_WINDOWS, Where, matching
+
+
+def windows(
+    stream: Stream,
+    version: int,
+    start: datetime | None = None,
+    end: datetime | None = None,
+    last: int | None = None,
+) -> list[Window]:
+    """The analysed windows that start in a range, oldest first: all, or the `last` few."""
+    length = stream.settings(version).window
+    starts = stream.archive.windows(version, start or DAWN, end or DUSK, last)
+    return [Window(each, each + length) for each in starts]
+
+
+def results(
+    stream: Stream,
+    version: int,
+    table: str,
+    start: datetime | None = None,
+    end: datetime | None = None,
+    where: Where | None = None,
+    columns: Sequence[str] | None = None,
+) -> pl.DataFrame:
+    """A table over the windows that start in a range, oldest first, each in the pipeline's order.
+
+    `where` gives the values wanted of some columns. In a large table, the first column is the fast one.
+    """
+    if table not in stream.pipeline.results:
+        raise InputError(
+            f'there is no table "{table}". The tables are: {", ".join(stream.pipeline.results)}.'
+        )
+    schema, start, end, where = result_schema(stream, table), start or DAWN, end or DUSK, where or {}
+    if unknown := {*where, *(columns or ())} - set(schema):
+        raise InputError(f'table {table} has no column "{min(unknown)}". It has: {", ".join(schema)}.')
+    rows = _hot(stream, version, table, start, end)
+    rows = (
+        stream.archive.results(version, table, start, end, where) if rows is None else matching(rows, where)
+    )
+    if rows is None or rows.schema != schema:
+        # Stored before the pipeline gained a column, perhaps.
+        rows = pl.concat([schema.to_frame(), *([] if rows is None else [rows])], how="diagonal_relaxed")
+    return rows[list(columns)] if columns else rows
+
+
+def records(
+    stream: Stream, start: datetime | None = None, end: datetime | None = None
+) -> Iterator[pl.DataFrame]:
+    """The raw records of a range, late ones too, in time order and in blocks, so that one can stop early.
+
+    Records with the same key and time are given once.
+    """
+    for block in stream.archive.records(start or DAWN, end or DUSK):
+        yield block.unique({"time", *stream.pipeline.key}, keep="first", maintain_order=True)
+
+
+def _hot(stream: Stream, version: int, table: str, start: datetime, end: datetime) -> pl.DataFrame | None:
+    starts = stream.archive.windows(version, start, end, last=HOT_WINDOWS + 1)
+    if len(starts) <= HOT_WINDOWS:
+        with suppress(VastreamError):
+            return stream.hot.get(version, table, starts)
+    return None

@@ -1,0 +1,137 @@
+"""Puts records into a stream: through its log as they happen, or a whole file at once."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import timedelta
+
+import polars as pl
+
+from vastream.core.errors import InputError
+from vastream.core.records import REJECTED, Batch
+from vastream.engines.runs import warm_hot
+from vastream.engines.spool import Spool, time_range
+from vastream.engines.steps import Engine, open_engine
+from vastream.engines.stream import Live, Stream, flat, now
+from vastream.engines.versions import OnProgress, fill, new_version, point
+from vastream.stores.protocols import DAWN, DUSK, KEPT_REJECTED
+from vastream.tasks.jobs import Job, start_job
+
+MAX_ENTRY_RECORDS = 100_000
+MAX_RAW_CHARACTERS = 2_000
+
+
+def append(stream: Stream, batches: Iterable[Batch]) -> None:
+    """Add batches to the stream's log, for its worker."""
+    for batch in batches:
+        batch = _conformed(stream, batch)
+        rejected = batch.rejected
+        for offset in range(0, batch.records.height or min(rejected.height, 1), MAX_ENTRY_RECORDS):
+            stream.log.append(Batch(batch.records.slice(offset, MAX_ENTRY_RECORDS), rejected))
+            rejected = rejected.clear()
+
+
+def import_records(
+    stream: Stream,
+    batches: Iterable[Batch],
+    changes: Mapping[str, object] | None = None,
+    progress: OnProgress | None = None,
+    engine: Engine | None = None,
+) -> int:
+    """Archive records of any order and age, and analyse the whole stream to its last window.
+
+    Gives the version that is then live, which has the live settings with `changes`. Nothing is stored until
+    every batch has been read, and records that the stream already has are skipped.
+    """
+    stream.settings().changed(changes or {})
+    with Spool() as spool:
+        rejected, unkept = REJECTED.to_frame(), 0
+        for batch in batches:
+            batch = _conformed(stream, batch)
+            spool.add(batch.records)
+            rejected = pl.concat([rejected, batch.rejected])
+            rejected, unkept = rejected.tail(KEPT_REJECTED), unkept + max(0, rejected.height - KEPT_REJECTED)
+            if progress:
+                progress(0.0)
+        with stream.turn():
+            stream.archive.append("cursor", _additions(stream, spool.drain(), rejected, unkept))
+            return _analyse_all(stream, changes or {}, progress, engine or open_engine())
+
+
+def start_import(
+    stream: Stream, batches: Iterable[Batch], changes: Mapping[str, object] | None = None
+) -> Job:
+    """`import_records` in the background. Bad settings are refused at once."""
+    stream.settings().changed(changes or {})
+    return start_job(stream, "import", None, lambda told: import_records(stream, batches, changes, told))
+
+
+def _conformed(stream: Stream, batch: Batch) -> Batch:
+    """In the pipeline's schema, with the records that no window could hold set aside."""
+    schema = stream.pipeline.schema
+    try:
+        records = batch.records.select(schema.names()).cast(schema)
+    except pl.exceptions.PolarsError as error:
+        problem = str(error).splitlines()[0]
+        raise InputError(f"these are no records of the {stream.pipeline.name} pipeline: {problem}") from None
+    rejected = batch.rejected
+    if not (timed := records["time"].is_between(DAWN, DUSK, closed="left").fill_null(False)).all():
+        untimed = records.filter(~timed).select(
+            reason=pl.lit("its time is missing or impossible"),
+            raw=pl.struct(pl.exclude("time")).struct.json_encode(),
+        )
+        records, rejected = records.filter(timed), pl.concat([rejected, untimed], how="diagonal")
+    return Batch(records, rejected.with_columns(pl.col("raw").str.head(MAX_RAW_CHARACTERS)))
+
+
+def _additions(
+    stream: Stream, frames: Iterable[pl.DataFrame], rejected: pl.DataFrame, unkept: int
+) -> Iterator[tuple[Batch, str]]:
+    """What is new to the stream, with the cursor after each part."""
+    before = cursor = stream.cursor()
+    analysed = stream.checkpoint(stream.live()).analysed
+    for frame in frames:
+        batch = Batch(_unseen(stream, frame))
+        cursor = cursor.counting(batch, now())
+        if (batch.records["time"] < analysed).any():
+            cursor = cursor.but(epoch=before.epoch + 1)
+        yield batch, cursor.model_dump_json()
+    if cursor.first is None:
+        raise InputError("there is no record to import.")
+    unseen = rejected.join(
+        stream.archive.rejected(), REJECTED.names(), "anti", nulls_equal=True, maintain_order="left"
+    )
+    batch = Batch(stream.pipeline.schema.to_frame(), unseen)
+    cursor = cursor.counting(batch, now())
+    # Rejected records beyond those kept cannot be recognised, so they count only if all the others are new.
+    total = cursor.rejected + (unkept if unseen.height == rejected.height else 0)
+    yield batch, cursor.but(rejected=total, rest=cursor.last, limit=DUSK, streaming=False).model_dump_json()
+
+
+def _unseen(stream: Stream, records: pl.DataFrame) -> pl.DataFrame:
+    identity = list(dict.fromkeys(["time", *stream.pipeline.key]))
+    if records.select(identity).is_duplicated().any():
+        # Of two that differ, keep the one that the analysis would.
+        records = records.sort(records.columns, nulls_last=True).unique(identity, keep="first")
+    first, last = time_range(records)
+    for known in stream.archive.records(first, last + timedelta(microseconds=1)):
+        records = records.join(known.select(identity), identity, "anti", nulls_equal=True)
+    return records
+
+
+def _analyse_all(
+    stream: Stream, changes: Mapping[str, object], progress: OnProgress | None, engine: Engine
+) -> int:
+    live, cursor = stream.read("live", Live), stream.cursor()
+    settings, checkpoint = stream.settings().changed(changes), stream.checkpoint(live.version)
+    unused = not stream.archive.windows(live.version, DAWN, DUSK, last=1)
+    if unused:
+        stream.update_version(live.version, settings=flat(settings))
+    missed_nothing = checkpoint.analysed == DAWN or (checkpoint.epoch == cursor.epoch and not cursor.late)
+    if missed_nothing and settings == stream.settings():
+        fill(stream, live.version, engine, progress)
+        warm_hot(stream, live.version)
+        return live.version
+    version, filling = new_version(stream, settings)
+    with filling:
+        fill(stream, version, engine, progress)
+    point(stream, Live(version=version, earlier=(*live.earlier, live.version)))
+    return version

@@ -1,0 +1,109 @@
+"""Keeps streams moving: their workers, and the player of a pipeline's simulated stream."""
+
+import logging
+from contextlib import suppress
+from datetime import datetime
+from threading import Event, Thread
+from time import monotonic
+
+import polars as pl
+
+from vastream.core.errors import InputError, VastreamError
+from vastream.core.pipeline import Demo
+from vastream.core.records import Batch
+from vastream.engines.spool import time_range
+from vastream.engines.stream import MOMENT, Stream, Trouble
+from vastream.engines.worker import Worker
+from vastream.stores.catalog import stream_names
+from vastream.stores.protocols import DAWN, Busy
+from vastream.tasks.ingest import append
+from vastream.tasks.streams import open_stream
+from vastream.tasks.workspace import load_pipeline
+
+LOOK_SECONDS = 0.5
+
+logger = logging.getLogger(__name__)
+
+
+def run_workers(stop: Event) -> None:
+    """Keep a worker going for each stream of the home, present or future, until stopped."""
+    workers: dict[str, Thread] = {}
+    told: dict[str, str] = {}
+    while not stop.is_set():
+        for name in stream_names():
+            if name in workers and workers[name].is_alive():
+                continue
+            try:
+                workers[name] = Thread(target=Worker(open_stream(name), stop).run, name=name, daemon=True)
+                workers[name].start()
+            except VastreamError as error:
+                if told.get(name) != str(error):
+                    logger.error("stream %s: %s", name, error)
+                told[name] = str(error)
+        stop.wait(LOOK_SECONDS)
+    for worker in workers.values():
+        worker.join()
+
+
+def demo_stream(pipeline: str, name: str = "demo") -> Stream:
+    """The stream for a pipeline's demo, made if need be, and marked as simulated."""
+    demo = load_pipeline(pipeline).demo
+    if demo is None:
+        raise InputError(f"the {pipeline} pipeline has no demo.")
+    return open_stream(name, pipeline, create=True, simulated=True, changes=demo.settings)
+
+
+def play_demo(stream: Stream, stop: Event) -> None:
+    """Feed the demo into the log until stopped: its history at once, then at its speed.
+
+    It goes on from where it left off, and returns at once if it is already playing.
+    """
+    demo = _demo(stream)
+    with suppress(Busy), stream.archive.lock("demo", MOMENT):
+        played = _played(stream)
+        origin, began = max(played, demo.start + demo.history), None
+        for batch in demo.batches(max(played, demo.start)):
+            records = batch.records.filter(pl.col("time") > played)
+            append(stream, [Batch(records, batch.rejected)])
+            ahead = (time_range(records)[1] - origin).total_seconds() if records.height else 0
+            began = began or (monotonic() if ahead > 0 else None)
+            if stop.wait(began + ahead / demo.speed - monotonic() if began else 0):
+                return
+
+
+def start_demo(pipeline: str, stop: Event | None = None) -> Stream:
+    """Play a pipeline's demo on a thread of this process. `run_workers` analyses it."""
+    stream = demo_stream(pipeline)
+    Thread(target=play_demo, args=(stream, stop or Event()), name="demo", daemon=True).start()
+    return stream
+
+
+def wait_for_history(stream: Stream, stop: Event) -> bool:
+    """Wait until the demo's history is analysed. False if stopped first; raises what stops the worker."""
+    demo = _demo(stream)
+    end, old_trouble = demo.start + demo.history, stream.read("trouble", Trouble)
+    while True:
+        cursor = stream.cursor()
+        due = stream.checkpoint(stream.live()).analysed, min(end, cursor.horizon(stream.settings()))
+        if (cursor.last or DAWN) >= end and next(stream.archive.records(*due), None) is None:
+            return True
+        if (trouble := stream.read("trouble", Trouble)).error and trouble != old_trouble:
+            raise VastreamError(trouble.error)
+        if stop.wait(0.05):
+            return False
+
+
+def _demo(stream: Stream) -> Demo:
+    if not (stream.simulated and stream.pipeline.demo):
+        raise InputError(f'stream "{stream.name}" is not a simulated one, so no demo can play into it.')
+    return stream.pipeline.demo
+
+
+def _played(stream: Stream) -> datetime:
+    """The time of the last record, whether it is archived or still in the log."""
+    with stream.turn():
+        cursor = stream.cursor()
+        last, position = cursor.last or DAWN, cursor.position
+        while entry := stream.log.read(position):
+            last, position = max([last, *entry.batch.records["time"].top_k(1)]), entry.position
+    return last
