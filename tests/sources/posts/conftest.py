@@ -10,7 +10,7 @@ from vastream.sources.posts import PostFormat, read_posts
 
 @pytest.fixture
 def read(tmp_path):
-    """Saves text, bytes or a list of records (as JSON Lines), and gives its posts and its rejected records."""
+    """Saves text, bytes or a list of records (as JSON Lines), and gives its posts and rejected records."""
 
     def read(content, name="posts", **format):
         if isinstance(content, list):

@@ -48,6 +48,7 @@ SAVED = {
     "lines with commas": as_lines().replace("}\n", "},\n"),
     "array": json.dumps(RECORDS),
     "pretty array": json.dumps(RECORDS, indent=2),
+    "code fence": f"```json\n{json.dumps(RECORDS, indent=2)}\n```\n",
     "pretty objects": "".join(json.dumps(record, indent=2) for record in RECORDS),
     "wrapped": json.dumps({"count": 3, "message": "ok", "data": RECORDS}, indent=2),
     "wrapped twice": json.dumps({"response": {"docs": RECORDS}}),
@@ -211,3 +212,13 @@ def test_real_posts_are_all_read(shared):
     file = shared / "data/posts/crises.jsonl.gz"
     posts = pl.concat(batch.records for batch in read_posts([file]))
     assert posts.select("id", "text").equals(pl.read_ndjson(file).select("id", "text"))
+
+
+def test_ids_lose_what_spreadsheets_add(read):
+    rows = "".join(f"{id};{ISO};hi\n" for id in ("1234567890123456789.0", "'007", '="008"', " 9 "))
+    assert read("id;time;text\n" + rows)[0]["id"].to_list() == ["1234567890123456789", "007", "008", "9"]
+
+
+def test_authors_description_is_not_taken_for_a_missing_text(read):
+    posts, rejected = read([*RECORDS, {"time": ISO, "user": {"description": "a bio"}}])
+    assert (posts.height, rejected["reason"].to_list()) == (3, ["no text"])

@@ -16,7 +16,7 @@ MAX_RECORD_BYTES = 16 << 20
 
 # Unicode sets these two noncharacters aside for a program's own use.
 INVALID, CUT_OFF = "\ufdd0", "\ufdd1"
-codecs.register_error("vastream.mark", lambda error: (INVALID, error.end))  # type: ignore[attr-defined]
+codecs.register_error("vastream.mark", lambda error: (INVALID, error.end))
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",

@@ -89,7 +89,7 @@ def read_delimited(name: str, chunks: Iterator[Chunk], expected: Collection[str]
 
 
 def _split(data: bytes, separator: str, last: bool) -> tuple[pl.Series, bytes]:
-    """The whole records, and the bytes after them. A line whose quotes do not add up is a record by itself."""
+    """The whole records, and the bytes after them. A line whose quotes do not add up stands alone."""
     stop = re.escape(separator).replace("\\\t", "\t")
     cell = rf'(?: *{_QUOTED} *| *(?:[^{stop}"\n ][^{stop}\n]*)?)'
     unfinished = rf'(?:{cell}{stop})* *"(?:[^"]|"")*\z'
@@ -103,7 +103,7 @@ def _split(data: bytes, separator: str, last: bool) -> tuple[pl.Series, bytes]:
 
 
 def _regularise(rows: pl.DataFrame, header: Header, unended_line: int | None) -> pl.DataFrame:
-    """Drops what is not data, and adds `regular`, each row as strict CSV of the header's width, and `fault`."""
+    """Drops what is not data. Adds `regular`, the row as strict CSV of the header's width, and `fault`."""
     separator, width, raw = header.separator, len(header.names), pl.col("raw")
     stop = "\t" if separator == "\t" else re.escape(separator)
     cell = rf'(?:{_QUOTED}|[^{stop}"\r\n]*)'
@@ -129,7 +129,7 @@ def _mend(raw: str, separator: str, width: int, unended: bool) -> tuple[str | No
     cells, unclosed = _cells(raw, separator, width)
     if unclosed and '\\"' in raw:
         cells, unclosed = _cells(re.sub(r'\\(["\\])', _unescape, raw), separator, width)
-    if raw.startswith("#") and len(cells) < width:
+    if raw.startswith(("#", "```")) and len(cells) < width:
         return None, None
     if unended and (unclosed or len(cells) < width):
         return blank, "cut off: the last row is not whole"

@@ -2,78 +2,96 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from vastream.sources.files.block import FAULT, MAX_COLUMNS, Block
-from vastream.sources.files.decoding import as_bytes
-from vastream.sources.files.json_structure import Brackets, cut, find_brackets, line_breaks
+from vastream.sources.files.block import FAULT, Block
+from vastream.sources.files.decoding import as_bytes, as_text
+from vastream.sources.files.json_sample import JsonColumn, mend, survey
+from vastream.sources.files.json_structure import Brackets, Positions, cut, find_brackets, line_breaks
 
-# Columns are looked for this many objects deep.
-MAX_COLUMN_DEPTH = 5
 # Both parsers stop by themselves at about twice this depth.
 MAX_NESTING = 500
-_SAMPLE_RECORDS = 48
+# Columns are learnt from the start of a block, and from records spread over it.
+_SAMPLE_BYTES, _SAMPLE_RECORDS = 1 << 15, 48
 # After a syntax error, records are parsed again this many at a time, and only a run that fails is mended.
 _RETRY_RECORDS = 1024
 
 
 class JsonBlock(Block):
-    """`records` has `line`, `fault` and `text`, which is on one line: its own line breaks have become CR."""
+    """`data` has a record on each line, ending at `ends`. A record's own line breaks have become CR."""
 
-    def __init__(self, records: pl.DataFrame, joined: bytes | None = None) -> None:
-        self._records, self.lines, self._joined = records, records["line"], joined
-        self._valid = False
+    def __init__(self, data: bytes, ends: Positions, lines: pl.Series) -> None:
+        self._data, self._bounds, self.lines = data, np.append(0, ends + 1), lines
+        self._faults = pl.repeat(None, len(lines), dtype=pl.String, eager=True)
+        # What is parsed: `data` with odd records mended, and {} for those with a fault.
+        self._sound, self._validated = data, False
+
+    @classmethod
+    def of(cls, records: pl.DataFrame) -> "JsonBlock":
+        """From columns `text`, `line` and `fault`."""
+        texts, faults = records["text"], records["fault"]
+        ends = (texts.str.len_bytes().cast(pl.Int64) + 1).cum_sum().to_numpy() - 1
+        block = cls(as_bytes(texts), ends, records["line"])
+        if faults.count():
+            block._faults, block._sound = faults, as_bytes(texts.set(faults.is_not_null(), "{}"))
+        return block
 
     def columns(self, sought: Collection[str] = ()) -> list[str]:
-        found = dict(self._sample)
         if sought:
-            keys = "|".join(pl.escape_regex(key) for key in sought)
-            texts = self._records["text"]
-            holders = texts.filter(texts.str.contains(rf'"(?i-u:{keys})"\s*:\s*[^n\s]'))
-            found |= _survey(holders)
-        return list(found)
+            keys = "|".join(
+                pl.escape_regex(key)
+                for name in sought
+                for key in {name, name.lower(), name.title(), name.upper()}
+            )
+            hits = as_text(self._data).str.extract_all(rf'"(?:{keys})"\s*:\s*[^n\s]')[0]
+            # Each spelling of a key is looked at where it first and last has a value.
+            spellings = hits.filter(hits.str.replace(r"[-\d]$", "").is_first_distinct()).head(_SAMPLE_RECORDS)
+            found = [
+                find(each.encode()) for each in spellings for find in (self._data.find, self._data.rfind)
+            ]
+            rows = np.unique(np.searchsorted(self._bounds, found, side="right") - 1)
+            self._sample.update(survey(self._records(rows.tolist())) | self._sample)
+        return list(self._sample)
 
     def lists(self) -> list[str]:
         """The columns that hold a list of objects, or an empty list."""
-        return [
-            column
-            for column, value in self._sample.items()
-            if isinstance(value, list) and (not value or any(isinstance(each, dict) for each in value))
-        ]
+        return [name for name, column in self._sample.items() if column.is_list]
 
     def read(self, columns: Sequence[str]) -> pl.DataFrame:
-        paths = {column: self._paths(column) for column in columns}
-        rounded = [paths[column][-1] for column in columns if isinstance(self._sample.get(column), _Rounded)]
-        if rounded:
-            self._quote_exponents(rounded)
-        found = {}
+        known = {name: self._sample.get(name) or JsonColumn(tuple(name.split("."))) for name in columns}
+        for column in known.values():
+            if column.is_rounded:
+                self._quote_exponents(column.path[-1])
+        paths, found = {name: column.path for name, column in known.items()}, {}
         while paths:
             tree, taken = _tree(paths)
             parsed = self._parse({key: _dtype(branch) for key, branch in tree.items()})
-            for column in taken:
-                key, *inner = paths.pop(column)
-                found[column] = parsed.get_column(key)
+            for name in taken:
+                key, *inner = paths.pop(name)
+                found[name] = parsed.get_column(key)
                 for field in inner:
-                    found[column] = found[column].struct[field]
+                    found[name] = found[name].struct[field]
         self._validate()
-        return pl.DataFrame({column: found[column] for column in columns} | {FAULT: self._records["fault"]})
+        return pl.DataFrame({name: found[name] for name in columns} | {FAULT: self._faults})
 
     def raw(self, rows: pl.Series) -> pl.Series:
-        return self._records["text"].gather(rows).str.strip_chars().str.replace_all("\r", "\n", literal=True)
+        return self._texts(rows).str.strip_chars().str.replace_all("\r", "\n", literal=True)
 
     def take(self, rows: pl.Series) -> "JsonBlock":
-        return JsonBlock(self._records[rows])
+        return JsonBlock.of(
+            pl.DataFrame({"text": self._texts(rows), "line": self.lines[rows], "fault": self._faults[rows]})
+        )
 
     def elements(self, column: str) -> "JsonBlock":
         """The objects in the lists of a column, as records with their own lines."""
         # Parsing marks the broken records, whose brackets would not add up.
         self._validate()
-        data, brackets, path = self._data(), self._brackets, column.split(".")
+        data, brackets, path = self._sound, self._brackets, column.split(".")
         steps = brackets.steps(b"{[", b"}]")
         depth = np.cumsum(steps, dtype=np.int32)
         # Of the brackets that open a value at the column's depth, those that open its list.
@@ -93,137 +111,75 @@ class JsonBlock(Block):
         records = pl.DataFrame(
             {"text": cut(data, starts, ends)[0], "line": self.lines.to_numpy()[record] + down}
         )
-        return JsonBlock(records.with_columns(fault=pl.lit(None, pl.String)))
+        return JsonBlock.of(records.with_columns(fault=pl.lit(None, pl.String)))
 
     @cached_property
-    def _sample(self) -> dict[str, Any]:
-        return _survey(self._records.filter(pl.col("fault").is_null())["text"])
+    def _sample(self) -> dict[str, JsonColumn]:
+        rows = self._faults.is_null().arg_true()
+        spread = rows.gather_every(len(rows) // _SAMPLE_RECORDS + 1)
+        first = rows.head(int(np.searchsorted(self._bounds, _SAMPLE_BYTES)))
+        return survey(self._records(pl.concat([first, spread]).unique().sort()))
 
     @cached_property
     def _brackets(self) -> Brackets:
-        return find_brackets(self._data())
+        return find_brackets(self._sound)
+
+    def _records(self, rows: Iterable[int]) -> list[bytes]:
+        return [self._data[self._bounds[row] : self._bounds[row + 1] - 1] for row in rows]
+
+    def _texts(self, rows: pl.Series) -> pl.Series:
+        return pl.Series(self._records(rows), dtype=pl.Binary).cast(pl.String)
 
     def _validate(self) -> None:
-        if not self._valid:
+        if not self._validated:
             self._parse({"": pl.String()})
 
-    def _paths(self, column: str) -> list[str]:
-        # A table that was flattened has keys with dots in them.
-        is_key = "." in column and any(
-            column in record for record in _parsed(self._records["text"].head(3)) if isinstance(record, dict)
-        )
-        return [column] if is_key else column.split(".")
-
-    def _sound(self) -> pl.Series:
-        return self._records.select(
-            pl.when(pl.col("fault").is_null()).then("text").otherwise(pl.lit("{}"))
-        ).to_series()
-
-    def _data(self) -> bytes:
-        if self._joined is None:
-            self._joined = as_bytes(self._sound())
-        return self._joined
-
-    def _quote_exponents(self, keys: list[str]) -> None:
+    def _quote_exponents(self, key: str) -> None:
         """Polars would write 1.2e18 out in full, as if all of its digits were known."""
-        pattern = (
-            rf'("(?:{"|".join(map(pl.escape_regex, keys))})"\s*:\s*)(\d+(?:\.\d+)?[eE]\+?\d+|\d{{16,}}\.0)'
-        )
-        self._records = self._records.with_columns(pl.col("text").str.replace_all(pattern, '$1"$2"'))
-        self._joined = None
+        number = rb'"\s*:\s*)(\d+(?:\.\d+)?[eE]\+?\d+|\d{16,}\.0+\b)'
+        self._sound = re.sub(b'("' + re.escape(key.encode()) + number, rb'\1"\2"', self._sound)
 
     def _parse(self, schema: dict[str, pl.DataType]) -> pl.DataFrame:
-        self._valid = True
-        if self._records.is_empty():
+        self._validated = True
+        if self.lines.is_empty():
             return pl.DataFrame(schema=schema)
-        if (parsed := _try_parse(self._data(), schema)) is not None:
+        if (parsed := _try_parse(self._sound, schema)) is not None:
             return parsed
-        texts, faults = self._sound(), self._records["fault"].clone()
+        bounds = np.append(0, line_breaks(self._sound) + 1)
         frames, runs = [], []
-        for start in range(0, len(texts), _RETRY_RECORDS):
-            run = as_bytes(texts[start : start + _RETRY_RECORDS])
+        faults: dict[int, str] = {}
+        for start in range(0, len(self.lines), _RETRY_RECORDS):
+            run = self._sound[bounds[start] : bounds[min(start + _RETRY_RECORDS, len(self.lines))]]
             if (parsed := _try_parse(run, schema)) is None:
-                mended = [_mend(text) for text in texts[start : start + _RETRY_RECORDS]]
-                broken = [start + index for index, text in enumerate(mended) if text is None]
-                faults = (
-                    faults.scatter(broken, [_why_broken(texts[row]) for row in broken]) if broken else faults
-                )
-                run = "".join(f"{text or '{}'}\n" for text in mended).encode()
+                records = run.split(b"\n")[:-1]
+                mended = [mend(record) for record in records]
+                faults |= {
+                    start + row: _why_broken(records[row]) for row, each in enumerate(mended) if not each
+                }
+                run = b"".join((each or b"{}") + b"\n" for each in mended)
                 parsed = pl.read_ndjson(run, schema=schema, ignore_errors=True)
             frames.append(parsed)
             runs.append(run)
-        self._records, self._joined = self._records.with_columns(fault=faults), b"".join(runs)
-        return pl.concat(frames)
-
-
-class _Rounded(str):
-    """A whole number that was written as a float too large to hold all of its digits."""
+        self._sound = b"".join(runs)
+        if faults:
+            self._faults = self._faults.clone().scatter(list(faults), list(faults.values()))
+        return pl.concat(frames, rechunk=True)
 
 
 def _try_parse(data: bytes, schema: dict[str, pl.DataType]) -> pl.DataFrame | None:
     try:
+        # Ignored are values of the wrong shape, which become null. Syntax errors are still raised.
         return pl.read_ndjson(data, schema=schema, ignore_errors=True)
     except pl.exceptions.ComputeError:
         return None
 
 
-def _number(text: str) -> str:
-    return _Rounded(text) if abs(float(text)) >= 1e15 else text
-
-
-# Takes what strict parsers refuse: NaN, numbers of any length, raw tabs, half of a surrogate pair.
-_LENIENT = json.JSONDecoder(parse_int=str, parse_float=_number, parse_constant=lambda _: None, strict=False)
-
-
-def _mend(text: str) -> str | None:
-    """A record as strict JSON, or None if it is not JSON at all."""
-    # Commas before a closing bracket are the commonest slip in files edited by hand.
-    for attempt in (lambda: text, lambda: re.sub(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*[}\]])', r"\1", text)):
-        try:
-            strict = json.dumps(_LENIENT.decode(attempt()), ensure_ascii=False)
-        except (ValueError, RecursionError):
-            continue
-        return re.sub("[\ud800-\udfff]", "\ufffd", strict)
-    return None
-
-
-def _why_broken(text: str) -> str:
-    depth = np.cumsum(find_brackets(text.encode()).steps(b"{[", b"}]"), dtype=np.int32).max(initial=0)
+def _why_broken(record: bytes) -> str:
+    depth = np.cumsum(find_brackets(record).steps(b"{[", b"}]"), dtype=np.int32).max(initial=0)
     return f"JSON nested over {MAX_NESTING} levels deep" if depth > MAX_NESTING else "broken JSON"
 
 
-def _parsed(texts: pl.Series) -> Iterator[Any]:
-    for text in texts:
-        try:
-            yield _LENIENT.decode(text)
-        except (ValueError, RecursionError):
-            if mended := _mend(text):
-                yield json.loads(mended)
-
-
-def _survey(texts: pl.Series) -> dict[str, Any]:
-    """The columns of some records spread over `texts`, each with a value that it has."""
-    found: dict[str, Any] = {}
-
-    def visit(record: dict[str, Any], prefix: str, depth: int) -> None:
-        for key, value in record.items():
-            if isinstance(value, dict):
-                if depth < MAX_COLUMN_DEPTH:
-                    visit(value, f"{prefix}{key}.", depth + 1)
-            elif (
-                len(found) < MAX_COLUMNS
-                and key.isprintable()
-                and (isinstance(value, _Rounded) or not found.get(prefix + key))
-            ):
-                found[prefix + key] = value
-
-    for record in _parsed(texts.gather_every(len(texts) // _SAMPLE_RECORDS + 1)):
-        if isinstance(record, dict):
-            visit(record, "", 1)
-    return found
-
-
-def _tree(paths: dict[str, list[str]]) -> tuple[dict[str, Any], list[str]]:
+def _tree(paths: dict[str, tuple[str, ...]]) -> tuple[dict[str, Any], list[str]]:
     """Nests as many of the paths as fit in one schema, in which a key is either text or an object."""
     tree: dict[str, Any] = {}
     taken = []

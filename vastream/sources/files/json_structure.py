@@ -42,7 +42,10 @@ def find_brackets(data: bytes) -> Brackets:
 
 
 def line_breaks(data: bytes, character: str = "\n") -> Positions:
-    return np.flatnonzero(np.frombuffer(data, np.uint8) == ord(character))
+    # In pieces that stay in the processor's cache.
+    text, step = np.frombuffer(data, np.uint8), 1 << 18
+    pieces = range(0, len(text) + 1, step)
+    return np.concatenate([np.flatnonzero(text[at : at + step] == ord(character)) + at for at in pieces])
 
 
 def cut(data: bytes, starts: Positions, ends: Positions) -> tuple[pl.Series, pl.Series]:

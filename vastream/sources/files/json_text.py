@@ -10,22 +10,25 @@ from vastream.core.errors import InputError
 from vastream.sources.files import decoding
 from vastream.sources.files.decoding import Chunk, as_text, damage, too_long
 from vastream.sources.files.json_block import JsonBlock
-from vastream.sources.files.json_structure import cut, find_brackets, line_breaks
+from vastream.sources.files.json_structure import Positions, cut, find_brackets, line_breaks
 
 # Each object that is never closed costs a pass over its block.
 MAX_UNCLOSED = 20
 
-# Comments, and the assignment with which X's account archive begins.
-_PREAMBLE = re.compile(rb"(?:\s*+(?:#|//)[^\n]*+\n)*+\s*+(?:(?:var |let |const )?[\w.$]++ *= *(?=[\[{]))?")
+# Comments, a code fence, and the assignment with which X's account archive begins.
+_PREAMBLE = re.compile(
+    rb"(?:\s*+(?:#|//|```)[^\n]*+\n)*+\s*+(?:(?:var |let |const )?[\w.$]++ *= *(?=[\[{]))?"
+)
 
 
 def is_json_lines(head: bytes) -> bool:
+    head = _after_preamble(head)
     lines = [line for line in map(bytes.strip, head.split(b"\n", 200)[:200]) if line]
     whole = [line.startswith(b"{") and line.endswith(b"}") for line in lines]
-    return len(lines) > 1 and (whole[0] or (sum(whole) * 2 >= len(lines) and not is_json_opening(lines[0])))
+    return len(lines) > 1 and (whole[0] or (sum(whole) * 2 >= len(lines) and not _opens_document(lines[0])))
 
 
-def is_json_opening(line: bytes) -> bool:
+def _opens_document(line: bytes) -> bool:
     return line.endswith((b"[", b"{")) or line.startswith(b"[{")
 
 
@@ -41,21 +44,21 @@ def is_json(head: bytes) -> bool:
 
 def read_json_lines(name: str, chunks: Iterator[Chunk]) -> Iterator[JsonBlock]:
     held, line, damaged = b"", 1, False
-    text = pl.col("text")
     for chunk in chunks:
         end = len(chunk.data) if chunk.last else chunk.data.rfind(b"\n") + 1
         damaged |= chunk.damaged
         if end or chunk.last:
-            data, held = b"".join([held, memoryview(chunk.data)[:end]]), chunk.data[end:]
-            texts = as_text(data).str.split("\n")[0]
-            texts = texts[:-1] if data.endswith(b"\n") else texts
-            records = _records(name, texts, pl.int_range(line, line + len(texts), eager=True), damaged)
-            line += len(texts)
-            whole = text.str.starts_with("{") & (text.str.ends_with("}") | text.str.ends_with("}\r"))
-            if not damaged and records.select(whole.all() & pl.col("fault").is_null().all()).item():
-                yield JsonBlock(records, data)
+            ending = b"" if chunk.data.endswith(b"\n", 0, end) else b"\n"
+            data, held = b"".join([held, memoryview(chunk.data)[:end], ending]), chunk.data[end:]
+            ends = line_breaks(data)
+            lines = pl.int_range(line, line + len(ends), eager=True)
+            line += len(ends)
+            if not damaged and _all_look_whole(data, ends):
+                yield JsonBlock(data, ends, lines)
             else:
-                yield JsonBlock(_tidy(records))
+                yield JsonBlock.of(
+                    _tidy(_records(name, as_text(data).str.split("\n")[0][:-1], lines, damaged))
+                )
         else:
             held += chunk.data
         if len(held) > decoding.MAX_RECORD_BYTES:
@@ -78,7 +81,7 @@ def read_json_document(name: str, chunks: Iterator[Chunk]) -> Iterator[JsonBlock
             paged, held = paged and len(rest) == len(held), rest
             if len(block.lines):
                 yield block
-            if not held.strip(b" \t\r\n,;[]") and (chunk.last or len(held) > decoding.MAX_RECORD_BYTES):
+            if not held.strip(b" \t\r\n,;[]`") and (chunk.last or len(held) > decoding.MAX_RECORD_BYTES):
                 held, line = b"", line + held.count(b"\n")
             if not held or not (chunk.last or len(held) > decoding.MAX_RECORD_BYTES // 2):
                 break
@@ -90,14 +93,14 @@ def read_json_document(name: str, chunks: Iterator[Chunk]) -> Iterator[JsonBlock
             if not chunk.last and len(held) <= decoding.MAX_RECORD_BYTES:
                 break
             held = held.removeprefix(opening)
-            end = _next_record(held)
-            if end is None and not chunk.last:
+            following = _next_record(held)
+            if following is None and not chunk.last:
                 raise too_long(name, line)
             if (unclosed := unclosed + 1) > MAX_UNCLOSED:
                 problem = f"broken JSON: over {MAX_UNCLOSED} objects are never closed. Export the file again."
                 raise InputError(problem, file=name, line=line)
-            broken, held = held[:end], held[end:] if end else b""
-            yield _unclosed(broken, line, cut_off=end is None)
+            broken, held = held[:following], held[following:] if following else b""
+            yield _unclosed(broken, line, cut_off=following is None)
             line += broken.count(b"\n")
 
 
@@ -117,11 +120,19 @@ def _records(
     return records.with_columns(fault=damage(texts) if damaged else pl.lit(None, pl.String))
 
 
+def _all_look_whole(data: bytes, ends: Positions) -> bool:
+    """Whether every line is in braces and within the limit."""
+    text, starts = np.frombuffer(data, np.uint8), np.append(0, ends[:-1] + 1)
+    last = ends - 1 - (text[ends - 1] == ord("\r"))
+    braced = (text[starts] == ord("{")) & (text.take(last, mode="clip") == ord("}"))
+    return bool(braced.all() and (ends - starts).max() <= decoding.MAX_RECORD_BYTES)
+
+
 def _tidy(records: pl.DataFrame) -> pl.DataFrame:
     """Drops blank lines and comments, and marks the lines that cannot be an object."""
     text = pl.col("text")
     records = records.with_columns(text.str.strip_chars(" \t\r,\ufeff\x1e"))
-    records = records.filter(text != "", ~text.str.starts_with("#"), ~text.str.starts_with("//"))
+    records = records.filter(text != "", ~text.str.contains("^(#|//|```)"))
     fault = (
         pl.when(~text.str.starts_with("{"))
         .then(pl.lit("not a JSON object"))
@@ -154,7 +165,7 @@ def _objects(
         ).filter(pl.col("text") != "")
         strays = strays.with_columns(fault=pl.lit("not a JSON object"))
         records = pl.concat([records, strays]).sort("line", maintain_order=True)
-    return JsonBlock(records), data[ends[-1] if len(ends) else 0 :]
+    return JsonBlock.of(records), data[ends[-1] if len(ends) else 0 :]
 
 
 def _page(data: bytes) -> tuple[int, bytes] | None:
@@ -192,6 +203,6 @@ def _unclosed(data: bytes, line: int, cut_off: bool) -> JsonBlock:
     fault = "broken JSON: the file is cut off" if cut_off else "broken JSON"
     if text and not text.startswith(b"{"):
         fault = "not a JSON object"
-    return JsonBlock(
+    return JsonBlock.of(
         pl.DataFrame({"text": [text[:4096].decode(errors="ignore")], "line": [line], "fault": [fault]})
     )

@@ -41,6 +41,11 @@ def check_exists(file: str | Path) -> None:
         raise InputError(f"is a folder. Name the files in it, as in {Path(file) / '*'}", file=str(file))
 
 
+def is_regular(file: str | Path) -> bool:
+    """Whether it is a file on a disk, which unlike a pipe can be read twice."""
+    return str(file) != STDIN and Path(file).is_file()
+
+
 def display_name(file: str | Path) -> str:
     return "stdin" if str(file) == STDIN else str(file).encode(errors="replace").decode()
 

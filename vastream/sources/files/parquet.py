@@ -10,7 +10,7 @@ import polars as pl
 from vastream.core.errors import InputError
 from vastream.sources.files.block import FAULT, Block
 from vastream.sources.files.decoding import CHUNK_BYTES
-from vastream.sources.files.opening import STDIN, ByteStream
+from vastream.sources.files.opening import ByteStream, is_regular
 
 MAGIC = b"PAR1"
 BLOCK_ROWS = 100_000
@@ -55,7 +55,7 @@ def read_parquet(file: str | Path, stream: ByteStream) -> Iterator[Block]:
 @contextmanager
 def _seekable(file: str | Path, stream: ByteStream) -> Iterator[Path]:
     """Parquet is read from its end, so a pipe or a gzip stream is first copied to a temporary file."""
-    if str(file) != STDIN and Path(file).is_file():
+    if is_regular(file):
         with Path(file).open("rb") as plain:
             if plain.read(len(MAGIC)) == MAGIC:
                 yield Path(file).absolute()

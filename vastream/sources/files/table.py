@@ -1,7 +1,8 @@
 """Tells a file's format from its content, and reads it in blocks."""
 
 import re
-from collections.abc import Collection, Generator
+from collections.abc import Collection, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from vastream.sources.files import json_text, parquet
 from vastream.sources.files.block import Block
 from vastream.sources.files.decoding import decode
 from vastream.sources.files.delimited import read_delimited
-from vastream.sources.files.opening import open_bytes
+from vastream.sources.files.opening import is_regular, open_bytes
 
 _HEAD_BYTES = 1 << 20
 
@@ -30,11 +31,24 @@ def read_table(
         first = next(rest)
         head, chunks = first.data[:_HEAD_BYTES], chain([first], rest)
         del first
+        blocks: Iterator[Block]
         if json_text.is_json_lines(head):
-            yield from json_text.read_json_lines(stream.name, chunks)
+            blocks = json_text.read_json_lines(stream.name, chunks)
         elif json_text.is_json(head):
-            yield from json_text.read_json_document(stream.name, chunks)
+            blocks = json_text.read_json_document(stream.name, chunks)
         elif re.match(rb"\s*<(\?xml|!doctype|html|rss|feed)", head, re.IGNORECASE):
             raise InputError("is HTML or XML, not a table. Pass JSON, CSV or Parquet.", file=stream.name)
         else:
-            yield from read_delimited(stream.name, chunks, expected)
+            blocks = read_delimited(stream.name, chunks, expected)
+        # A read from a pipe may never return, and a thread cannot be interrupted.
+        yield from _read_ahead(blocks) if is_regular(file) else blocks
+
+
+def _read_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Cuts out the next block while the caller parses this one."""
+    with ThreadPoolExecutor(1, thread_name_prefix="read") as thread:
+        block = next(blocks, None)
+        while block is not None:
+            following = thread.submit(lambda: next(blocks, None))
+            yield block
+            block = following.result()

@@ -69,7 +69,8 @@ def check_timezone(name: str) -> str | timedelta:
         pl.Series([0], dtype=pl.Datetime("us")).dt.replace_time_zone(name or "?")
     except pl.exceptions.PolarsError:
         raise InputError(
-            f'"{name}" is not a time zone. Give --timezone a name such as Europe/Paris, or an offset such as +02:00.'
+            f'"{name}" is not a time zone. Give --timezone a name such as Europe/Paris, '
+            "or an offset such as +02:00."
         ) from None
     return name
 
@@ -161,7 +162,7 @@ class TimeReader:
         return read["exact"].fill_null(_localise(read["local"], zone))
 
     def _settle(self, dates: pl.DataFrame) -> None:
-        """Settles the order from dates such as 03/04/2024. A few that go against the rest become unreadable."""
+        """Settles the order from dates such as 03/04/2024. A few that go against it become unreadable."""
         if self.day_first is not None:
             return
         a, b = _number("a"), _number("b")
@@ -170,7 +171,8 @@ class TimeReader:
         cure = "Pass --day-first or --month-first."
         if len(fewer) * 10 > len(more):
             day, month = days.row(0, named=True), months.row(0, named=True)
-            problem = f'"{day["cell"]}" has the day first, but "{month["cell"]}" on line {month["line"]} has the month first.'
+            other = f'"{month["cell"]}" on line {month["line"]}'
+            problem = f'"{day["cell"]}" has the day first, but {other} has the month first.'
             raise InputError(f"{problem} {cure}", file=self._file, line=day["line"])
         if len(more):
             self.day_first = more is days
@@ -224,7 +226,7 @@ def _from_numbers(cells: pl.Series, zone: str | timedelta) -> pl.Series:
 
 
 def _localise(local: pl.Series, zone: str | timedelta) -> pl.Series:
-    """In the hour that autumn repeats, the first; in the hour that spring skips, as if the clock had not moved."""
+    """Of the hour that autumn repeats, the first. The hour that spring skips is read as winter time."""
     if zone in ("UTC", timedelta(0)):
         return local.to_physical().cast(TIME)
     local = _plausible(local.to_physical().cast(TIME)).dt.replace_time_zone(None)

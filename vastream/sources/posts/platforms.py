@@ -32,7 +32,7 @@ Column = Callable[[str], pl.Expr]
 
 
 def platform_layout(block: Block, page: JsonBlock | None) -> Layout | None:
-    """The layout of the platform whose keys the block has. `page` held its records, if they came in a list."""
+    """The layout of the platform whose keys the block has. `page` held the records, if they were listed."""
     columns = set(block.columns())
     if {"did", "time_us"} <= columns:
         return _jetstream()

@@ -11,7 +11,7 @@ from vastream.core.records import POSTS, REJECTED, Batch
 from vastream.sources.files.block import FAULT, Block, plain_name
 from vastream.sources.files.decoding import CUT_OFF, INVALID, check_encoding
 from vastream.sources.files.json_block import JsonBlock
-from vastream.sources.files.opening import STDIN, check_exists, display_name
+from vastream.sources.files.opening import check_exists, display_name, is_regular
 from vastream.sources.files.table import read_table
 from vastream.sources.files.times import TimeReader, UnsettledDayOrder, check_timezone, zone_in_header
 from vastream.sources.posts import usual_names
@@ -34,14 +34,14 @@ _CURES = {
     "or pass --day-first or --month-first.",
     "invalid bytes": "Name the file's encoding with --encoding, or save it as UTF-8.",
     "more cells than the header has": "Put quotes around cells that hold the separator.",
-    "not a JSON object": 'Write each post as an object, such as {"time": "2024-03-01T12:00:00Z", "text": "..."}.',
+    "not a JSON object": 'Write each post as an object, such as {"time": ..., "text": ...}.',
 }
 
 
 def read_posts(files: Sequence[str | Path], format: PostFormat = PostFormat()) -> Iterator[Batch]:  # noqa: B008
-    """The posts of each file in the file's order, with the records that were set aside. `-` is standard input.
+    """The posts of each file in order, with the records that were set aside. `-` is standard input.
 
-    Raises InputError at once for a missing file or a wrong `format`, and on reaching a file that cannot be read.
+    Raises InputError at once for a missing file or a wrong `format`, and on reaching an unreadable file.
     """
     for file in files:
         check_exists(file)
@@ -114,7 +114,7 @@ class _PostFile:
 
     def _with_faults(self, cells: pl.DataFrame, layout: Layout) -> pl.DataFrame:
         """Parses `time`, and says in FAULT why a record is no post."""
-        given, text = cells["time"], pl.col("text").cast(pl.String)
+        given = cells["time"]
         zone = self._format.timezone or zone_in_header(layout.time_column)
         try:
             times = self._times.read(given, cells["line"], zone)
@@ -122,17 +122,17 @@ class _PostFile:
             if not self._look_ahead():
                 raise
             times = self._times.read(given, cells["line"], zone)
-        fault = pl.when(text.str.strip_chars_start().fill_null("") == "").then(pl.lit(NO_TEXT))
-        if times.has_nulls():
-            blank = given.cast(pl.String).str.strip_chars().fill_null("") == ""
-            fault = (
-                fault.when(blank).then(pl.lit(NO_TIME)).when(times.is_null()).then(pl.lit(UNREADABLE_TIME))
-            )  # type: ignore[assignment]
-        return cells.with_columns(text, pl.col(FAULT).fill_null(fault), time=times)
+        fault = pl.coalesce(
+            FAULT,
+            pl.when(_is_blank(cells["text"])).then(pl.lit(NO_TEXT)),
+            pl.when(times.has_nulls() and _is_blank(given)).then(pl.lit(NO_TIME)),
+            pl.when(times.is_null()).then(pl.lit(UNREADABLE_TIME)),
+        )
+        return cells.with_columns(pl.col("text").cast(pl.String), fault, time=times)
 
     def _look_ahead(self) -> bool:
         """Goes through the file once more, until a date settles whether the day comes first."""
-        if str(self._file) == STDIN or not Path(self._file).is_file():
+        if not is_regular(self._file):
             return False
         for block in self._blocks():
             for part, layout in find_posts(block, self._named):
@@ -168,15 +168,22 @@ class _PostFile:
         if self._bad <= self._good or not held:
             return
         rejected = pl.concat(batch.rejected for batch in held)
-        commonest = rejected["reason"].mode().min()
+        commonest = rejected["reason"].mode().sort()[0]
         example = rejected.filter(reason=commonest).row(0, named=True)
         raise InputError(
             f"{commonest}: {_printable(example['raw'], 120)}. "
-            f"{self._bad:,} of {'the' if ended else 'the first'} {self._bad + self._good:,} records cannot be read. "
-            + _CURES.get(str(commonest), "Mend the file there, or export it again."),
+            f"{self._bad:,} of the {'' if ended else 'first '}{self._bad + self._good:,} records "
+            "cannot be read. " + _CURES.get(commonest, "Mend the file there, or export it again."),
             file=self._name,
             line=example["line"],
         )
+
+
+def _is_blank(cells: pl.Series) -> pl.Series:
+    cells = cells.cast(pl.String)
+    # Whatever begins with white space sorts before "!", so few cells need stripping.
+    maybe = (cells < "!").fill_null(True)
+    return maybe & (cells.str.strip_chars_start().fill_null("") == "") if maybe.any() else maybe
 
 
 def _rejected(block: Block, bad: pl.DataFrame) -> pl.DataFrame:

@@ -26,6 +26,7 @@ _NAMES = {
     "clock": "time time_utc time_of_day clock hour",
 }
 _PLACES = ("geo", "location", "coordinates", "coords", "position", "place", "geometry", "gps")
+_PEOPLE = ("user", "author", "account")
 _PLAIN = {role: [plain_name(name) for name in names.split()] for role, names in _NAMES.items()}
 for _role in ("lat", "lon"):
     _PLAIN[_role] += [place + name for place in _PLACES for name in _PLAIN[_role]]
@@ -73,7 +74,11 @@ def usual_layout(block: Block, named: Mapping[str, str]) -> Layout:
 def _by_role(columns: list[str], named: Mapping[str, str]) -> dict[str, list[str]]:
     """The columns that could play each role, best first."""
     # A post may lie inside an envelope, as under `properties` in GeoJSON or `_source` in Elasticsearch.
-    texts = [column for column in columns if plain_name(column.rpartition(".")[2]) in _PLAIN["text"]]
+    texts = [
+        column
+        for column in columns
+        if plain_name(column.rpartition(".")[2]) in _PLAIN["text"] and column.partition(".")[0] not in _PEOPLE
+    ]
     text = named.get("text") or min(
         texts,
         key=lambda name: (name.count("."), _PLAIN["text"].index(plain_name(name.rpartition(".")[2]))),
