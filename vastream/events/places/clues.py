@@ -5,7 +5,7 @@
 | `posts` | were read |
 | `cell:51.0,-114.1` | carry coordinates in that tenth of a degree |
 | `lower:nice` | hold the name in lower case |
-| `plain:nice` | hold it where case tells nothing: first in a sentence, in a hashtag, in a script without case |
+| `plain:nice` | hold it where case tells nothing: first in a sentence, in a hashtag, in a caseless script |
 | `proper:nice` | hold it with a capital inside a sentence |
 | `located:nice` | hold it, not in lower case, after a word such as "in" |
 """

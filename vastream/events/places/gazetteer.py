@@ -108,7 +108,7 @@ class Gazetteer:
     def odds(self, senses: Rows) -> Floats:
         """How often the name means this place, for each time that it means no place at all."""
         steps = self._as_place[senses].astype(np.float64) - self._as_word[senses]
-        return np.power(10.0, steps / STEPS_PER_DECADE)
+        return np.asarray(10.0 ** (steps / STEPS_PER_DECADE), np.float64)
 
     @staticmethod
     def _hash(spellings: pl.Series, beginnings: NDArray[np.bool_] | None = None) -> Hashes:

@@ -52,14 +52,14 @@ def best_named(gazetteer: Gazetteer, names: Rows, uses: Floats, posts: float) ->
     lift = (related * _LIFT[np.maximum.outer(kind, kind)])[place_of][:, place_of]
     lift *= owner[:, None] != owner
     support = np.minimum(lift @ _evidence(counts, odds, owner) / (counts[owner] + 1), lift.max(axis=1))
-    own = np.bincount(place_of, _evidence(counts, odds * (1 + support), owner))
+    own = np.bincount(place_of, _evidence(counts, odds * (1 + support), owner)).astype(np.float64)
 
     # A place borrows from its relations only in proportion, or any village would lead on its country's name.
     total = own + np.minimum(related @ own, 2 * own)
     leader = int(total.argmax())
     mentions = own[leader] + related[leader] @ own
     agreement = _agreement(leader, np.ones(len(places), np.bool_), own, related)
-    if mentions < max(_LEAST_MENTIONS, _LEAST_SHARE * posts) or own[leader] < 1 or agreement < 1 - _RIVALRY:
+    if mentions < _LEAST_MENTIONS + _LEAST_SHARE * posts or own[leader] < 1 or agreement < 1 - _RIVALRY:
         return None
 
     local = own + np.minimum((holds | near) @ own, 2 * own)
