@@ -50,7 +50,7 @@ def gather_clues(posts: pl.DataFrame) -> pl.DataFrame:
         _mentions(posts, load_gazetteer()).lazy(),
     ]
     counts = pl.concat(clues).group_by("event", "clue").agg(weight=pl.len().cast(pl.Float64))
-    return counts.sort("event", "clue").collect()
+    return counts.sort("event", "clue").collect(engine="in-memory")
 
 
 def _mentions(posts: pl.DataFrame, gazetteer: Gazetteer) -> pl.DataFrame:
@@ -124,26 +124,22 @@ def _in_hashtags(
             tail=tag.str.tail(cut).hash(),
             before=tag.str.head(-cut).hash(),
         )
-        .collect()
+        .collect(engine="in-memory")
     )
     row, letters, head, after, tail, before = (column.to_numpy() for column in cuts)
+    event_words = np.sort(event_words)
     found_posts, found_names = [], []
     for affix, rest in (head, after), (tail, before):
         names = gazetteer.find(affix)
         longest = np.full(len(distinct), -1)
         np.maximum.at(longest, row[names >= 0], np.flatnonzero(names >= 0))
         post, at = post_of[longest[back] >= 0], longest[back][longest[back] >= 0]
-        rest_is_word = pl.Series(_pair(events[post], rest[at]))
-        rest_is_word = rest_is_word.is_in(_among(event_words, rest_is_word).implode())
-        sure = (letters[at] >= _SURE_AFFIX) | rest_is_word.to_numpy()
+        rests = _pair(events[post], rest[at])
+        rest_is_word = event_words[np.searchsorted(event_words[:-1], rests)] == rests
+        sure = (letters[at] >= _SURE_AFFIX) | rest_is_word
         found_posts.append(post[sure])
         found_names.append(names[at[sure]])
     return np.concatenate(found_posts), np.concatenate(found_names)
-
-
-def _among(many: Hashes, few: pl.Series) -> pl.Series:
-    series = pl.Series(many)
-    return series.filter(series.is_in(few.implode()))
 
 
 def _pair(events: NDArray[np.int64], words: Hashes) -> Hashes:

@@ -84,7 +84,7 @@ def _parse(clues: pl.DataFrame) -> pl.DataFrame:
             lon=degrees[1].cast(pl.Float64, strict=False),
         )
         .sort("event", "subject", "kind", "weight")
-        .collect()
+        .collect(engine="in-memory")
     )
 
 
