@@ -1,11 +1,11 @@
 """How far a stream has come: its place in the log, its counts, and which windows that closes."""
 
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Self
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
 from vastream.core.records import Batch
 from vastream.core.settings import StreamSettings
@@ -25,6 +25,12 @@ class Document(BaseModel):
     """A small value that the archive keeps as JSON."""
 
     model_config = ConfigDict(frozen=True)
+
+    @field_validator("*")
+    @classmethod
+    def _in_utc(cls, value: object) -> object:
+        """Times leave in the standard UTC, not in pydantic's own class of zone."""
+        return value.astimezone(UTC) if isinstance(value, datetime) else value
 
     def but(self, **changes: object) -> Self:
         return self.model_copy(update=changes)

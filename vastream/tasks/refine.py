@@ -52,7 +52,7 @@ def replay(
     progress: OnProgress | None = None,
     engine: Engine | None = None,
 ) -> int:
-    """Analyse the closed windows that touch a range, with the live settings and `changes`, as a new version."""
+    """Analyse the closed windows that touch a range as a new version: the live one with `changes`."""
     _, work = _plan_replay(stream, changes, start, end, engine or open_engine())
     return work(progress)
 
