@@ -3,7 +3,8 @@
 Small blocks are merged as they gather, `FAN_IN` of one level into one of the next, until they are full.
 """
 
-from collections.abc import Callable, Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Mapping
 from sqlite3 import Connection
 
 import polars as pl
@@ -12,7 +13,7 @@ from vastream.stores.embedded.encoding import from_arrow, from_parquet, to_arrow
 from vastream.stores.protocols import Where, matching
 
 # `shelf` is "records" or "VERSION/TABLE". `first` and `last` are times: of records, or of windows' starts.
-# A full block has no `level`. A slice of a large table has the `low` and `high` of its first column.
+# A full block has no `level`. A slice of a large table has its first column's bounds, as "COLUMN=VALUE".
 SCHEMA = """
 CREATE TABLE blocks (shelf TEXT, first INT, last INT, rows INT, level INT, low TEXT, high TEXT, data BLOB);
 CREATE INDEX by_first ON blocks (shelf, first, last, rows);
@@ -22,7 +23,7 @@ CREATE INDEX by_level ON blocks (shelf, level) WHERE level IS NOT NULL
 FAN_IN = 8
 FULL_RECORDS, MAX_RECORDS = 4_096, 32_768
 FULL_RESULT_BYTES = 128_000
-LARGE_TABLE_ROWS, SLICE_ROWS = 8_192, 512
+LARGE_TABLE_ROWS, SLICE_ROWS = 8_192, 384
 
 _INSERT = "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
 _OVERLAP = "FROM blocks INDEXED BY by_last WHERE shelf = ? AND last >= ? AND first < ?"
@@ -78,10 +79,11 @@ def remove_results(db: Connection, shelf: str, start: int) -> None:
 
 
 def read_results(db: Connection, shelf: str, start: int, end: int, where: Where) -> pl.DataFrame | None:
+    keys = {column: sorted(f"{column}={value}" for value in values) for column, values in where.items()}
     wanted = [
         rowid
         for rowid, low, high in db.execute(f"SELECT rowid, low, high {_OVERLAP}", (shelf, start, end))
-        if low is None or _may_match(low, high, where)
+        if low is None or _may_match(low, high, keys)
     ]
     if not wanted:
         return None
@@ -91,10 +93,9 @@ def read_results(db: Connection, shelf: str, start: int, end: int, where: Where)
     return _within(matching(rows, where), "window_start", start, end).sort("window_start", _ROW).drop(_ROW)
 
 
-def _may_match(low: str, high: str, where: Where) -> bool:
-    column, _, low = low.partition("=")
-    high = high[len(column) + 1 :]
-    return column not in where or any(low <= value <= high for value in where[column] if value is not None)
+def _may_match(low: str, high: str, keys: Mapping[str, list[str]]) -> bool:
+    wanted = keys.get(low.partition("=")[0])
+    return wanted is None or bisect_left(wanted, low) < bisect_right(wanted, high)
 
 
 def _add_whole(db: Connection, shelf: str, rows: pl.DataFrame, level: int) -> None:
