@@ -23,7 +23,7 @@ CREATE INDEX by_level ON blocks (shelf, level) WHERE level IS NOT NULL
 FAN_IN = 8
 FULL_RECORDS, MAX_RECORDS = 4_096, 32_768
 FULL_RESULT_BYTES = 128_000
-LARGE_TABLE_ROWS, SLICE_ROWS = 8_192, 384
+LARGE_TABLE_ROWS, SLICE_ROWS = 8_192, 512
 
 _INSERT = "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
 _OVERLAP = "FROM blocks INDEXED BY by_last WHERE shelf = ? AND last >= ? AND first < ?"
