@@ -121,6 +121,7 @@ def test_cut_off_gzip_keeps_its_whole_rows_and_says_so(read):
             "line 3: unreadable time: soon,b. 2 of the 3.*--time-column",
         ),
         (f"time,text\n{ISO},Привет всем\n".encode("cp1251"), {}, "line 2: invalid bytes.*--encoding"),
+        ("[" * 1000, {}, "limit of 500 levels"),
         ("[1, 2, 3]", {}, "not a JSON object"),
         (LINE, {"timezone": "Mars/Base"}, "not a time zone"),
         (LINE, {"encoding": "zip"}, "not an encoding"),
@@ -134,6 +135,7 @@ def test_unreadable_file_is_refused_with_the_cure(read, content, format, message
 
 
 @pytest.mark.parametrize("start", [b"", b"time,text\n", b'time,text\n"', LINE * 2, b'[{"text": "', b"["])
+@pytest.mark.slow
 def test_endless_line_is_refused(read, start):
     with pytest.raises(InputError, match="limit of"):
         read(gzip.compress(start) + gzip.compress(b"a" * 2**20) * 2000)
@@ -167,6 +169,7 @@ SPLICES = st.binary(max_size=3) | st.sampled_from([bytes([byte]) for byte in b'"
 @given(
     st.sampled_from(SEEDS), st.lists(st.tuples(st.integers(0, 500), st.integers(0, 9), SPLICES), max_size=5)
 )
+@pytest.mark.slow
 def test_damaged_file_is_read_or_refused_but_never_crashes(read, content, edits):
     for position, length, splice in edits:
         at = position % (len(content) + 1)

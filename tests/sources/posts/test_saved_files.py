@@ -85,7 +85,7 @@ def test_dash_is_standard_input(monkeypatch, form):
     assert next(read_posts(["-"])).records.rows() == [(*post, "stdin") for post in EXPECTED]
 
 
-@pytest.mark.parametrize("content", ["", " \n\n", "[]", "id,time,text\n", gzip.compress(b"")])
+@pytest.mark.parametrize("content", ["", " \n\n", "[]", "id,time,text\n", gzip.compress(b"", mtime=0)])
 def test_empty_file_has_no_posts(read, content):
     assert [frame.height for frame in read(content)] == [0, 0]
 
@@ -203,6 +203,7 @@ def test_what_python_and_cut_emoji_leave_in_json_is_read(read):
         [as_lines, as_csv, as_parquet, json.dumps, lambda records: json.dumps({"posts": records}, indent=1)]
     ),
 )
+@pytest.mark.slow
 def test_what_is_saved_is_read_back(read, posts, save):
     records = [{"id": id, "time": time.isoformat(), "text": text} for id, time, text in posts]
     assert read(save(records))[0].select("id", "time", "text").rows() == posts
@@ -222,3 +223,9 @@ def test_ids_lose_what_spreadsheets_add(read):
 def test_authors_description_is_not_taken_for_a_missing_text(read):
     posts, rejected = read([*RECORDS, {"time": ISO, "user": {"description": "a bio"}}])
     assert (posts.height, rejected["reason"].to_list()) == (3, ["no text"])
+
+
+@pytest.mark.parametrize("save", [as_lines, as_csv, as_parquet])
+def test_column_named_like_a_pattern_is_harmless(read, save):
+    posts, _ = read(save([{"^id$": "x", "*": "y", "time": ISO, "text": "hi"}]))
+    assert posts["text"].to_list() == ["hi"]

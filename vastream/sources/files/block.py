@@ -37,6 +37,11 @@ class Block(ABC):
         """The records at these positions, as the file has them."""
 
 
+def is_usable_name(name: str) -> bool:
+    """Polars takes `*` and `^...$` for patterns wherever a column is named."""
+    return name.isprintable() and name != "*" and not name.startswith("^")
+
+
 @lru_cache(maxsize=4096)
 def plain_name(column: str) -> str:
     """A column's name without case, accents, punctuation or unit.

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from vastream.sources.files.block import MAX_COLUMNS, plain_name
+from vastream.sources.files.block import MAX_COLUMNS, is_usable_name, plain_name
 
 SEPARATORS = ",\t;|"
 # The header is looked for among this many rows.
@@ -117,7 +117,8 @@ def _is_units(cells: list[str]) -> bool:
 def _distinct(names: list[str]) -> list[str]:
     distinct: dict[str, None] = {}
     for position, given in enumerate(names, start=1):
-        name = given.replace("\x00", "").strip() or f"column {position}"
+        name = " ".join(given.replace("\ufeff", "").split())
+        name = name if name and is_usable_name(name) else f"column {position}"
         while name in distinct:
             name += f" {position}"
         distinct[name] = None

@@ -42,20 +42,20 @@ class JsonBlock(Block):
         return block
 
     def columns(self, sought: Collection[str] = ()) -> list[str]:
-        if sought:
-            keys = "|".join(
-                pl.escape_regex(key)
-                for name in sought
-                for key in {name, name.lower(), name.title(), name.upper()}
-            )
-            hits = as_text(self._data).str.extract_all(rf'"(?:{keys})"\s*:\s*[^n\s]')[0]
+        if sought and len(self.lines) >= _SAMPLE_RECORDS:
+            keys = {key for name in sought for key in (name, name.lower(), name.title(), name.upper())}
+            # The search is twice as fast without the opening quote, which is everywhere.
+            pattern = rf'(?:{"|".join(map(pl.escape_regex, sorted(keys)))})"\s*:\s*[^n\s]'
+            hits = as_text(self._data).str.extract_all(pattern)[0]
             # Each spelling of a key is looked at where it first and last has a value.
             spellings = hits.filter(hits.str.replace(r"[-\d]$", "").is_first_distinct()).head(_SAMPLE_RECORDS)
             found = [
-                find(each.encode()) for each in spellings for find in (self._data.find, self._data.rfind)
+                find(f'"{each}'.encode())
+                for each in spellings
+                for find in (self._data.find, self._data.rfind)
             ]
-            rows = np.unique(np.searchsorted(self._bounds, found, side="right") - 1)
-            self._sample.update(survey(self._records(rows.tolist())) | self._sample)
+            rows = np.searchsorted(self._bounds, [at for at in found if at >= 0], side="right") - 1
+            self._sample.update(survey(self._records(np.unique(rows).tolist())) | self._sample)
         return list(self._sample)
 
     def lists(self) -> list[str]:

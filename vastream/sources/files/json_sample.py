@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from vastream.sources.files.block import MAX_COLUMNS
+from vastream.sources.files.block import MAX_COLUMNS, is_usable_name
 
 # Columns are looked for this many objects deep.
 MAX_COLUMN_DEPTH = 5
@@ -28,7 +28,7 @@ def survey(records: Iterable[bytes]) -> dict[str, JsonColumn]:
     def visit(record: dict[str, Any], outer: tuple[str, ...]) -> None:
         for key, value in record.items():
             path = (*outer, key)
-            if not key.isprintable() or len(path) > MAX_COLUMN_DEPTH or len(found) >= MAX_COLUMNS:
+            if not is_usable_name(key) or len(path) > MAX_COLUMN_DEPTH or len(found) >= MAX_COLUMNS:
                 continue
             if isinstance(value, dict):
                 visit(value, path)

@@ -9,7 +9,7 @@ import polars as pl
 from vastream.core.errors import InputError
 from vastream.sources.files import decoding
 from vastream.sources.files.decoding import Chunk, as_text, damage, too_long
-from vastream.sources.files.json_block import JsonBlock
+from vastream.sources.files.json_block import MAX_NESTING, JsonBlock
 from vastream.sources.files.json_structure import Positions, cut, find_brackets, line_breaks
 
 # Each object that is never closed costs a pass over its block.
@@ -75,14 +75,17 @@ def read_json_document(name: str, chunks: Iterator[Chunk]) -> Iterator[JsonBlock
             body = _after_preamble(held)
             held, line = body, line + held.count(b"\n", 0, len(held) - len(body))
             paged = held.startswith(b"{")
+            if re.match(rb"(?:\[\s*+){%d}" % (MAX_NESTING + 1), held):
+                problem = f"JSON nested past the limit of {MAX_NESTING} levels. Pass a plain list of objects."
+                raise InputError(problem, file=name, line=line)
         while True:
             block, rest = _objects(name, held, line, damaged)
             line += held.count(b"\n", 0, len(held) - len(rest))
             paged, held = paged and len(rest) == len(held), rest
             if len(block.lines):
                 yield block
-            if not held.strip(b" \t\r\n,;[]`") and (chunk.last or len(held) > decoding.MAX_RECORD_BYTES):
-                held, line = b"", line + held.count(b"\n")
+            if not held.strip(b" \t\r\n,;[]`") and chunk.last:
+                return
             if not held or not (chunk.last or len(held) > decoding.MAX_RECORD_BYTES // 2):
                 break
             if paged and (page := _page(held)):

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from vastream.core.errors import InputError
-from vastream.sources.files.block import FAULT, Block
+from vastream.sources.files.block import FAULT, Block, is_usable_name
 from vastream.sources.files.decoding import CHUNK_BYTES
 from vastream.sources.files.opening import ByteStream, is_regular
 
@@ -46,6 +46,7 @@ def read_parquet(file: str | Path, stream: ByteStream) -> Iterator[Block]:
             path: cell
             for index, (name, dtype) in enumerate(schema.items())
             for path, cell in _flatten(name, pl.nth(index), dtype)
+            if is_usable_name(path)
         }
         for start in range(0, max(height, 1), BLOCK_ROWS):
             lines = pl.int_range(start + 1, min(start + BLOCK_ROWS, height) + 1, eager=True)

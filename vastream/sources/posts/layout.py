@@ -6,7 +6,7 @@ import polars as pl
 
 from vastream.sources.files.block import FAULT, Block
 
-_NUMBER = r"[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
+_NUMBER = r"[-+]?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"
 
 
 @dataclass(frozen=True)
