@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 
 MATERIAL = files(__package__) / "material"
 _CHOICE, _CALL = re.compile(r"\[([^\[\]]*)\]"), re.compile(r"\{([^{}]+)\}")
-# Alternative r of a rule is chosen in proportion to 1 / (r + offset): Zipf's law, or flat if the offset is vast.
+# Alternative r is chosen in proportion to 1 / (r + offset): Zipf's law, or flat if the offset is vast.
 _ZIPF_OFFSET, _FLAT_OFFSET = 3.0, 1e7
 
 

@@ -74,7 +74,7 @@ class PostSimulator:
             raise InputError(f"the beat is {self.beat}. Give one from 1 second to 1 day.")
 
     def batches(self, start: datetime = START, end: datetime | None = None) -> Iterator[Simulated]:
-        """The posts from `start` until before `end`, or for ever. A batch spans a beat at most, and may be empty."""
+        """The posts from `start` until before `end`, or for ever. A batch spans a beat at most."""
         _check_range(start, end)
         return self._batches(start.astimezone(UTC), end and end.astimezone(UTC))
 

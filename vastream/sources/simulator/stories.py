@@ -1,7 +1,7 @@
 """The news calendar: which stories run where and when, and which of them merge or split.
 
 Time is counted in beats. Any beat can be planned without those long before it: the calendar is cut into
-blocks longer than any story, even blocks are planned freely, and odd ones are fitted between their neighbours.
+blocks longer than any story, even blocks are planned freely, and odd ones are fitted between them.
 """
 
 import csv
@@ -48,7 +48,7 @@ class Strand:
 
 @dataclass(frozen=True)
 class Story:
-    """Has two strands after a merge or before a split, else one. Lives from beat `born` until before `died`."""
+    """Lives from beat `born` until before `died`. Has two strands after a merge or before a split."""
 
     id: str
     strands: tuple[Strand, ...]
@@ -94,10 +94,10 @@ def _plan(block: int, seed: int, capacity: int) -> tuple[Story, ...]:
 
 
 def _slots(block: int, rng: np.random.Generator) -> Iterator[tuple[Shape, int, int, int]]:
-    """Shapes with their beats of birth, of merging or splitting, and of death. The first get room first."""
+    """Shapes with their beats of birth, of merging or splitting, and of death, by priority."""
     first, end = block * _BLOCK, (block + 1) * _BLOCK
     if block == 0:
-        # Beat 0 is quiet and the next four hold every kind of change, so that the shortest run shows them all.
+        # Beat 0 is quiet and the next four hold every kind of change, so that a short run shows them all.
         yield from (("merge", 1, 3, 11), ("split", 1, 4, 12), ("single", 1, 1, 4), ("single", 2, 2, 20))
         first = 3
     pairs: list[tuple[Shape, int, int, int]] = []

@@ -73,7 +73,7 @@ def describe(story: Story) -> tuple[str, list[str]]:
 
 
 def _with_reposts(posts: pl.DataFrame, share: float, skew: float, rng: np.random.Generator) -> pl.DataFrame:
-    """Turns a share of the posts into reposts of earlier ones; the higher `skew`, the more of the same few."""
+    """Turns some posts into reposts of earlier ones; the higher `skew`, the more of the same few."""
     is_repost = rng.random(posts.height) < share
     is_repost[:1] = False
     earlier = (np.cumsum(~is_repost) * rng.random(posts.height) ** skew).astype(np.int64)
