@@ -56,7 +56,7 @@ TYPICAL = pl.Schema(
     {"event_id": TEXT, "id": TEXT, "time": TIME, "text": TEXT, "author": TEXT, "copies": COUNT, "fit": NUMBER}
 )
 
-# Each event's keywords: in how many of its originals, and how telling (the weights of an event sum to 1 at most).
+# Each event's keywords: in how many of its originals, and how telling. An event's weights sum to 1.
 KEYWORDS = pl.Schema({"event_id": TEXT, "word": TEXT, "originals": COUNT, "weight": NUMBER})
 
 # Every word of two or more posts. `stage` is where it stopped: a key of `vastream.events.explain.STAGES`.
@@ -75,6 +75,7 @@ WORD_SCORES = pl.Schema(
     }
 )
 
+# Pairs are counted among the words in play alone: those that burst, and live events' keywords.
 # The most frequent pairs, and all pairs of one event's keywords (these have an `event_id`).
 PAIRS = pl.Schema(
     {
@@ -99,8 +100,7 @@ CHECKS = pl.Schema(
         "keywords": WORDS,
         "check": TEXT,  # a label for people
         "value": NUMBER,
-        "threshold": NUMBER,
-        "at_least": pl.Boolean(),  # whether the threshold is a floor or a ceiling
+        "threshold": NUMBER,  # the least value that passes
         "passed": pl.Boolean(),
         "setting": TEXT,  # the key of the setting that moves the threshold
     }

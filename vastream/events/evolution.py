@@ -1,0 +1,140 @@
+"""From this window's clusters and the live stories to candidate events: births, continuations, splits and merges.
+
+This is task 2 of the VAStream paper. Similarity is that of the posts' word profiles, not of the graphs,
+since a story's small graph changes from one window to the next.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from vastream.events.arrays import Flags, Floats
+from vastream.events.gather import Gathered
+from vastream.events.settings import EventSettings, StorySettings
+from vastream.events.stories import Story, recall
+from vastream.events.vocabulary import Profile, Vocabulary
+from vastream.events.whereabouts import agreement, places_of
+
+import os, json
+
+P = dict(frag=0.4, ov=0.55, ovcos=0.15, near=1.5, far=0.5, part=0.2)
+P.update(json.loads(os.environ.get("P", "{}")))
+_MIN_SEED_POSTS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """What may be an event in this window."""
+
+    now: Profile
+    before: Profile
+    place: dict[str, Any] | None
+    # The stories that it comes from, weightiest first. A new one has none.
+    parents: tuple[Story, ...] = ()
+    # The clusters of the graph that it grew from.
+    clusters: tuple[int, ...] = ()
+
+    def __add__(self, other: "Candidate") -> "Candidate":
+        parents = sorted(dict.fromkeys(self.parents + other.parents), key=lambda story: -story.size)
+        larger, smaller = sorted((self, other), key=lambda each: -each.profile.size)
+        place = larger.place or smaller.place
+        return Candidate(
+            self.now + other.now,
+            self.before + other.before,
+            place,
+            tuple(parents),
+            self.clusters + other.clusters,
+        )
+
+    @property
+    def profile(self) -> Profile:
+        return self.now + self.before
+
+
+def propose(
+    clustered: Gathered, stories: list[Story], vocabulary: Vocabulary, settings: EventSettings
+) -> list[Candidate]:
+    """One candidate for each story, or one for each of its parts; and one for each cluster that is new."""
+    seeds = _seeds(clustered, vocabulary)
+    live = [
+        Candidate(vocabulary.nothing(), before, story.place, (story,))
+        for story, before in zip(stories, recall(stories, vocabulary), strict=True)
+    ]
+    claimed: dict[Candidate, list[Candidate]] = {each: [] for each in live}
+    new = []
+    for seed, similarity in zip(seeds, _similarity(seeds, live, vocabulary), strict=True):
+        if similarity.max(initial=0) >= settings.story.continue_above:
+            claimed[live[similarity.argmax()]].append(seed)
+        else:
+            new.append(seed)
+    return [part for story, its in claimed.items() for part in _parts(story, its, vocabulary, settings)] + new
+
+
+def merge(
+    candidates: list[Candidate], gathered: Gathered, vocabulary: Vocabulary, settings: StorySettings
+) -> list[Candidate]:
+    """Join the candidates that, with the posts they gathered, are alike or mostly claim the same posts."""
+    candidates = [replace(each, now=now) for each, now in zip(candidates, gathered.profiles, strict=True)]
+    similarity = _similarity(candidates, candidates, vocabulary)
+    shared = gathered.shared / (gathered.shared.diagonal()[:, None] + _MIN_SEED_POSTS)
+    shared = shared * _closeness(candidates, candidates) ** P.get("shp", 0)
+    same = (similarity >= settings.merge_above) | ((shared >= P["ov"]) & (similarity >= P["ovcos"]))
+    return _join(candidates, same)
+
+
+def _seeds(clustered: Gathered, vocabulary: Vocabulary) -> list[Candidate]:
+    """The clusters with their posts. Clustering cuts a large story into pieces, which are joined again here."""
+    places = places_of(clustered.typical)
+    seeds = [
+        Candidate(now, vocabulary.nothing(), places.get(cluster), clusters=(cluster,))
+        for cluster, now in enumerate(clustered.profiles)
+        if now.size >= _MIN_SEED_POSTS
+    ]
+    return _join(seeds, _similarity(seeds, seeds, vocabulary) >= P["frag"])
+
+
+def _parts(
+    story: Candidate, seeds: list[Candidate], vocabulary: Vocabulary, settings: EventSettings
+) -> list[Candidate]:
+    """The story with its seeds: as one candidate, or as several when large seeds have little in common."""
+    least = max(2 * settings.event.min_posts, P["part"] * sum(seed.now.size for seed in seeds))
+    large = [seed for seed in seeds if seed.now.size >= least]
+    if len(large) > 1:
+        large = _join(large, _similarity(large, large, vocabulary) >= settings.story.split_below)
+    if len(large) < 2:
+        return [sum(seeds, story)]
+    # Each remembered word goes to the part that uses it most, or the shared past would merge them again.
+    owner = np.array([part.now.shares for part in large]).argmax(axis=0)
+    total = sum(part.now.size for part in large)
+    return [
+        replace(
+            part,
+            before=Profile(story.before.counts * (owner == index), story.before.size)
+            * (part.now.size / total),
+            parents=story.parents,
+        )
+        for index, part in enumerate(large)
+    ]
+
+
+def _closeness(rows: Sequence[Candidate], columns: Sequence[Candidate]) -> Floats:
+    a = agreement([each.place for each in rows], [each.place for each in columns])
+    return np.where(a > 0, P["near"], np.where(a < 0, P["far"], 1))
+
+
+def _similarity(rows: Sequence[Candidate], columns: Sequence[Candidate], vocabulary: Vocabulary) -> Floats:
+    """Alike in words; more so in one place, and less so far apart, where two floods are two stories."""
+    ours = vocabulary.signatures([each.profile for each in rows])
+    theirs = ours if columns is rows else vocabulary.signatures([each.profile for each in columns])
+    return ours @ theirs.T * _closeness(rows, columns)
+
+
+def _join(candidates: list[Candidate], same: Flags) -> list[Candidate]:
+    if not candidates:
+        return []
+    count, labels = connected_components(same, directed=False)
+    groups = [[candidates[index] for index in np.flatnonzero(labels == label)] for label in range(count)]
+    return [sum(group[1:], group[0]) for group in groups]

@@ -1,0 +1,81 @@
+"""Posts as a sparse matrix of which words each one holds."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_array
+
+from vastream.events.arrays import Ints, incidence, positions
+from vastream.events.lexicon import stop_words
+from vastream.events.settings import TextSettings
+from vastream.events.words import split_words
+
+# Pairs grow with the square of a post's length, and a long text's subject shows in its opening.
+MAX_POST_LENGTH = 1_000
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """One partition. `matrix[i, j]` is 1 when post `i` holds `words[j]`."""
+
+    posts: pl.DataFrame
+    words: pl.Series
+    matrix: csr_array
+    # Per word: 0 for a stop word, else 1.
+    telling: Ints
+    # Per post: for an original, how many posts have its text; for a copy, 0.
+    copies: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+
+    def fingerprints(self) -> pl.Series:
+        """Equal for posts with the same words, whatever their order, links, mentions and stop words."""
+        return pl.Series(self.matrix @ (self.words.hash().to_numpy().view(np.int64) * self.telling))
+
+    def with_copies(self, copies: pl.Series) -> "Tokens":
+        return replace(self, copies=copies.to_numpy().astype(np.int64))
+
+    def select(self, words: pl.Series) -> csr_array:
+        """The matrix with these words as its columns."""
+        column = positions(self.words, words)
+        known = np.flatnonzero(column >= 0)
+        return self.matrix @ incidence(known, column[known], (len(self.words), len(words)))
+
+
+def tokenise(posts: pl.DataFrame, settings: TextSettings) -> Tokens:
+    """Split at spaces first: the costly rules then run once per distinct piece, not once per occurrence."""
+    if settings.sources:
+        posts = posts.filter(pl.col("source").is_in(settings.sources))
+    if settings.sample < 1:
+        posts = posts.filter(pl.col("id").hash() / 2.0**64 < settings.sample)
+    split = pc.ascii_split_whitespace(_openings(posts["text"]))
+    pieces = split.values.dictionary_encode()
+    post_pieces = csr_array(
+        (np.ones(len(pieces), np.bool_), pieces.indices.to_numpy(), split.offsets.to_numpy()),
+        shape=(posts.height, len(pieces.dictionary)),
+    )
+    found = split_words(pl.Series(pieces.dictionary))
+    encoded = found["word"].rechunk().to_arrow().dictionary_encode()
+    words = pl.Series("word", encoded.dictionary)
+    piece_words = incidence(
+        found["row"].to_numpy(), encoded.indices.to_numpy(), (post_pieces.shape[1], len(words))
+    )
+    telling = ~words.is_in(ignored_words(settings).implode())
+    return Tokens(posts, words, post_pieces @ piece_words, telling.to_numpy().astype(np.int64))
+
+
+def ignored_words(settings: TextSettings) -> pl.Series:
+    if not settings.stop_words and not settings.keep_words:
+        return stop_words()
+    added, kept = (
+        split_words(pl.Series(words, dtype=pl.String))["word"]
+        for words in (settings.stop_words, settings.keep_words)
+    )
+    return pl.concat([stop_words().filter(~stop_words().is_in(kept.implode())), added])
+
+
+def _openings(texts: pl.Series) -> pa.Array:
+    if (texts.str.len_bytes() > MAX_POST_LENGTH).any():
+        texts = texts.str.head(MAX_POST_LENGTH)
+    return texts.fill_null("").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
