@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 MATERIAL = files(__package__) / "material"
 _CHOICE, _CALL = re.compile(r"\[([^\[\]]*)\]"), re.compile(r"\{([^{}]+)\}")
@@ -60,7 +61,7 @@ class Grammar:
     def expand(self, rule: str, count: int, rng: np.random.Generator) -> pl.Series:
         """`count` texts of `rule`. Each pass replaces every call that is left by one of its alternatives."""
         symbols = np.full(count, ~self._rules[rule], np.int32)
-        bounds = np.arange(count + 1)
+        bounds: NDArray[np.int32] = np.arange(count + 1, dtype=np.int32)
         while (calls := np.flatnonzero(symbols < 0)).size:
             rules = ~symbols[calls]
             choice = self._offset[rules] * np.expm1(rng.random(calls.size) * self._log_range[rules])
@@ -74,7 +75,7 @@ class Grammar:
             np.cumsum(lengths, out=edges[1:])
             symbols = source[np.repeat(starts - edges[:-1], lengths) + np.arange(edges[-1], dtype=np.int32)]
             bounds = edges[bounds]
-        pieces = pa.LargeListArray.from_arrays(bounds, self._literals.take(symbols))
+        pieces = pa.LargeListArray.from_arrays(bounds.astype(np.int64), self._literals.take(symbols))
         return pl.Series(pc.binary_join(pieces, pa.scalar("", pa.large_string())))
 
 
