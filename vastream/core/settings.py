@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Annotated, Any, Self
 
+import polars as pl
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationError
 
 from vastream.core.errors import InputError
@@ -68,6 +69,19 @@ class Settings(BaseModel):
                 low=_bound(field.metadata, "ge"),
                 high=_bound(field.metadata, "le"),
             )
+
+    def table(self) -> pl.DataFrame:
+        """The settings as text, one a row."""
+        rows = [
+            {
+                "key": each.key,
+                "value": ",".join(each.value) if each.type is tuple else str(each.value),
+                "range": "" if each.low is None else f"{each.low} to {each.high} {each.unit}".strip(),
+                "description": each.description,
+            }
+            for each in self.describe()
+        ]
+        return pl.DataFrame(rows)
 
     def changed(self, changes: Mapping[str, object]) -> Self:
         """A copy with the values at some dotted keys replaced. Values may be given as text."""

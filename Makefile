@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# uv is used from PATH, or else installed into a small environment of its own.
+UV := $(shell command -v uv || echo .tools/bin/uv)
+NAME ?= events
+
+.PHONY: install demo check lint test bench lock browser
+
+install: .venv/.all  ## everything, with the development tools
+
+demo: .venv/.core  ## a simulated stream on the dashboard; ARGS="--port 8080 --no-browser"
+	$(BIN)/vastream demo $(ARGS)
+
+check: lint  ## quick, for daily work
+	$(BIN)/pytest -q -n 2 -m "not slow and not browser"
+
+test: lint browser  ## every test
+	$(BIN)/pytest -q -n 2 -m "not browser"
+	$(BIN)/pytest -q -m browser
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python -m benchmarks.$(NAME) $(ARGS)
+
+lock: | $(UV)  ## after changing the dependencies in pyproject.toml
+	$(UV) pip compile $(LOCK) --extra dev -o requirements/all.txt
+	$(UV) pip compile $(LOCK) --constraints requirements/all.txt -o requirements/core.txt
+LOCK := pyproject.toml --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
+
+browser:
+	@sh infra/ensure-chromium.sh
+
+.venv/.core .venv/.all: .venv/.%: requirements/%.txt pyproject.toml | $(UV)
+	$(UV) venv --quiet --allow-existing --python ">=3.11" .venv
+	$(UV) pip install --quiet --python .venv --require-hashes -r $<
+	$(UV) pip install --quiet --python .venv --no-deps --editable .
+	touch $@
+
+.tools/bin/uv:
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv

@@ -1,0 +1,3 @@
+from vastream.cli.main import main
+
+main()

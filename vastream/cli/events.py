@@ -1,0 +1,132 @@
+"""`vastream events ...`: read, analyse and simulate posts."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from vastream.cli.options import (
+    EngineName,
+    EngineOption,
+    Format,
+    FormatOption,
+    PartitionsOption,
+    SetOption,
+    changes,
+)
+from vastream.core.errors import InputError
+
+app = typer.Typer(help="What is breaking on social media, and where.", no_args_is_help=True)
+
+
+def _reading(help: str, *names: str, metavar: str | None = "NAME") -> Any:
+    return typer.Option(
+        *names, help=help, metavar=metavar, rich_help_panel="Reading files", show_default=False
+    )
+
+
+Files = Annotated[
+    list[str],
+    typer.Argument(metavar="FILE...", help="JSON Lines, JSON, CSV or Parquet; - is standard input."),
+]
+Column = Annotated[str | None, _reading("The column, when its name is not a usual one.")]
+Timezone = Annotated[str | None, _reading("The zone of times that name none. Default: UTC.", metavar="ZONE")]
+DayFirst = Annotated[
+    bool | None, _reading("How to read 03/04/2024.", "--day-first/--month-first", metavar=None)
+]
+Encoding = Annotated[str | None, _reading("The text encoding, when it cannot be told.")]
+Rejected = Annotated[
+    Path | None, _reading("Write the records that are set aside here, as CSV.", metavar="FILE")
+]
+
+
+@app.command(epilog="Example: vastream events read posts.csv --format jsonl")
+def read(
+    files: Files,
+    format: FormatOption = Format.table,
+    id_column: Column = None,
+    time_column: Column = None,
+    text_column: Column = None,
+    author_column: Column = None,
+    lat_column: Column = None,
+    lon_column: Column = None,
+    timezone: Timezone = None,
+    day_first: DayFirst = None,
+    encoding: Encoding = None,
+    rejected: Rejected = None,
+) -> None:
+    """Print posts as vastream reads them."""
+    from vastream.cli import posts
+
+    posts.write_posts((batch.records for batch in posts.intake(**locals())), format)
+
+
+@app.command(
+    epilog="Example: vastream events detect posts.jsonl.gz --window 1h --set burst.min_ratio=6 --save"
+)
+def detect(
+    files: Files,
+    window: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="Such as 5m or 6h. Default: 30m.")
+    ] = None,
+    format: FormatOption = Format.table,
+    save: Annotated[bool, typer.Option("--save", help="Store posts and results for vastream serve.")] = False,
+    stream: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The stream that --save adds to. Default: events.")
+    ] = None,
+    assignments: SetOption = None,
+    engine: EngineOption = EngineName.local,
+    partitions: PartitionsOption = None,
+    id_column: Column = None,
+    time_column: Column = None,
+    text_column: Column = None,
+    author_column: Column = None,
+    lat_column: Column = None,
+    lon_column: Column = None,
+    timezone: Timezone = None,
+    day_first: DayFirst = None,
+    encoding: Encoding = None,
+    rejected: Rejected = None,
+) -> None:
+    """Find the events in files of posts: one row for each event in each window."""
+    from vastream.cli import posts
+    from vastream.engines.steps import open_engine
+
+    if stream and not save:
+        raise InputError("--stream names where --save stores. Add --save, or leave --stream out.")
+    given, runner, intake = (
+        changes(assignments, window=window),
+        open_engine(engine, partitions),
+        posts.intake(**locals()),
+    )
+    posts.write_events(intake, given, runner, (stream or "events") if save else None, format)
+
+
+@app.command(epilog="Example: vastream events simulate --rate 2000 --minutes 30 --format jsonl > posts.jsonl")
+def simulate(
+    rate: Annotated[float, typer.Option(help="Posts a minute.")] = 1_000,
+    minutes: Annotated[float, typer.Option(min=0, max=10_000_000, help="How long the stream lasts.")] = 5,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same posts.")] = 1,
+    beat: Annotated[
+        str,
+        typer.Option(metavar="DURATION", help="The stories' time scale: the window that shows them best."),
+    ] = "1m",
+    truth: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the planted stories here, as JSON Lines.")
+    ] = None,
+    format: FormatOption = Format.table,
+) -> None:
+    """Print simulated posts: planted stories and spam among everyday chatter."""
+    from vastream.cli import posts
+
+    posts.write_posts(posts.simulated(rate, minutes, seed, beat, truth), format)
+
+
+@app.command(epilog="Example: vastream events settings")
+def settings(format: FormatOption = Format.table) -> None:
+    """List the settings that --set changes, with their defaults."""
+    from vastream.cli.output import write
+    from vastream.tasks.workspace import load_pipeline
+
+    table = load_pipeline("events").settings.table()
+    write([table], table.schema, format)

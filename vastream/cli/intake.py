@@ -1,0 +1,34 @@
+"""Keeps count of what a command reads, and reports what was set aside."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from vastream.cli.output import tell
+from vastream.core.records import REJECTED, Batch
+from vastream.core.spreadsheet import to_csv
+
+_SHOWN = 5
+
+
+class Intake:
+    """Passes batches through. With `keep`, the records that were set aside are written there as CSV."""
+
+    def __init__(self, batches: Iterable[Batch], keep: Path | None) -> None:
+        self._batches, self._keep = batches, keep
+        self.records = self.rejected = 0
+        if keep:
+            keep.write_text(to_csv(REJECTED.to_frame()), encoding="utf-8")
+
+    def __iter__(self) -> Iterator[Batch]:
+        for batch in self._batches:
+            for source, line, reason, _ in batch.rejected.head(max(_SHOWN - self.rejected, 0)).iter_rows():
+                tell(f"Set aside: {source}, line {line}: {reason}")
+            if self._keep:
+                with self._keep.open("a", encoding="utf-8", newline="") as file:
+                    file.write(to_csv(batch.rejected, header=False))
+            self.records += batch.records.height
+            self.rejected += batch.rejected.height
+            yield batch
+        if self.rejected:
+            where = f"They are in {self._keep}." if self._keep else "Pass --rejected FILE to keep them."
+            tell(f"{self.rejected:,} of {self.records + self.rejected:,} records were set aside. {where}")

@@ -1,0 +1,88 @@
+"""The entry point: the top-level commands, and how failures become messages and exit codes."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vastream.cli import events
+from vastream.core.errors import InputError, VastreamError
+
+app = typer.Typer(
+    help="Visual analytics for fast data streams: inspect, explain, refine.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(events.app, name="events")
+
+Port = Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free one.")]
+Host = Annotated[
+    str, typer.Option(help="The address to listen on. There is no sign-in, so mind who can reach it.")
+]
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"vastream {version('vastream')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command(epilog="Example: vastream demo --port 8080 --no-browser")
+def demo(
+    port: Port = 8050,
+    host: Host = "127.0.0.1",
+    browser: Annotated[bool, typer.Option(help="Open the page once it is ready.")] = True,
+) -> None:
+    """Play a simulated stream, live, with the dashboard."""
+    from vastream.cli import serving
+
+    serving.demo(host, port, browser)
+
+
+@app.command(epilog="Example: vastream serve --port 8080")
+def serve(port: Port = 8050, host: Host = "127.0.0.1") -> None:
+    """Serve the dashboard over what is stored or streaming."""
+    from vastream.cli import serving
+
+    serving.serve(host, port)
+
+
+@app.command(epilog="Example: vastream init my-workspace")
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Copy the pipelines, dashboards and services into a folder, to edit them."""
+    from vastream.tasks.workspace import init_workspace
+
+    made = init_workspace(folder)
+    print(f"Made {len(made)} files in {folder}. Commands run from there use them.", file=sys.stderr)
+
+
+def main() -> None:
+    try:
+        app()
+    except VastreamError as error:
+        _fail(str(error), 2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        # A named file that cannot be opened is the user's to mend; a full disk is not bad input.
+        _fail(
+            f"{error.filename}: {error.strerror}." if error.filename else f"{error}.",
+            2 if error.filename else 1,
+        )
+
+
+def _fail(message: str, code: int) -> None:
+    from vastream.cli.output import tell
+
+    tell(f"Error: {message}")
+    sys.exit(code)

@@ -1,0 +1,49 @@
+"""The flags that several commands share. Nothing heavy is imported here, so that --help is instant."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from vastream.core.errors import InputError
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    jsonl = "jsonl"
+
+
+class EngineName(StrEnum):
+    local = "local"
+    spark = "spark"
+
+
+FormatOption = Annotated[
+    Format, typer.Option("--format", help="table is for people; csv and jsonl are whole.")
+]
+EngineOption = Annotated[EngineName, typer.Option("--engine", help="What runs the analysis.")]
+PartitionsOption = Annotated[
+    int | None,
+    typer.Option(
+        "--partitions", min=1, max=1024, help="Cut each window into this many parts. Results are the same."
+    ),
+]
+SetOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")
+]
+
+
+def changes(assignments: list[str] | None, **flags: str | None) -> dict[str, str]:
+    """The settings given by --set, and by flags of their own.
+
+    >>> changes(["burst.min_ratio = 6"], window="1h")
+    {'burst.min_ratio': '6', 'window': '1h'}
+    """
+    given = {}
+    for assignment in assignments or ():
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f'--set needs KEY=VALUE, not "{assignment}".')
+        given[key.strip()] = value.strip()
+    return given | {key: value for key, value in flags.items() if value is not None}

@@ -1,0 +1,48 @@
+"""The work behind `vastream serve` and `vastream demo`."""
+
+import signal
+import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from threading import Event, Thread
+
+from vastream.cli.output import tell
+from vastream.tasks.live import start_demo, wait_for_history
+from vastream.tasks.workspace import workspace_module
+
+
+def serve(host: str, port: int) -> None:
+    with _workers():
+        workspace_module("services.web").serve(host, port, lambda url: _announce(url, browser=False))
+
+
+def demo(host: str, port: int, browser: bool) -> None:
+    with _workers() as stop:
+        tell("Simulating the first hours of a news day ...")
+        stream = start_demo("events", stop)
+        web = workspace_module("services.web")
+        wait_for_history(stream, stop)
+        web.serve(
+            host, port, lambda url: _announce(f"{url.rstrip('/')}/events?stream={stream.name}", browser)
+        )
+
+
+@contextmanager
+def _workers() -> Iterator[Event]:
+    """Analyse every stream meanwhile. Ctrl-C and a polite kill both end this cleanly."""
+    stop = Event()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    workers = Thread(target=workspace_module("services.worker").run_workers, args=(stop,), daemon=True)
+    workers.start()
+    try:
+        with suppress(KeyboardInterrupt):
+            yield stop
+    finally:
+        stop.set()
+        workers.join()
+
+
+def _announce(url: str, browser: bool) -> None:
+    tell(f"vastream is at {url}  (Ctrl-C stops it)")
+    if browser:
+        Thread(target=webbrowser.open, args=(url,), daemon=True).start()

@@ -1,0 +1,57 @@
+"""Finds the events in a set of posts, with or without keeping them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+
+import polars as pl
+
+from vastream.core.records import TIME, Batch
+from vastream.core.windows import Window
+from vastream.engines.steps import Engine
+from vastream.events.results import EVENTS, MEMBERS
+from vastream.tasks.analyse import analyse
+from vastream.tasks.history import results, windows
+from vastream.tasks.ingest import import_records
+from vastream.tasks.streams import open_stream
+from vastream.tasks.workspace import load_pipeline
+
+DETECTED = pl.Schema({"window_start": TIME, "window_end": TIME, **EVENTS, **MEMBERS})
+
+
+def detect_events(
+    posts: Iterable[Batch], changes: Mapping[str, object] | None = None, engine: Engine | None = None
+) -> Iterator[pl.DataFrame]:
+    """Each window's events as a frame of `DETECTED`, under the default settings with `changes`."""
+    pipeline = load_pipeline("events")
+    analysed = analyse(pipeline, pipeline.settings.changed(changes or {}), posts, engine)
+    return (_with_posts(tables["events"], tables["members"]) for _, tables in analysed)
+
+
+def save_events(
+    stream_name: str, posts: Iterable[Batch], changes: Mapping[str, object], engine: Engine | None = None
+) -> Iterator[pl.DataFrame]:
+    """Add posts to a stream and analyse it. Gives the events of the windows that the posts span."""
+    times: list[datetime] = []
+
+    def timed() -> Iterator[Batch]:
+        for batch in posts:
+            times.extend([*batch.records["time"].bottom_k(1), *batch.records["time"].top_k(1)])
+            yield batch
+
+    stream = open_stream(stream_name, "events", create=True, changes=changes)
+    version = import_records(stream, timed(), changes, engine=engine)
+    if times:
+        first, last = (
+            Window.containing(time, stream.settings(version).window) for time in (min(times), max(times))
+        )
+        for window in windows(stream, version, first.start, last.end):
+            events, members = (
+                results(stream, version, name, window.start, window.end) for name in ("events", "members")
+            )
+            yield _with_posts(events, members)
+
+
+def _with_posts(events: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
+    return events.join(members.select(MEMBERS.names()), on="event_id", maintain_order="left").select(
+        DETECTED.names()
+    )
