@@ -1,7 +1,6 @@
 """Events: what is breaking on social media, and where (VAStream paper, section 4.1)."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -12,11 +11,11 @@ from vastream.core.pipeline import Demo, Pipeline, Tables
 from vastream.core.records import POSTS, Batch
 from vastream.core.windows import Window
 from vastream.events.bursts import score_words
-from vastream.events.checks import judge
+from vastream.events.checks import judge_all
 from vastream.events.counts import PairCounts, WordCounts
-from vastream.events.evolution import P, Candidate, merge, propose
+from vastream.events.evolution import merge, propose, rule_of
 from vastream.events.findings import Findings
-from vastream.events.gather import Gather, Members, Rule
+from vastream.events.gather import Gather, Gathered, Members, Rule
 from vastream.events.graph import find_clusters, score_pairs
 from vastream.events.memory import Memory
 from vastream.events.outcome import outlived, settle
@@ -25,7 +24,7 @@ from vastream.events.results import RESULTS
 from vastream.events.settings import EventSettings
 from vastream.events.stories import remembered_words
 from vastream.events.tokens import Tokens, tokenise
-from vastream.events.vocabulary import Vocabulary
+from vastream.events.vocabulary import Encoded, Vocabulary
 from vastream.sources.simulator.posts import START, PostSimulator
 
 
@@ -44,56 +43,27 @@ def step(
 
     # Which of them go together?
     encoded = tokens.map(vocabulary.encode).cache()
-    together = encoded.sketch(PairCounts(vocabulary.in_play.height)).result()
+    originals = encoded.map(Encoded.originals).cache()
+    together = originals.sketch(PairCounts(vocabulary.in_play.height)).result()
     pairs = score_pairs(together, vocabulary, memory.pairs, settings)
     clusters = find_clusters(pairs, settings.graph.resolution)
 
     # Which stories are they, old or new, and which posts are theirs?
-    def rule(candidates: list[Candidate]) -> Rule:
-        now, before = [each.now for each in candidates], [each.before for each in candidates]
-        return Rule.of_profiles(now, before, vocabulary, settings.event.min_fit)
+    def gather(rule: Rule) -> Gathered:
+        return originals.map(rule.assign).sketch(Gather(rule)).result()
 
-    clustered = encoded.sketch(Gather(Rule.of_clusters(clusters, vocabulary))).result()
-    candidates = propose(clustered, stories, vocabulary, settings)
-    for _ in range(P.get("it", 1)):
-        candidates = merge(
-            candidates, encoded.sketch(Gather(rule(candidates))).result(), vocabulary, settings.story
-        )
-    final = rule(candidates)
-    gathered = encoded.sketch(Gather(final)).result()
-    members, authors = encoded.sketch(Members(final)).result()
+    candidates = propose(gather(Rule.of_clusters(clusters, vocabulary)), stories, vocabulary, settings)
+    candidates = merge(candidates, gather(rule_of(candidates, vocabulary, settings)), vocabulary, settings.story)
+    rule = rule_of(candidates, vocabulary, settings)
+    assigned = encoded.map(rule.assign).cache()
+    gathered = assigned.sketch(Gather(rule)).result()
+    members, authors = assigned.sketch(Members()).result()
 
     # Which of those are events?
-    judged = [
-        judge(
-            replace(each, now=gathered.profiles[topic]),
-            gathered.lengths[topic],
-            authors.filter(topic=topic)["author"],
-            vocabulary,
-            settings,
-        )
-        for topic, each in enumerate(candidates)
-    ]
-    outcome = settle(
-        window,
-        judged,
-        dict(members["topic"].value_counts().iter_rows()),
-        gathered.typical,
-        stories,
-        vocabulary,
-    )
+    judged = judge_all(candidates, gathered, authors, vocabulary, settings)
+    outcome = settle(window, judged, members, gathered.typical, stories, vocabulary)
     found = Findings(
-        window,
-        counted.posts,
-        words,
-        vocabulary,
-        pairs,
-        clusters,
-        judged,
-        members,
-        gathered.typical,
-        outcome,
-        died,
+        window, counted.posts, words, vocabulary, pairs, clusters, judged, members, gathered.typical, outcome, died
     )
     return report(found, memory.precedents, settings), memory.after(found, settings).save()
 

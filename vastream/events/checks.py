@@ -1,13 +1,14 @@
 """The checks that a candidate must pass to be an event."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
 import polars as pl
 
 from vastream.events.arrays import Ints
-from vastream.events.evolution import P, Candidate
+from vastream.events.evolution import Candidate
+from vastream.events.gather import Gathered
 from vastream.events.settings import EventSettings
 from vastream.events.vocabulary import Vocabulary
 
@@ -47,7 +48,24 @@ class Judged:
         return all(check.passed for check in self.checks)
 
 
-def judge(
+def judge_all(
+    candidates: list[Candidate], gathered: Gathered, authors: pl.DataFrame, vocabulary: Vocabulary, settings: EventSettings
+) -> list[Judged]:
+    """Check each candidate by the posts that it gathered in the end."""
+    by_topic = authors.partition_by("topic", as_dict=True)
+    return [
+        _judge(
+            replace(candidate, now=gathered.profiles[topic]),
+            gathered.lengths[topic],
+            by_topic.get((topic,), authors.clear())["author"],
+            vocabulary,
+            settings,
+        )
+        for topic, candidate in enumerate(candidates)
+    ]
+
+
+def _judge(
     candidate: Candidate, words: int, authors: pl.Series, vocabulary: Vocabulary, settings: EventSettings
 ) -> Judged:
     """Check a candidate whose originals hold this many `words` in all, and come from these `authors`."""
@@ -74,7 +92,7 @@ def judge(
         checks.append(
             Check("Likeness to its past", likeness, settings.story.min_likeness, "story.min_likeness")
         )
-        alive = checks[-1].passed and now.size >= _SIGN_OF_LIFE_POSTS and rise >= P.get("ar", 0)
+        alive = checks[-1].passed and now.size >= _SIGN_OF_LIFE_POSTS
     else:
         bursting = int(vocabulary.table["bursting"].to_numpy()[leading].sum())
         checks.append(Check("Bursting keywords", bursting, limits.min_keywords, "event.min_keywords"))

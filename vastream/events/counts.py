@@ -48,13 +48,12 @@ class WordCounts:
 
 @dataclass(frozen=True)
 class PairCounts:
-    """In how many originals each two of the vocabulary's first `words` meet, as an upper triangle."""
+    """In how many posts each two of the vocabulary's first `words` meet, as an upper triangle."""
 
     words: int
 
     def create(self, part: Encoded) -> csr_array:
         held = part.matrix[:, : self.words]
-        held = held[(part.copies > 0) & (np.diff(held.indptr) > 1)].astype(np.int32)
         return triu(held.T @ held, k=1, format="csr")
 
     def combine(self, results: Sequence[csr_array]) -> csr_array:

@@ -12,17 +12,21 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from vastream.events.arrays import Flags, Floats
-from vastream.events.gather import Gathered
+from vastream.events.gather import Gathered, Rule
 from vastream.events.settings import EventSettings, StorySettings
 from vastream.events.stories import Story, recall
 from vastream.events.vocabulary import Profile, Vocabulary
 from vastream.events.whereabouts import agreement, places_of
 
-import os, json
-
-P = dict(frag=0.4, ov=0.55, ovcos=0.15, near=1.5, far=0.5, part=0.2)
-P.update(json.loads(os.environ.get("P", "{}")))
 _MIN_SEED_POSTS = 3
+# Two clusters this similar are pieces of one story.
+_PIECES_ABOVE = 0.4
+# A candidate is part of another when that one fits this share of its posts, and they are not quite unlike.
+_SHARED_POSTS, _SHARED_ABOVE = 0.55, 0.15
+# What similarity is multiplied by for two candidates in one place, and for two that are far apart.
+_IN_ONE_PLACE, _FAR_APART = 1.5, 0.5
+# A part needs this share of its story's posts to split off.
+_LEAST_PART = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +77,12 @@ def propose(
     return [part for story, its in claimed.items() for part in _parts(story, its, vocabulary, settings)] + new
 
 
+def rule_of(candidates: list[Candidate], vocabulary: Vocabulary, settings: EventSettings) -> Rule:
+    """The rule that gives posts to these candidates."""
+    now, before = [each.now for each in candidates], [each.before for each in candidates]
+    return Rule.of_profiles(now, before, vocabulary, settings.event.min_fit)
+
+
 def merge(
     candidates: list[Candidate], gathered: Gathered, vocabulary: Vocabulary, settings: StorySettings
 ) -> list[Candidate]:
@@ -80,8 +90,7 @@ def merge(
     candidates = [replace(each, now=now) for each, now in zip(candidates, gathered.profiles, strict=True)]
     similarity = _similarity(candidates, candidates, vocabulary)
     shared = gathered.shared / (gathered.shared.diagonal()[:, None] + _MIN_SEED_POSTS)
-    shared = shared * _closeness(candidates, candidates) ** P.get("shp", 0)
-    same = (similarity >= settings.merge_above) | ((shared >= P["ov"]) & (similarity >= P["ovcos"]))
+    same = (similarity >= settings.merge_above) | ((shared >= _SHARED_POSTS) & (similarity >= _SHARED_ABOVE))
     return _join(candidates, same)
 
 
@@ -93,14 +102,14 @@ def _seeds(clustered: Gathered, vocabulary: Vocabulary) -> list[Candidate]:
         for cluster, now in enumerate(clustered.profiles)
         if now.size >= _MIN_SEED_POSTS
     ]
-    return _join(seeds, _similarity(seeds, seeds, vocabulary) >= P["frag"])
+    return _join(seeds, _similarity(seeds, seeds, vocabulary) >= _PIECES_ABOVE)
 
 
 def _parts(
     story: Candidate, seeds: list[Candidate], vocabulary: Vocabulary, settings: EventSettings
 ) -> list[Candidate]:
     """The story with its seeds: as one candidate, or as several when large seeds have little in common."""
-    least = max(2 * settings.event.min_posts, P["part"] * sum(seed.now.size for seed in seeds))
+    least = max(2 * settings.event.min_posts, _LEAST_PART * sum(seed.now.size for seed in seeds))
     large = [seed for seed in seeds if seed.now.size >= least]
     if len(large) > 1:
         large = _join(large, _similarity(large, large, vocabulary) >= settings.story.split_below)
@@ -121,8 +130,8 @@ def _parts(
 
 
 def _closeness(rows: Sequence[Candidate], columns: Sequence[Candidate]) -> Floats:
-    a = agreement([each.place for each in rows], [each.place for each in columns])
-    return np.where(a > 0, P["near"], np.where(a < 0, P["far"], 1))
+    agreed = agreement([each.place for each in rows], [each.place for each in columns])
+    return np.where(agreed > 0, _IN_ONE_PLACE, np.where(agreed < 0, _FAR_APART, 1))
 
 
 def _similarity(rows: Sequence[Candidate], columns: Sequence[Candidate], vocabulary: Vocabulary) -> Floats:

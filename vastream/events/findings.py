@@ -36,7 +36,7 @@ class Findings:
             now, at = event.judged.candidate.now, event.judged.keywords
             squares = np.square(self.vocabulary.signature(now)[at])
             columns = (
-                self.vocabulary.words.gather(at),
+                self.vocabulary.spell(at),
                 now.counts[at].astype(int).tolist(),
                 squares / squares.sum(),
             )

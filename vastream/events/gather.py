@@ -51,7 +51,7 @@ class Rule:
         words = np.array([word for cluster in clusters for word in cluster], np.int64)
         topics = np.repeat(np.arange(len(clusters)), [len(cluster) for cluster in clusters])
         held = incidence(words, topics, (len(vocabulary.words), len(clusters)))
-        return cls(held.astype(np.int64) * _PER_NAT, np.full(len(clusters), -_PER_NAT))
+        return cls(held.astype(np.int32) * _PER_NAT, np.full(len(clusters), -_PER_NAT))
 
     @classmethod
     def of_profiles(
@@ -60,7 +60,7 @@ class Rule:
         """A post fits a topic that explains its words better than everyday talk does (naive Bayes log odds)."""
         taken = sum(present, vocabulary.nothing())
         others = max(vocabulary.originals - taken.size, vocabulary.originals / 10, 1)
-        weights = np.zeros((len(present), len(vocabulary.words)), np.int64)
+        weights = np.zeros((len(present), len(vocabulary.words)), np.int32)
         for row, now, before in zip(weights, present, past, strict=True):
             lift = (now + before).shares / vocabulary.usual
             risen = np.flatnonzero(lift > 2)
@@ -70,15 +70,25 @@ class Rule:
             csr_array(weights.T), _whole(np.log(odds) - min_fit), round(np.log(1 - _ON_TOPIC) * _PER_NAT)
         )
 
-    def fits(self, part: Encoded) -> csr_array:
-        """Each post's positive scores, by topic."""
-        scores = part.matrix @ self.weights
-        scores.data += self.bias[scores.indices] + np.repeat(
-            part.lengths * self.per_word, np.diff(scores.indptr)
-        )
-        np.maximum(scores.data, 0, out=scores.data)
-        scores.eliminate_zeros()
-        return scores
+    def assign(self, part: Encoded) -> "Assigned":
+        fits = part.matrix @ self.weights
+        fits.data += self.bias[fits.indices] + np.repeat(part.lengths * self.per_word, np.diff(fits.indptr))
+        np.maximum(fits.data, 0, out=fits.data)
+        fits.eliminate_zeros()
+        posts, topics = np.flatnonzero(np.diff(fits.indptr)), max(fits.shape[1], 1)
+        best = np.maximum.reduceat(fits.data.astype(np.int64) * topics + fits.indices, fits.indptr[posts])
+        return Assigned(part, fits, posts, best % topics, best // topics)
+
+
+@dataclass(frozen=True)
+class Assigned:
+    """One partition's positive scores by topic; and the `posts` that have any, with their best."""
+
+    part: Encoded
+    fits: csr_array
+    posts: Ints
+    topics: Ints
+    scores: Ints
 
 
 @dataclass(frozen=True)
@@ -104,22 +114,23 @@ class Gathered:
 class Gather:
     rule: Rule
 
-    def create(self, part: Encoded) -> Gathered:
-        fits = self.rule.fits(part)
-        posts, topics, scores = _best(fits)
-        original = part.copies[posts] > 0
-        posts, topics, scores = posts[original], topics[original], scores[original]
-        members = incidence(topics, posts, fits.shape[::-1]).astype(np.int64)
-        fit = pl.DataFrame(
-            {"topic": topics, "fit": scores / _PER_NAT, "copies": part.copies[posts], "row": posts}
-        )
+    def create(self, assigned: Assigned) -> Gathered:
+        part, original = assigned.part, assigned.part.copies[assigned.posts] > 0
+        posts, topics, scores = assigned.posts[original], assigned.topics[original], assigned.scores[original]
+        members = incidence(topics, posts, assigned.fits.shape[::-1]).astype(np.int32)
         # Posts are in time order, so the earlier of two equal fits is kept here as in `combine`.
-        best = _first(fit.sort("fit", "row", descending=[True, False]), TYPICAL_POSTS)
-        typical = best.hstack(part.posts[best["row"]]).select(_TYPICAL.names())
-        shared = members @ (fits > 0)
-        return Gathered((members @ part.matrix).toarray(), shared.toarray(), members @ part.lengths, typical)
+        best = _leaders(topics, scores, members.indptr)
+        typical = part.posts[part.rows[posts[best]]].with_columns(
+            topic=topics[best], fit=scores[best] / _PER_NAT, copies=part.copies[posts[best]]
+        )
+        fits = assigned.fits
+        shared = members @ csr_array((np.ones(fits.nnz, np.int32), fits.indices, fits.indptr), fits.shape)
+        counts = (members @ part.matrix).toarray()
+        return Gathered(counts, shared.toarray(), members @ part.lengths, typical.select(_TYPICAL.names()))
 
     def combine(self, results: Sequence[Gathered]) -> Gathered:
+        if len(results) == 1:
+            return results[0]
         words, topics = self.rule.weights.shape
         typical = pl.concat([_TYPICAL.to_frame(), *(each.typical for each in results)])
         return Gathered(
@@ -133,15 +144,12 @@ class Gather:
         )
 
 
-@dataclass(frozen=True)
 class Members:
     """Every post of each topic, copies included, and the first of its authors."""
 
-    rule: Rule
-
-    def create(self, part: Encoded) -> tuple[pl.DataFrame, pl.DataFrame]:
-        posts, topics, _ = _best(self.rule.fits(part))
-        members = part.posts.select("time", "id", "author")[posts].with_columns(topic=topics)
+    def create(self, assigned: Assigned) -> tuple[pl.DataFrame, pl.DataFrame]:
+        part, posts = assigned.part, assigned.posts
+        members = part.posts.select("time", "id", "author")[part.rows[posts]].with_columns(topic=assigned.topics)
         authors = members.filter(part.copies[posts] > 0).select("topic", "author")
         return members.select("topic", "time", "id"), _few_authors(authors)
 
@@ -154,12 +162,10 @@ class Members:
         return members.sort("time", "id"), _few_authors(authors)
 
 
-def _best(fits: csr_array) -> tuple[Ints, Ints, Ints]:
-    """The posts that fit a topic, with their best topic and its score."""
-    posts = np.flatnonzero(np.diff(fits.indptr))
-    topics = max(fits.shape[1], 1)
-    best = np.maximum.reduceat(fits.data * topics + fits.indices, fits.indptr[posts])
-    return posts, best % topics, best // topics
+def _leaders(topics: Ints, scores: Ints, starts: Ints) -> Ints:
+    """The positions of each topic's highest scores. `starts` is where each topic begins once sorted."""
+    order = np.argsort(((topics << 24) - scores << 24) + np.arange(len(topics)))
+    return order[np.arange(len(order)) - starts[topics[order]] < TYPICAL_POSTS].astype(np.int64)
 
 
 def _first(rows: pl.DataFrame, most: int) -> pl.DataFrame:

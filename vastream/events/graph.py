@@ -11,6 +11,8 @@ from vastream.events.vocabulary import Vocabulary
 
 # A word's strongest links decide its cluster; the rest would only slow the clustering down.
 LINKS_PER_WORD = 6
+# The cosine of two words that seldom occur apart.
+_INSEPARABLE = 0.4
 
 
 def score_pairs(
@@ -46,7 +48,7 @@ def score_pairs(
     beyond_chance = (count >= settings.graph.min_lift * chance) & (
         divergence(count, chance) >= settings.burst.min_score
     )
-    inseparable = pl.col("strength") >= 0.4
+    inseparable = pl.col("strength") >= _INSEPARABLE
     return score(pairs, settings.burst).with_columns(
         linked=pl.col("bursting") & (beyond_chance | inseparable)
     )

@@ -9,12 +9,12 @@ import polars as pl
 
 from vastream.core.windows import Window
 from vastream.events.checks import Judged
-from vastream.events.evolution import P
 from vastream.events.stories import MAX_STORIES, REMEMBERED_WORDS, Story
 from vastream.events.vocabulary import Vocabulary, strongest
 from vastream.events.whereabouts import clues_of, verdicts
 
-_FADE = P.get("fade", 0.85)
+# The weight of a story's past beside each new window.
+_FADE = 0.85
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,13 @@ def outlived(stories: list[Story], window: Window, patience: int) -> tuple[list[
 def settle(
     window: Window,
     judged: list[Judged],
-    posts: dict[int, int],
+    members: pl.DataFrame,
     typical: pl.DataFrame,
     stories: list[Story],
     vocabulary: Vocabulary,
 ) -> Outcome:
     """A story's id passes to its largest candidate. Only an event can be born, split off or absorb a story."""
+    posts = dict(members["topic"].value_counts().iter_rows())
     living = [topic for topic, each in enumerate(judged) if each.alive]
     living.sort(key=lambda topic: (not judged[topic].is_event, -judged[topic].candidate.now.size))
     clues = clues_of(
@@ -82,7 +83,7 @@ def settle(
             shown=heir_of.shown if heir_of and not each.is_event else window.start,
             posts=heir_of.posts if heir_of and not each.is_event else posts[topic],
             size=memory.size,
-            words=vocabulary.words.gather(words).to_list(),
+            words=vocabulary.spell(words),
             counts=memory.counts[words].tolist(),
             clues=evidence["clue"].to_list(),
             clue_weights=evidence["weight"].to_list(),

@@ -1,7 +1,5 @@
 """A window's findings as the tables of `vastream.events.results`."""
 
-from dataclasses import asdict
-
 import polars as pl
 
 from vastream.core.pipeline import Tables
@@ -35,9 +33,11 @@ def report(found: Findings, precedents: pl.DataFrame, settings: EventSettings) -
         "checks": _checks(found),
         "flows": _flows(found),
     }
-    return {
-        name: tables[name].select(schema.names()).cast(schema) for name, schema in results.RESULTS.items()
-    }
+    return {name: _conformed(tables[name], schema) for name, schema in results.RESULTS.items()}
+
+
+def _conformed(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    return pl.DataFrame([table[name] for name in schema], schema)
 
 
 def _summary(found: Findings) -> pl.DataFrame:
@@ -64,7 +64,7 @@ def _events(found: Findings, typical: pl.DataFrame, precedents: pl.DataFrame) ->
         story, now, at = event.story, event.judged.candidate.now, event.judged.keywords[:_SHOWN_KEYWORDS]
         row = {
             "event_id": story.id,
-            "keywords": found.vocabulary.words.gather(at).to_list(),
+            "keywords": found.vocabulary.spell(at),
             "headline": headlines[story.id],
             "posts": story.posts,
             "originals": int(now.size),
@@ -134,9 +134,9 @@ def _checks(found: Findings) -> pl.DataFrame:
     rows = []
     for topic, each in enumerate(found.judged):
         if each.candidate.now.size:
-            keywords = found.vocabulary.words.gather(each.keywords[:_SHOWN_KEYWORDS]).to_list()
+            keywords = found.vocabulary.spell(each.keywords[:_SHOWN_KEYWORDS])
             about = {"candidate": topic, "event_id": ids.get(topic), "keywords": keywords}
-            rows += [about | asdict(check) | {"passed": check.passed} for check in each.checks]
+            rows += [about | vars(check) | {"passed": check.passed} for check in each.checks]
     return pl.DataFrame(rows, results.CHECKS)
 
 

@@ -4,12 +4,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
-import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from vastream.events.arrays import Ints, incidence, positions
 from vastream.events.lexicon import stop_words
+from vastream.events.pieces import cut_pieces, distinct
 from vastream.events.settings import TextSettings
 from vastream.events.words import split_words
 
@@ -38,9 +37,10 @@ class Tokens:
 
     def select(self, words: pl.Series) -> csr_array:
         """The matrix with these words as its columns."""
-        column = positions(self.words, words)
-        known = np.flatnonzero(column >= 0)
-        return self.matrix @ incidence(known, column[known], (len(self.words), len(words)))
+        columns = positions(self.words, words).astype(np.int32).take(self.matrix.indices)
+        kept = np.flatnonzero(columns >= 0)
+        starts = np.searchsorted(kept, self.matrix.indptr).astype(np.int32)
+        return csr_array((np.ones(len(kept), np.int32), columns[kept], starts), (self.posts.height, len(words)))
 
 
 def tokenise(posts: pl.DataFrame, settings: TextSettings) -> Tokens:
@@ -49,18 +49,10 @@ def tokenise(posts: pl.DataFrame, settings: TextSettings) -> Tokens:
         posts = posts.filter(pl.col("source").is_in(settings.sources))
     if settings.sample < 1:
         posts = posts.filter(pl.col("id").hash() / 2.0**64 < settings.sample)
-    split = pc.ascii_split_whitespace(_openings(posts["text"]))
-    pieces = split.values.dictionary_encode()
-    post_pieces = csr_array(
-        (np.ones(len(pieces), np.bool_), pieces.indices.to_numpy(), split.offsets.to_numpy()),
-        shape=(posts.height, len(pieces.dictionary)),
-    )
-    found = split_words(pl.Series(pieces.dictionary))
-    encoded = found["word"].rechunk().to_arrow().dictionary_encode()
-    words = pl.Series("word", encoded.dictionary)
-    piece_words = incidence(
-        found["row"].to_numpy(), encoded.indices.to_numpy(), (post_pieces.shape[1], len(words))
-    )
+    pieces, post_pieces = cut_pieces(_openings(posts["text"]))
+    found = split_words(pieces)
+    words, codes = distinct(found["word"])
+    piece_words = incidence(found["row"].to_numpy(), codes, (len(pieces), len(words)))
     telling = ~words.is_in(ignored_words(settings).implode())
     return Tokens(posts, words, post_pieces @ piece_words, telling.to_numpy().astype(np.int64))
 
@@ -75,7 +67,5 @@ def ignored_words(settings: TextSettings) -> pl.Series:
     return pl.concat([stop_words().filter(~stop_words().is_in(kept.implode())), added])
 
 
-def _openings(texts: pl.Series) -> pa.Array:
-    if (texts.str.len_bytes() > MAX_POST_LENGTH).any():
-        texts = texts.str.head(MAX_POST_LENGTH)
-    return texts.fill_null("").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+def _openings(texts: pl.Series) -> pl.Series:
+    return texts.str.head(MAX_POST_LENGTH) if (texts.str.len_bytes() > MAX_POST_LENGTH).any() else texts

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from vastream.events.arrays import Floats, Ints
+from vastream.events.arrays import Flags, Floats, Ints
 from vastream.events.bursts import rarest_count
 from vastream.events.settings import BurstSettings
 from vastream.events.tokens import Tokens
@@ -25,6 +25,15 @@ class Encoded:
     matrix: csr_array
     lengths: Ints
     copies: Ints
+    # Where each row of the matrix stands in `posts`.
+    rows: Ints
+
+    def only(self, kept: Flags) -> "Encoded":
+        at = np.flatnonzero(kept)
+        return Encoded(self.posts, self.matrix[at], self.lengths[at], self.copies[at], self.rows[at])
+
+    def originals(self) -> "Encoded":
+        return self.only(self.copies > 0)
 
 
 @dataclass(frozen=True)
@@ -83,6 +92,13 @@ class Vocabulary:
     def words(self) -> pl.Series:
         return self.table["word"]
 
+    def spell(self, positions: Ints) -> list[str]:
+        return [self._spellings[position] for position in positions.tolist()]
+
+    @cached_property
+    def _spellings(self) -> list[str]:
+        return self.words.to_list()
+
     @cached_property
     def in_play(self) -> pl.DataFrame:
         return self.table.filter("in_play")
@@ -97,7 +113,8 @@ class Vocabulary:
         return self.table["expected"].to_numpy() / max(self.originals, 1)
 
     def encode(self, part: Tokens) -> Encoded:
-        return Encoded(part.posts, part.select(self.words), part.matrix @ part.telling, part.copies)
+        matrix, rows = part.select(self.words), np.arange(part.posts.height)
+        return Encoded(part.posts, matrix, part.matrix @ part.telling, part.copies, rows)
 
     def nothing(self) -> Profile:
         return Profile(np.zeros(len(self.words)), 0)

@@ -10,7 +10,7 @@ _NOT_WORDS = "|".join(
     (
         r"(?i:https?:|www\.|\b[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,6}/)[!-~]*",  # links
         r"[a-zA-Z0-9_.+-]*@[a-zA-Z0-9_.@-]+",  # mentions and addresses
-        r"[a-zA-Z]+…$",  # what was left of a word when a repost was cut
+        r"[a-zA-Z]+…\s?$",  # what was left of a word when a repost was cut
     )
 )
 # Only marks that writers often leave out: those of Indic scripts and of kana tell words apart.
@@ -33,9 +33,10 @@ def split_words(texts: pl.Series) -> pl.DataFrame:
     ['seisme', 'sanjose', 'san', 'jose', '東京', '京都']
     """
     rows = texts.rename("text").to_frame().with_row_index("row")
-    # Most of a vocabulary is one ASCII word and its punctuation, which needs no more than trimming.
-    plain = rows["text"].str.contains(r"""^["'(]?[a-zA-Z]+[.,:;!?"')]*$""")
-    trimmed = pl.col("text").str.strip_chars("\"'(.,:;!?)").str.to_lowercase()
+    # Most distinct pieces are a link, a mention or one ASCII word, and need none of the costly rules.
+    rows = rows.filter(~pl.col("text").str.contains(r"^(?:https?:[!-~]*|@[a-zA-Z0-9_]+[:,]?) ?$"))
+    plain = rows["text"].str.contains(r"""^["'(]?(?:#?[a-zA-Z][a-z]*|[A-Z]+)[.,:;!?"')]* ?$""")
+    trimmed = pl.col("text").str.strip_chars("\"'(#.,:;!?) ").str.to_lowercase()
     words = pl.concat([rows.filter(plain).select("row", word=trimmed), _split(rows.filter(~plain))])
     word = pl.col("word")
     return words.filter(word.str.len_chars().is_between(2, MAX_WORD_LENGTH), word.str.contains(r"\D"))

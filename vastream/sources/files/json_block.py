@@ -17,7 +17,7 @@ from vastream.sources.files.json_structure import Brackets, Positions, cut, find
 # Both parsers stop by themselves at about twice this depth.
 MAX_NESTING = 500
 # Columns are learnt from the start of a block, and from records spread over it.
-_SAMPLE_BYTES, _SAMPLE_RECORDS = 1 << 15, 48
+_SAMPLE_BYTES, _SAMPLE_RECORDS = 1 << 13, 48
 # After a syntax error, records are parsed again this many at a time, and only a run that fails is mended.
 _RETRY_RECORDS = 1024
 

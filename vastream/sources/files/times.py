@@ -1,9 +1,11 @@
 """Columns of times in any mix of spellings, read into UTC."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import polars as pl
+import pyarrow as pa
 
 from vastream.core.errors import InputError
 from vastream.core.records import TIME
@@ -13,10 +15,6 @@ EARLIEST, LATEST = datetime(1800, 1, 1, tzinfo=UTC), datetime(3000, 1, 1, tzinfo
 
 # What programs write. Whichever fits a column's first value is tried on all of it, which is fast.
 _COMMON = {
-    r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ": "%Y-%m-%dT%H:%M:%SZ",
-    r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z": "%Y-%m-%dT%H:%M:%S%.3fZ",
-    r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z": "%Y-%m-%dT%H:%M:%S%.6fZ",
-    r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\+00:00": "%Y-%m-%dT%H:%M:%S+00:00",
     r"\d{4}-\d\d-\d\dT[\d:.]+(Z|[-+][\d:]+)": "%Y-%m-%dT%H:%M:%S%.f%#z",
     r"\d{4}-\d\d-\d\d [\d:.]+(Z|[-+][\d:]+)": "%Y-%m-%d %H:%M:%S%.f%#z",
     r"\d{4}-\d\d-\d\dT[\d:.]+": "%Y-%m-%dT%H:%M:%S%.f",
@@ -101,10 +99,8 @@ class TimeReader:
         first = cells.drop_nulls().first()
         spelling = next((each for shape, each in _COMMON.items() if re.fullmatch(shape, str(first))), None)
         if spelling:
-            times = cells.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
-            if not spelling.count("z"):
-                times = _localise(times, "UTC" if spelling.endswith(("Z", "+00:00")) else zone)
-            times = _plausible(times)
+            times = _in_spelling(cells, spelling)
+            times = _plausible(times if "z" in spelling else _localise(times, zone))
         else:
             times = _from_numbers(cells, zone)
         if times.null_count() == cells.null_count():
@@ -192,6 +188,13 @@ def _month(part: str) -> pl.Expr:
         pl.col(part).str.head(3).replace_strict(_MONTHS, range(1, 13), default=None, return_dtype=pl.Int64)
     )
     return _number(part).fill_null(named)
+
+
+def _in_spelling(cells: pl.Series, spelling: str) -> pl.Series:
+    # Arrow reads ISO 8601 six times as fast, but only when it can read every cell.
+    with suppress(pa.ArrowInvalid):
+        return pl.Series(cells.name, cells.to_arrow().cast(pa.timestamp("us", "UTC" if "z" in spelling else None)))
+    return cells.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
 
 
 def _from_numbers(cells: pl.Series, zone: str | timedelta) -> pl.Series:
