@@ -12,7 +12,7 @@ from vastream.core.records import POSTS, Batch
 from vastream.core.windows import Window
 from vastream.events.bursts import score_words
 from vastream.events.checks import judge_all
-from vastream.events.counts import PairCounts, WordCounts
+from vastream.events.counts import Counted, PairCounts, WordCounts
 from vastream.events.evolution import merge, propose, rule_of
 from vastream.events.findings import Findings
 from vastream.events.gather import Gather, Gathered, Members, Rule
@@ -28,16 +28,21 @@ from vastream.events.vocabulary import Encoded, Vocabulary
 from vastream.sources.simulator.posts import START, PostSimulator
 
 
+def prepare(posts: Dataset[pl.DataFrame], settings: EventSettings) -> tuple[Dataset[Tokens], Counted]:
+    """Which words are there? Reposts and copies count once."""
+    tokens = posts.map(partial(tokenise, settings=settings.text)).cache()
+    tokens = tokens.zip(tokens.copies(Tokens.fingerprints)).map(lambda both: both[0].with_copies(both[1]))
+    return tokens, tokens.sketch(WordCounts()).result()
+
+
 def step(
-    window: Window, posts: Dataset[pl.DataFrame], state: Tables, settings: EventSettings
+    window: Window, prepared: tuple[Dataset[Tokens], Counted], state: Tables, settings: EventSettings
 ) -> tuple[Tables, Tables]:
+    tokens, counted = prepared
     memory = Memory.load(state)
     stories, died = outlived(memory.stories, window, settings.story.patience)
 
-    # Which words burst? Reposts and copies count once.
-    tokens = posts.map(partial(tokenise, settings=settings.text)).cache()
-    tokens = tokens.zip(tokens.copies(Tokens.fingerprints)).map(lambda both: both[0].with_copies(both[1]))
-    counted = tokens.sketch(WordCounts()).result()
+    # Which of them burst?
     words = score_words(counted.words, counted.originals, memory.words, settings.burst)
     vocabulary = Vocabulary.choose(words, counted.originals, remembered_words(stories), settings.burst)
 
@@ -53,7 +58,9 @@ def step(
         return originals.map(rule.assign).sketch(Gather(rule)).result()
 
     candidates = propose(gather(Rule.of_clusters(clusters, vocabulary)), stories, vocabulary, settings)
-    candidates = merge(candidates, gather(rule_of(candidates, vocabulary, settings)), vocabulary, settings.story)
+    candidates = merge(
+        candidates, gather(rule_of(candidates, vocabulary, settings)), vocabulary, settings.story
+    )
     rule = rule_of(candidates, vocabulary, settings)
     assigned = encoded.map(rule.assign).cache()
     gathered = assigned.sketch(Gather(rule)).result()
@@ -63,7 +70,17 @@ def step(
     judged = judge_all(candidates, gathered, authors, vocabulary, settings)
     outcome = settle(window, judged, members, gathered.typical, stories, vocabulary)
     found = Findings(
-        window, counted.posts, words, vocabulary, pairs, clusters, judged, members, gathered.typical, outcome, died
+        window,
+        counted.posts,
+        words,
+        vocabulary,
+        pairs,
+        clusters,
+        judged,
+        members,
+        gathered.typical,
+        outcome,
+        died,
     )
     return report(found, memory.precedents, settings), memory.after(found, settings).save()
 
@@ -78,6 +95,7 @@ pipeline = Pipeline(
     schema=POSTS,
     key=("id",),
     settings=EventSettings(),
+    prepare=prepare,
     step=step,
     results=RESULTS,
     demo=Demo(simulated, START, history=timedelta(hours=5), speed=100, settings={"window": "10m"}),

@@ -26,6 +26,6 @@ def test_spilled_files_are_removed_and_no_home_is_made(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     windows = analyse(pipeline, pipeline.settings, [batch([1]), batch([99])])
     next(windows)
-    assert list(tmp_path.glob("*/*.arrow"))
+    assert list(tmp_path.glob("vastream-*"))
     windows.close()
     assert list(tmp_path.iterdir()) == []

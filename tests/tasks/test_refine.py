@@ -53,13 +53,13 @@ def test_bad_settings_and_empty_ranges_are_refused_at_once(stream, changes, star
 
 @pytest.mark.parametrize("ending", ["failed", "cancelled"])
 def test_unfinished_replay_leaves_nothing(stream, monkeypatch, ending):
-    before, step = stored(stream), runs.run_step
+    before, step = stored(stream), runs.run_steps
 
     def cancelling(*arguments):
         jobs.cancel(stream, jobs.jobs(stream)[0].id)
         return step(*arguments)
 
-    monkeypatch.setattr(runs, "run_step", cancelling)
+    monkeypatch.setattr(runs, "run_steps", cancelling)
     job = refine.start_replay(stream, {"poison": "w1" if ending == "failed" else ""})
     until(lambda: jobs.job(stream, job.id).state == ending)
     assert (states(stream), stored(stream), stored(stream, 2)["words"]) == (["live", ending], before, [])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import polars as pl
 
@@ -42,9 +42,11 @@ class Pipeline(Generic[S]):
     # Records of one window that agree in these columns are the same record, delivered again.
     key: tuple[str, ...]
     settings: S
-    # (window, its records in time order, state, settings) -> (results, next state). The first state is empty.
-    # Windows without records are skipped.
-    step: Callable[[Window, Dataset[pl.DataFrame], Tables, S], tuple[Tables, Tables]]
+    # (window, its records in time order or what `prepare` made of them, state, settings) -> (results, state).
+    # The first state is empty. Windows without records are skipped.
+    step: Callable[[Window, Any, Tables, S], tuple[Tables, Tables]]
     # The tables that `step` returns. Each also gets `window_start` and `window_end`.
     results: Mapping[str, pl.Schema]
     demo: Demo | None = None
+    # The work that needs no state. It is done for the next window while `step` is busy with this one.
+    prepare: Callable[[Dataset[pl.DataFrame], S], Any] = lambda records, settings: records

@@ -18,7 +18,8 @@ MIN_PARTITION_ROWS = 20_000
 MAX_PARTITION_ROWS = 200_000
 
 _CORES = os.cpu_count() or 1
-_threads = ThreadPoolExecutor(_CORES, thread_name_prefix="partition")
+# Twice the cores, so that one window's short tasks need not queue behind the next one's long ones.
+_threads = ThreadPoolExecutor(2 * _CORES, thread_name_prefix="partition")
 
 
 class LocalEngine:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
 from time import monotonic
 
 import polars as pl
@@ -11,7 +12,7 @@ from vastream.core.errors import VastreamError
 from vastream.core.pipeline import Tables
 from vastream.core.windows import Window
 from vastream.engines.spool import by_window
-from vastream.engines.steps import Engine, run_step
+from vastream.engines.steps import Engine, run_steps
 from vastream.engines.stream import Checkpoint, Stream
 from vastream.stores.protocols import DAWN, DUSK, HOT_WINDOWS
 
@@ -31,13 +32,9 @@ def advance(
         checkpoint = checkpoint.but(epoch=stream.cursor().epoch)
     until = Window.containing(until, settings.window).start
     state, unsaved, saved_at = None, False, monotonic()
-    for window, records in by_window(stream.archive.records(checkpoint.analysed, until), settings.window):
-        state = stream.archive.state(version) if state is None else state
-        try:
-            results, state = run_step(stream.pipeline, settings, engine, window, records, state)
-        except Exception as error:
-            where = f"the {stream.pipeline.name} pipeline failed on the window at {window.start.isoformat()}"
-            raise VastreamError(f"{where}: {type(error).__name__}: {error}") from error
+    windows = by_window(stream.archive.records(checkpoint.analysed, until), settings.window)
+    saved_state = partial(stream.archive.state, version)
+    for window, results, state in run_steps(stream.pipeline, settings, engine, windows, saved_state):
         if window.end > store_from:
             stream.archive.put_results(version, window.start, results)
         checkpoint, unsaved = checkpoint.but(analysed=window.end), True

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory, gettempdir
 from typing import cast
 
 import polars as pl
+import pyarrow as pa
 
 from vastream.core.errors import VastreamError
 from vastream.core.windows import Window, window_start
@@ -59,7 +60,8 @@ class Spool(ExitStack):
             self._folder = self._folder or Path(self.enter_context(TemporaryDirectory(prefix="vastream-")))
             for piece in run.iter_slices(run.height // PIECES + 1):
                 file = self._folder / f"{len(self._pieces)}.arrow"
-                piece.write_ipc(file, compression="lz4")
+                # Compressing would take as long as parsing did.
+                piece.write_ipc(file, compression="uncompressed")
                 self._pieces.append((piece["time"][0], file))
         except (OSError, pl.exceptions.ComputeError) as error:
             cure = "Free some space there, or set TMPDIR to another folder."
@@ -75,9 +77,17 @@ class Spool(ExitStack):
                 carried, added = self._held[0].height, 0
                 if carried < rows.height:
                     yield rows.filter(done)
-            self._held.append(pl.read_ipc(file.read_bytes()))
+            self._held.append(_read_once(file))
             added += self._held[-1].height
         yield self._take()
+
+
+def _read_once(file: Path) -> pl.DataFrame:
+    # Arrow reads the columns in place, where Polars would copy them.
+    with pa.OSFile(str(file)) as opened:
+        piece = pl.from_arrow(pa.ipc.open_file(opened).read_all(), rechunk=False)
+    file.unlink()
+    return cast(pl.DataFrame, piece)
 
 
 def by_window(frames: Iterable[pl.DataFrame], length: timedelta) -> Iterator[tuple[Window, pl.DataFrame]]:

@@ -49,7 +49,11 @@ class Judged:
 
 
 def judge_all(
-    candidates: list[Candidate], gathered: Gathered, authors: pl.DataFrame, vocabulary: Vocabulary, settings: EventSettings
+    candidates: list[Candidate],
+    gathered: Gathered,
+    authors: pl.DataFrame,
+    vocabulary: Vocabulary,
+    settings: EventSettings,
 ) -> list[Judged]:
     """Check each candidate by the posts that it gathered in the end."""
     by_topic = authors.partition_by("topic", as_dict=True)

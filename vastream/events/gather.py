@@ -149,7 +149,9 @@ class Members:
 
     def create(self, assigned: Assigned) -> tuple[pl.DataFrame, pl.DataFrame]:
         part, posts = assigned.part, assigned.posts
-        members = part.posts.select("time", "id", "author")[part.rows[posts]].with_columns(topic=assigned.topics)
+        members = part.posts.select("time", "id", "author")[part.rows[posts]].with_columns(
+            topic=assigned.topics
+        )
         authors = members.filter(part.copies[posts] > 0).select("topic", "author")
         return members.select("topic", "time", "id"), _few_authors(authors)
 

@@ -40,7 +40,9 @@ class Tokens:
         columns = positions(self.words, words).astype(np.int32).take(self.matrix.indices)
         kept = np.flatnonzero(columns >= 0)
         starts = np.searchsorted(kept, self.matrix.indptr).astype(np.int32)
-        return csr_array((np.ones(len(kept), np.int32), columns[kept], starts), (self.posts.height, len(words)))
+        return csr_array(
+            (np.ones(len(kept), np.int32), columns[kept], starts), (self.posts.height, len(words))
+        )
 
 
 def tokenise(posts: pl.DataFrame, settings: TextSettings) -> Tokens:
@@ -49,12 +51,15 @@ def tokenise(posts: pl.DataFrame, settings: TextSettings) -> Tokens:
         posts = posts.filter(pl.col("source").is_in(settings.sources))
     if settings.sample < 1:
         posts = posts.filter(pl.col("id").hash() / 2.0**64 < settings.sample)
-    pieces, post_pieces = cut_pieces(_openings(posts["text"]))
+    texts, text_of_post = distinct(_openings(posts["text"]))
+    pieces, text_pieces = cut_pieces(texts)
     found = split_words(pieces)
     words, codes = distinct(found["word"])
     piece_words = incidence(found["row"].to_numpy(), codes, (len(pieces), len(words)))
     telling = ~words.is_in(ignored_words(settings).implode())
-    return Tokens(posts, words, post_pieces @ piece_words, telling.to_numpy().astype(np.int64))
+    return Tokens(
+        posts, words, (text_pieces @ piece_words)[text_of_post], telling.to_numpy().astype(np.int64)
+    )
 
 
 def ignored_words(settings: TextSettings) -> pl.Series:

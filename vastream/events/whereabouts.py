@@ -13,6 +13,7 @@ from vastream.events.stories import Story
 Place = dict[str, Any]
 
 _CLUES = pl.Schema({"event": pl.Int64(), "clue": pl.String(), "weight": pl.Float64()})
+_POSTS_READ = 40
 _FADE, _FAINTEST_CLUE = 0.8, 0.05
 _NEAR_KM, _FAR_KM, _EARTH_RADIUS_KM = 100, 1_000, 6_371
 
@@ -25,7 +26,11 @@ def clues_of(typical: pl.DataFrame, parents: Sequence[Sequence[Story]] = ()) -> 
         for story in stories
         for clue, weight in zip(story.clues, story.clue_weights, strict=True)
     ]
-    found = gather_clues(typical.select("text", "lat", "lon", event="topic"))
+    found = gather_clues(
+        typical.filter(pl.int_range(pl.len()).over("topic") < _POSTS_READ).select(
+            "text", "lat", "lon", event="topic"
+        )
+    )
     return (
         pl.concat([found.select(_CLUES.names()), pl.DataFrame(earlier, _CLUES, orient="row")])
         .group_by("event", "clue")

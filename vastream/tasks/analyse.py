@@ -6,7 +6,7 @@ from vastream.core.pipeline import Pipeline, S, Tables
 from vastream.core.records import Batch
 from vastream.core.windows import Window
 from vastream.engines.spool import Spool, by_window
-from vastream.engines.steps import Engine, open_engine, run_step
+from vastream.engines.steps import Engine, open_engine, run_steps
 
 
 def analyse(
@@ -16,11 +16,9 @@ def analyse(
 
     Every batch is read before the first result, so records may come in any order and none is late.
     """
-    engine = engine or open_engine()
-    state: Tables = {}
     with Spool() as spool:
         for batch in batches:
             spool.add(batch.records)
-        for window, records in by_window(spool.drain(), settings.window):
-            results, state = run_step(pipeline, settings, engine, window, records, state)
+        windows = by_window(spool.drain(), settings.window)
+        for window, results, _ in run_steps(pipeline, settings, engine or open_engine(), windows):
             yield window, results
