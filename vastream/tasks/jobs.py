@@ -14,7 +14,7 @@ from vastream.engines.cursor import Document
 from vastream.engines.stream import MOMENT, Stream, now
 from vastream.engines.versions import OnProgress
 
-Kind = Literal["replay", "promotion", "import"]
+Kind = Literal["replay", "promotion", "rollback", "import"]
 
 
 REPORT_SECONDS = 0.25

@@ -93,11 +93,18 @@ def start_promotion(stream: Stream, version: int) -> Job:
 def rollback(stream: Stream, progress: OnProgress | None = None, engine: Engine | None = None) -> int:
     """Undo the last promotion, passing over discarded versions. Gives the version that is live again."""
     before = stream.read("live", Live)
-    kept = [each for each in before.earlier if each != before.version and _state(stream, each) == "ready"]
-    if not kept:
-        raise InputError(f'stream "{stream.name}" has no earlier version to go back to.')
-    after = Live(version=kept[-1], earlier=tuple(kept[:-1]))
-    return _switch(stream, before, after, progress, engine or open_engine())
+    return _switch(stream, before, _undone(stream, before), progress, engine or open_engine())
+
+
+def start_rollback(stream: Stream) -> Job:
+    """`rollback` in the background."""
+    version = _undone(stream, stream.read("live", Live)).version
+    return start_job(stream, "rollback", version, lambda told: rollback(stream, told))
+
+
+def previous(stream: Stream) -> int | None:
+    """The version that a rollback would make live."""
+    return next(reversed(_returnable(stream, stream.read("live", Live))), None)
 
 
 def discard(stream: Stream, version: int) -> None:
@@ -145,6 +152,16 @@ def _warm_up_start(stream: Stream, settings: StreamSettings, since: datetime) ->
     count = math.ceil(WARM_UP_WINDOWS * (settings.window / stream.settings().window))
     earlier = stream.archive.windows(stream.live(), DAWN, since, last=count + 1)
     return Window.containing(earlier[1], settings.window).start if len(earlier) > count else DAWN
+
+
+def _returnable(stream: Stream, live: Live) -> list[int]:
+    return [each for each in live.earlier if each != live.version and _state(stream, each) == "ready"]
+
+
+def _undone(stream: Stream, live: Live) -> Live:
+    if not (kept := _returnable(stream, live)):
+        raise InputError(f'stream "{stream.name}" has no earlier version to go back to.')
+    return Live(version=kept[-1], earlier=tuple(kept[:-1]))
 
 
 def _switch(stream: Stream, before: Live, after: Live, progress: OnProgress | None, engine: Engine) -> int:

@@ -39,6 +39,8 @@ class Status:
     error: str | None
     # Changes when results, versions or the error do, but not with the counts alone.
     revision: str
+    # Changes when a stored window's results may have, but not with a new window.
+    edition: str
 
 
 def open_stream(
@@ -102,7 +104,7 @@ def status(stream: Stream) -> Status:
     settings, alive = stream.settings(version), stream.held("worker")
     newest = stream.archive.windows(version, DAWN, DUSK, last=1)
     error = stream.read("trouble", Trouble).error
-    shown = version, newest, error, sorted(stream.archive.documents("version/"))
+    stored = stream.name, cursor.epoch, sorted(stream.archive.documents("version/"))
     return Status(
         records=cursor.records,
         late=cursor.late,
@@ -115,7 +117,8 @@ def status(stream: Stream) -> Status:
         worker_alive=alive,
         arriving=alive and cursor.streaming and now() - (cursor.active or DAWN) < settings.idle,
         error=error,
-        revision=f"{zlib.crc32(ascii(shown).encode()):08x}",
+        revision=_digest(version, newest, error, stored),
+        edition=_digest(stored),
     )
 
 
@@ -127,3 +130,7 @@ def rejected(stream: Stream) -> pl.DataFrame:
 def sources(stream: Stream) -> dict[str, int]:
     """How many records each of the first 100 sources gave, most first."""
     return dict(sorted(stream.cursor().sources.items(), key=lambda each: -each[1]))
+
+
+def _digest(*values: object) -> str:
+    return f"{zlib.crc32(ascii(values).encode()):08x}"

@@ -193,7 +193,9 @@ def _month(part: str) -> pl.Expr:
 def _in_spelling(cells: pl.Series, spelling: str) -> pl.Series:
     # Arrow reads ISO 8601 six times as fast, but only when it can read every cell.
     with suppress(pa.ArrowInvalid):
-        return pl.Series(cells.name, cells.to_arrow().cast(pa.timestamp("us", "UTC" if "z" in spelling else None)))
+        return pl.Series(
+            cells.name, cells.to_arrow().cast(pa.timestamp("us", "UTC" if "z" in spelling else None))
+        )
     return cells.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
 
 

@@ -1,0 +1,51 @@
+"""How the events of a period are born, merge, split and die (VAStream paper, T2 and T2.1)."""
+
+from dataclasses import dataclass
+
+import networkx as nx
+import polars as pl
+
+from vastream.tasks.events.listing import Filter, events
+from vastream.tasks.moments import Moment
+
+MAX_LANES = 12
+
+
+@dataclass(frozen=True)
+class Evolution:
+    # The ids of the events shown, with relatives side by side.
+    lanes: list[str]
+    # Rows of the events table and of the flows table, for those events.
+    sightings: pl.DataFrame
+    flows: pl.DataFrame
+    # How many events pass the filter but found no room.
+    left_out: int
+
+
+def evolution(moment: Moment, only: Filter, selected: str = "") -> Evolution:
+    """The selected event and the first of the list, each with those that it merged with or split from."""
+    sightings, flows = moment.table("events", only.period), moment.table("flows", only.period)
+    listed, present = events(moment, only)["event_id"].to_list(), set(sightings["event_id"])
+    kin = nx.Graph(flows.filter(pl.col("source_id") != pl.col("target_id"))["source_id", "target_id"].rows())
+    shown: dict[str, None] = {}
+    for event in (selected, *listed):
+        if len(shown) >= MAX_LANES:
+            break
+        family = nx.bfs_tree(kin, event) if event in kin else [event]
+        shown |= dict.fromkeys(each for each in family if each in present)
+    lanes = list(shown)[:MAX_LANES]
+
+    # Ordered by birth, not by rank, so that lanes keep their places as the stream moves.
+    born = dict(sightings["event_id", "born"].iter_rows())
+    kin.add_nodes_from(lanes)
+    families = [
+        sorted(family, key=lambda event: (born[event], event))
+        for family in nx.connected_components(kin.subgraph(lanes))
+    ]
+    families.sort(key=lambda family: (born[family[0]], family[0]))
+    return Evolution(
+        [event for family in families for event in family],
+        sightings.filter(pl.col("event_id").is_in(lanes)),
+        flows.filter(pl.col("source_id").is_in(lanes), pl.col("target_id").is_in(lanes).fill_null(True)),
+        len(set(listed) - set(lanes)),
+    )

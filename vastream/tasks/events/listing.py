@@ -1,0 +1,96 @@
+"""The events of a period, ranked and filtered by region and keyword (VAStream paper, T1 and T1.1)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from vastream.events.explain import as_words
+from vastream.tasks.moments import Moment, kept
+
+UNPLACED = "No known place"
+# A selected event is still found this many windows after it was last seen.
+_LOOK_BACK = 1_000
+_COUNTRY = pl.col("place").str.split(", ").list.last().fill_null(UNPLACED)
+
+# A row of the events table, as last seen, with `now`: whether that was in the window in view.
+Event = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Filter:
+    # How many windows, ending with the one in view.
+    period: int = 12
+    # A country, `UNPLACED`, or a box as "west,south,east,north". Empty means anywhere.
+    region: str = ""
+    # Each word must begin one of the event's keywords, or a word of its place.
+    words: str = ""
+
+
+@kept
+def events(moment: Moment, only: Filter) -> pl.DataFrame:
+    """One row an event, as last seen: those of this window by score, then earlier ones, latest first.
+
+    `seen` and `trend` list its windows in the period, and its posts in each.
+    """
+    found = _period(moment, only.period)
+    if only.region:
+        found = found.filter(_inside(only.region))
+    if only.words.strip():
+        found = _mentioning(found, as_words(only.words) or only.words.lower().split())
+    return found
+
+
+def regions(moment: Moment, period: int) -> list[str]:
+    """The countries that have an event in the period."""
+    countries = _period(moment, period).select(_COUNTRY.unique()).to_series()
+    return sorted(countries, key=lambda name: (name == UNPLACED, name))
+
+
+@kept
+def chosen(moment: Moment, only: Filter, event_id: str) -> Event | None:
+    """The event of this id, filtered out or not. Without an id, the first of the list."""
+    found = _period(moment, only.period).filter(event_id=event_id) if event_id else events(moment, only)
+    if event_id and found.is_empty():
+        found = moment.table("events", _LOOK_BACK, event_id=[event_id]).tail(1).with_columns(now=False)
+    return found.row(0, named=True) if found.height else None
+
+
+def box(region: str) -> tuple[float, float, float, float] | None:
+    """
+    >>> box("-10,35,30.5,60"), box("Peru")
+    ((-10.0, 35.0, 30.5, 60.0), None)
+    """
+    try:
+        west, south, east, north = map(float, region.split(","))
+    except ValueError:
+        return None
+    return (west, south, east, north) if all(abs(x) <= 360 for x in (west, south, east, north)) else None
+
+
+@kept
+def _period(moment: Moment, period: int) -> pl.DataFrame:
+    return (
+        moment.table("events", period)
+        .lazy()
+        .group_by("event_id")
+        .agg(pl.all().last(), seen="window_start", trend="posts", said=pl.col("keywords").list.join(" "))
+        .with_columns(pl.col("said").list.join(" "), now=pl.col("window_start") == moment.window.start)
+        .sort("window_start", "score", "event_id", descending=[True, True, False])
+        .collect()
+    )
+
+
+def _inside(region: str) -> pl.Expr:
+    if (edges := box(region)) is None:
+        return _COUNTRY.eq(region)
+    west, south, east, north = edges
+    # Measured eastwards, so that a box may cross the date line.
+    width = east - west if east >= west else east - west + 360
+    return pl.col("lat").is_between(south, north) & ((pl.col("lon") - west) % 360 <= width)
+
+
+def _mentioning(found: pl.DataFrame, words: list[str]) -> pl.DataFrame:
+    place = pl.col("place").fill_null("").str.normalize("NFKD").str.replace_all(r"\p{M}", "")
+    text = pl.concat_str("said", place.str.to_lowercase(), separator=" ")
+    return found.filter(text.str.contains(rf"\b{pl.escape_regex(word)}") for word in words)

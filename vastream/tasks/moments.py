@@ -1,0 +1,89 @@
+"""Where a page stands: one window of one version of a stream. What is read there is kept for the next click."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import lru_cache, wraps
+from threading import RLock
+from typing import Any, ParamSpec, TypeVar
+
+import polars as pl
+
+from vastream.core.windows import Window
+from vastream.stores.protocols import DAWN
+from vastream.tasks.history import results
+from vastream.tasks.streams import Stream, open_stream
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def kept(read: Callable[P, R]) -> Callable[P, R]:
+    """Keep the last few answers. Panels ask at the same time, so one reads while the others wait."""
+    cached: Callable[..., R] = lru_cache(maxsize=32)(read)
+    lock = RLock()
+
+    @wraps(read)
+    def answer(*args: P.args, **kwargs: P.kwargs) -> R:
+        with lock:
+            return cached(*args, **kwargs)
+
+    return answer
+
+
+@dataclass(frozen=True)
+class Moment:
+    stream: Stream = field(compare=False)
+    settings: Any = field(compare=False)
+    # The stream's `Status.edition`. Equal moments have equal results.
+    edition: str
+    version: int
+    window: Window
+
+    def at(self, time: datetime) -> "Moment":
+        return replace(self, window=Window.containing(time, self.settings.window))
+
+    def since(self, windows: int) -> datetime:
+        """The start of a period of this many windows that ends with this one."""
+        start: datetime = self.window.end - min(self.settings.window * windows, self.window.end - DAWN)
+        return start
+
+    def table(self, name: str, windows: int = 1, **where: Sequence[object]) -> pl.DataFrame:
+        """A result table over the period that ends here, with the wanted values of some columns."""
+        return _table(self, name, windows, tuple((column, tuple(each)) for column, each in where.items()))
+
+
+def moment_at(stream: str, edition: str, version: int, time: datetime) -> Moment:
+    opened, settings = _opened(stream, edition, version)
+    return Moment(opened, settings, edition, version, Window.containing(time, settings.window))
+
+
+@kept
+def timeline(stream: str, revision: str, version: int, table: str, column: str) -> pl.DataFrame:
+    """Each window's `start` and `activity`, from a table with a row for each, as of a `Status.revision`."""
+    found = results(open_stream(stream), version, table, columns=["window_start", column])
+    return found.select(start="window_start", activity=column)
+
+
+def locate(timeline: pl.DataFrame, time: datetime | None, *, arriving: bool) -> int:
+    """The row of the last window that starts by `time`.
+
+    Without a time it is the newest, or, on a stream at rest, the newest in which something happened.
+    """
+    if time:
+        return max(int((timeline["start"] <= time).sum()) - 1, 0)
+    active = (timeline["activity"] > 0).arg_true()
+    return timeline.height - 1 if arriving or active.is_empty() else int(active[-1])
+
+
+@kept
+def _opened(stream: str, edition: str, version: int) -> tuple[Stream, Any]:
+    opened = open_stream(stream)
+    return opened, opened.settings(version)
+
+
+@kept
+def _table(
+    moment: Moment, name: str, windows: int, where: tuple[tuple[str, tuple[object, ...]], ...]
+) -> pl.DataFrame:
+    return results(moment.stream, moment.version, name, moment.since(windows), moment.window.end, dict(where))
