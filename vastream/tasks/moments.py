@@ -1,4 +1,4 @@
-"""Where a page stands: one window of one version of a stream. What is read there is kept for the next click."""
+"""Where a page stands: one window of one version of a stream. What is read is kept for the next click."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace

@@ -44,7 +44,7 @@ def word_history(moment: Moment, word: str, period: int) -> pl.DataFrame:
 
 
 def keyword_changes(moment: Moment, event_id: str) -> pl.DataFrame:
-    """The originals with each of an event's keywords: now, `expected`, and on average in `earlier` windows."""
+    """The originals with each of an event's keywords: now, `expected`, and in `earlier` windows."""
     words = moment.table("keywords").filter(event_id=event_id).head(_KEYWORDS).select("word")
     counts = moment.table("words", EARLIER_WINDOWS + 1, word=words["word"].to_list())
     windows = max(moment.table("summary", EARLIER_WINDOWS + 1).height - 1, 1)

@@ -15,6 +15,8 @@ from vastream.tasks.ingest import start_import
 from vastream.tasks.streams import list_streams, name_for, open_stream
 from vastream.tasks.workspace import load_pipeline
 
+MAX_UPLOAD_BYTES = 2 * 1024**3
+
 
 def upload_posts(name: str, content: IO[bytes], options: Mapping[str, str]) -> str:
     """Start importing, and give the stream's name. A file whose beginning is unreadable makes no stream.

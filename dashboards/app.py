@@ -1,0 +1,25 @@
+"""The Dash app: the shell around each page. A page is in the navigation once it is listed here."""
+
+from pathlib import Path
+
+from dash import Dash
+
+from dashboards.events.page import page as events
+from dashboards.shell import frame, panels, pulse
+
+PAGES = [events]
+
+app = Dash(
+    __name__,
+    assets_folder=str(Path(__file__).with_name("assets")),
+    title="vastream",
+    update_title=None,
+    suppress_callback_exceptions=True,
+    add_log_handler=False,
+)
+app.index_string = frame.index(app.index_string)
+app.layout = frame.layout(PAGES)
+app.server.register_blueprint(panels.downloads(PAGES))
+for each in PAGES:
+    app.server.register_blueprint(each.routes)
+pulse.follow(PAGES)

@@ -1,0 +1,92 @@
+// The address holds the whole view. Controls, links and marks change it, and the server draws what it says.
+(() => {
+  const dash = (window.dash_clientside ??= {});
+  const parameters = () => new URLSearchParams(location.search);
+  const current = () => ({ path: location.pathname, query: Object.fromEntries(parameters()) });
+  const announce = () => dash.set_props("address", { data: current() });
+  const triggered = () => dash.callback_context.triggered.filter((each) => each.value != null);
+
+  // `replace` is for changes that the Back button should not stop at.
+  function go(change, replace = false) {
+    const changes = new URLSearchParams(change);
+    let query = parameters();
+    // Times, events and versions mean nothing in another stream.
+    const moving = changes.has("stream") && query.has("stream") && changes.get("stream") !== query.get("stream");
+    if (moving || (changes.has("stream") && query.get("phase") === "add")) query = new URLSearchParams();
+    for (const [name, value] of changes) value ? query.set(name, value) : query.delete(name);
+    if (String(query) === String(parameters())) return;
+    const search = String(query).replaceAll("%3A", ":").replaceAll("%2C", ",");
+    history[replace ? "replaceState" : "pushState"](null, "", location.pathname + (search && `?${search}`));
+    announce();
+  }
+
+  // The inputs of the running callback that the user has just changed.
+  function changed(inputs) {
+    const key = (id) => JSON.stringify(id, Object.keys(id).sort());
+    const ids = triggered().map((each) => each.prop_id);
+    return inputs.filter((each) => ids.includes(`${key(each.id)}.${each.property}`));
+  }
+
+  dash.address = {
+    go,
+    read: current,
+    obey(change) {
+      if (!change) return;
+      go(change, !parameters().has("stream"));
+      dash.set_props("change", { data: "" });
+    },
+    sync() {
+      const [controls] = dash.callback_context.inputs_list;
+      const wanted = ({ id }) => parameters().get(id.parameter) ?? id.default;
+      for (const each of changed(controls).filter((each) => each.value !== wanted(each))) {
+        const typing = document.activeElement.matches("input:not([readonly])") && wanted(each) !== "";
+        go({ [each.id.parameter]: each.value === each.id.default ? "" : each.value }, typing);
+      }
+      return controls.map((each) => (each.value === wanted(each) ? dash.no_update : wanted(each)));
+    },
+    syncDrawers() {
+      const [drawers] = dash.callback_context.inputs_list;
+      const wanted = ({ id }) => parameters().get("show") === id.drawer;
+      if (changed(drawers).some((each) => each.value === false && wanted(each))) {
+        go({ show: "", during: "", of: "", holding: "", since: "" });
+      }
+      return drawers.map((each) => (each.value === wanted(each) ? dash.no_update : wanted(each)));
+    },
+    clickMark() {
+      for (const { id, value } of changed(dash.callback_context.inputs_list[0])) {
+        const change = value.points[0]?.customdata;
+        if (change) go(change);
+        // So that a second click on the same mark counts.
+        dash.set_props(id, { clickData: null });
+      }
+    },
+    selectRegion() {
+      const corners = triggered()[0]?.value.range?.geo;
+      if (!corners) return;
+      const [[west, north], [east, south]] = corners;
+      go({ region: [west, south, east, north].map((edge) => edge.toFixed(1)).join(",") });
+    },
+    scrub([value], [[stops, shown] = []]) {
+      if (stops && value !== shown && stops[value]) go({ at: stops[value] });
+    },
+    tapWord(word) {
+      if (word) go(word.change);
+    },
+  };
+
+  (window.dashMantineFunctions ??= {}).stopLabel = (value, { stops }) =>
+    stops[value]?.slice(0, 16).replace("T", " ");
+
+  addEventListener("popstate", announce);
+  addEventListener("click", ({ target }) => {
+    const link = target.closest("[data-change]");
+    if (link) go(link.dataset.change);
+    // A download is of what is on the screen, though the stream may have moved on.
+    const download = target.closest("a.download");
+    if (download) {
+      const query = parameters();
+      query.set("at", document.getElementById("window").dateTime);
+      download.search = query;
+    }
+  });
+})();

@@ -1,0 +1,45 @@
+// Sends a file as it is, with progress. Dash's own upload would hold all of it in the page, as base64.
+(() => {
+  let file, request;
+  const say = (message, failed = false) => {
+    const line = document.getElementById("upload-status");
+    line.textContent = message;
+    line.className = failed ? "failed" : "dim";
+  };
+
+  function send(chosen) {
+    if (!(file = chosen)) return;
+    const form = document.getElementById("upload");
+    const options = new URLSearchParams(new FormData(form));
+    options.set("name", file.name);
+    const enter = (state) => (form.dataset.state = state);
+    const fail = (message) => (say(message, true), enter("failed"));
+    request?.abort();
+    request = new XMLHttpRequest();
+    request.open("POST", `${form.dataset.to}?${options}`);
+    request.upload.onprogress = ({ loaded, total }) =>
+      say(loaded < total ? `Sending ${file.name}: ${Math.floor((100 * loaded) / total)}%` : `Reading ${file.name}…`);
+    request.onerror = () => fail("The server did not take the file. Is it still running?");
+    request.onabort = () => (say(""), enter(""));
+    request.onload = () =>
+      request.status === 201 ? dash_clientside.address.go({ stream: request.responseText }) : fail(request.responseText);
+    if (file.size > form.dataset.limit) return fail(form.dataset.tooLarge);
+    enter("sending");
+    request.send(file);
+  }
+
+  addEventListener("click", ({ target }) => {
+    if (target.closest("#upload-again")) send(file);
+    if (target.closest("#upload-cancel")) request.abort();
+    if (!target.closest("#upload-choose")) return;
+    const picker = Object.assign(document.createElement("input"), { type: "file" });
+    picker.onchange = () => send(picker.files[0]);
+    picker.click();
+  });
+  addEventListener("dragover", (event) => event.target.closest?.("#upload") && event.preventDefault());
+  addEventListener("drop", (event) => {
+    if (!event.target.closest?.("#upload")) return;
+    event.preventDefault();
+    send(event.dataTransfer.files[0]);
+  });
+})();

@@ -1,0 +1,58 @@
+"""Which panels each phase has. assets/events.css places them."""
+
+from dash import html
+from dash.development.base_component import Component
+
+from dashboards.events import pairs, scores, words
+from dashboards.events.comparison import comparison
+from dashboards.events.filters import filters
+from dashboards.events.forces import forces
+from dashboards.events.posts import late_posts, posts
+from dashboards.events.ranking import ranking
+from dashboards.events.sankey import sankey
+from dashboards.events.story import story
+from dashboards.events.welcome import routes, welcome
+from dashboards.events.world import event_map
+from dashboards.shell.drawer import drawer, rejected_records
+from dashboards.shell.page import Page
+from dashboards.shell.settings_form import settings_form
+from dashboards.shell.versions import version_list
+
+
+def inspect() -> Component:
+    return _board("inspect", ranking.card(filters()), event_map.card(), story.card(), sankey.card(), forces())
+
+
+def explain() -> Component:
+    return _board(
+        "explain",
+        ranking.card(filters()),
+        scores.funnel.card(),
+        scores.event_checks.card(),
+        words.changes.card(),
+        scores.why.card(scores.word_box()),
+        words.history.card(),
+        pairs.distribution.card(),
+        pairs.pair_list.card(),
+        scores.misses.card(),
+    )
+
+
+def refine() -> Component:
+    return _board("refine", settings_form.card(), version_list.card(), comparison.card())
+
+
+def _board(phase: str, *cards: Component) -> Component:
+    drawers = [drawer("posts", posts), drawer("late", late_posts), drawer("rejected", rejected_records)]
+    return html.Div([*cards, *drawers], id=f"events-{phase}", className="board", disable_n_clicks=True)
+
+
+page = Page(
+    pipeline="events",
+    title="Events",
+    records="posts",
+    activity=("summary", "posts_in_events"),
+    phases={"inspect": inspect, "explain": explain, "refine": refine},
+    welcome=welcome,
+    routes=routes,
+)

@@ -1,0 +1,72 @@
+"""The posts behind a mark, and the windows that late posts came for."""
+
+from typing import Any
+
+import polars as pl
+from dash import html
+from dash.development.base_component import Component
+
+from dashboards.events.view import name, posts_of
+from dashboards.shell.panels import Blank, panel
+from dashboards.shell.scene import Scene
+from dashboards.shell.widgets import box, change, link, table, text
+from dashboards.shell.wording import span, stamp, when
+from vastream.tasks.events.posts import Search, all_posts, late_windows, page_of_posts
+from vastream.tasks.moments import Moment
+
+_LONGEST = 1_000
+
+
+def post(row: dict[str, Any]) -> Component:
+    copies = row.get("copies", 1)
+    about = [
+        f"{when(row['time'])} UTC",
+        (row["author"] or "")[:80],
+        f"posted {copies:,} times" * (copies > 1),
+    ]
+    said = row["text"][:_LONGEST] + "…" * (len(row["text"]) > _LONGEST)
+    line = text(" · ".join(filter(None, about)), "dim")
+    return box([html.P(said, dir="auto", disable_n_clicks=True), line], "post")
+
+
+def _wanted(scene: Scene) -> tuple[Moment, Search]:
+    moment = scene.moment.at(scene.time("during") or scene.moment.window.start)
+    return moment, Search(scene.text("of"), tuple(scene.text("holding").split()))
+
+
+@panel("posts", "Posts", lambda scene: all_posts(*_wanted(scene)))
+def posts(scene: Scene) -> list[Component]:
+    if scene.text("show") != "posts":
+        raise Blank("Loading…")
+    moment, search = _wanted(scene)
+    found, following = page_of_posts(moment, search, scene.time("since"))
+    event = moment.table("events").filter(event_id=search.event_id)["keywords"].to_list()
+    of = f" of {name(event[0])}" if event else ""
+    holding = f" with {' and '.join(f'“{word}”' for word in search.words)}" if search.words else ""
+    pages = [link("First page", change(since=""), "button")] if scene.time("since") else []
+    pages += [link("Later posts", change(since=stamp(following)), "button")] if following else []
+    return [
+        box(f"Posts{of}{holding}, {span(moment.window)}, oldest first.", "about"),
+        *(map(post, found.to_dicts()) if found.height else [box("There are none.", "blank")]),
+        box(pages, "actions"),
+    ]
+
+
+def _late(scene: Scene) -> pl.DataFrame:
+    return late_windows(scene.moment)
+
+
+@panel("late", "Posts that came late", _late)
+def late_posts(scene: Scene) -> list[Component]:
+    if scene.text("show") != "late":
+        raise Blank("Loading…")
+    about = [
+        "These came after their window had been analysed. They are archived, and a replay includes them. ",
+        link("Replay", change(phase="refine", show="")),
+    ]
+    rows = [
+        [link(f"{when(start)} UTC", posts_of(start)), f"{analysed:,}", f"{late:,}"]
+        for start, analysed, late in _late(scene).iter_rows()
+    ]
+    none = box("None of them belongs to a recent window.", "blank")
+    return [box(about, "about"), table(["Window", "Analysed", "Late"], rows, [1, 2]) if rows else none]

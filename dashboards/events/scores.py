@@ -1,0 +1,128 @@
+"""Each score against its threshold: for the selected event, for any word, and for what came close."""
+
+from collections.abc import Iterable
+
+import dash_mantine_components as dmc
+import polars as pl
+from dash import html
+from dash.development.base_component import Component
+
+from dashboards.events.view import explain, in_focus, name, posts_of
+from dashboards.shell.panels import Blank, panel
+from dashboards.shell.scene import Scene
+from dashboards.shell.widgets import box, change, control, labelled, link, table, text
+from dashboards.shell.wording import figure, when
+from vastream.events.checks import Check
+from vastream.events.explain import Verdict
+from vastream.tasks.events.reasons import near_misses, remedy, verdicts
+from vastream.tasks.moments import Moment
+
+_MISSES = 12
+_FUNNEL = {
+    "posts": "posts",
+    "originals": "originals",
+    "words": "words",
+    "bursting": "bursting",
+    "links": "links",
+    "candidates": "candidates",
+    "events": "events",
+}
+
+
+@panel("funnel", "This window, stage by stage", lambda scene: scene.moment.table("summary"))
+def funnel(scene: Scene) -> Component:
+    counts = scene.moment.table("summary").row(0, named=True)
+    stages = [[text(f"{counts[column]:,}", "count"), text(label, "dim")] for column, label in _FUNNEL.items()]
+    first = link(stages[0], posts_of(scene.moment.window.start), "stage")
+    return box([first, *(box(each, "stage") for each in stages[1:])], "funnel")
+
+
+def _event_checks(scene: Scene) -> pl.DataFrame:
+    event, moment = in_focus(scene)
+    return moment.table("checks").filter(event_id=event["event_id"])
+
+
+@panel("checks", "Why is this an event?", _event_checks)
+def event_checks(scene: Scene) -> list[Component]:
+    event, moment = in_focus(scene)
+    checks = _event_checks(scene)["check", "value", "threshold", "setting"].iter_rows()
+    about = [html.B(name(event["keywords"])), f" passed every check at {when(moment.window.start)} UTC."]
+    return [box(about, "about"), _meters((Check(*each) for each in checks), moment)]
+
+
+def word_box() -> Component:
+    field = dmc.TextInput(id=control("word"), placeholder="Type a word", debounce=350, **labelled("Word"))
+    return box(field, "filters")
+
+
+@panel("why", "Why is this word not an event?")
+def why(scene: Scene) -> list[Component]:
+    if not scene.text("word").strip():
+        raise Blank("Type any word to see how far it got in this window, and which stage dropped it.")
+    return [_verdict(each, scene.moment) for each in verdicts(scene.moment, scene.text("word"))]
+
+
+@panel("misses", "Candidates that came close", lambda scene: near_misses(scene.moment))
+def misses(scene: Scene) -> Component:
+    found = near_misses(scene.moment)
+    if found.is_empty():
+        raise Blank("No candidate failed a check in this window.")
+    rows = [
+        [
+            link(name(keywords) or "–", explain(keywords[0] if keywords else "")),
+            check,
+            figure(value),
+            figure(least),
+        ]
+        for keywords, check, value, least, *_ in found.head(_MISSES).iter_rows()
+    ]
+    return table(["Keywords", "First failed check", "Score", "Needs"], rows, numbers=[2, 3])
+
+
+def _verdict(verdict: Verdict, moment: Moment) -> Component:
+    stage = "In an event" if verdict.event_id else f"Dropped at: {verdict.stage.title}"
+    ways = [link("Its posts", posts_of(moment.window.start, "", verdict.word), "button")]
+    if verdict.event_id:
+        ways.append(link("Select its event", change(event=verdict.event_id), "button"))
+    if verdict.setting and (value := remedy(verdict, moment)) is not None:
+        label = f"Try {_title(verdict.setting, moment).lower()} = {value}"
+        ways.append(link(label, _refine(verdict.setting, value), "button primary"))
+    said = [text(stage, "badge good" if verdict.event_id else "badge warm"), " ", verdict.sentence]
+    meters = [_meters(verdict.checks, moment)] if verdict.checks else []
+    return box([html.P(said), box(ways, "actions"), *meters], "verdict")
+
+
+def _meters(checks: Iterable[Check], moment: Moment) -> Component:
+    current = {each.key: each.value for each in moment.settings.describe()}
+    rows = [
+        [
+            each.check,
+            _meter(each),
+            text(
+                f"{'✓' if each.passed else '✗'} {figure(each.value)}", "passed" if each.passed else "failed"
+            ),
+            link(
+                f"≥ {figure(each.threshold)}",
+                _refine(each.setting, current.get(each.setting, "")),
+                title=f"Change the setting “{_title(each.setting, moment)}”",
+            ),
+        ]
+        for each in checks
+    ]
+    return table(["Check", "", "Score", "Needs"], rows, numbers=[2, 3])
+
+
+def _meter(check: Check) -> Component:
+    """The threshold is the mark in the middle, and the bar never quite reaches the end."""
+    value = max(check.value, 0)
+    share = value / (value + check.threshold) if check.threshold > 0 else 1
+    bar = html.Span(style={"width": f"{share:.0%}"}, disable_n_clicks=True)
+    return text(bar, "meter passed" if check.passed else "meter failed")
+
+
+def _title(key: str, moment: Moment) -> str:
+    return next((each.title for each in moment.settings.describe() if each.key == key), key)
+
+
+def _refine(key: str, value: object) -> str:
+    return change(phase="refine", **{"try": change(**{key: value})})

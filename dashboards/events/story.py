@@ -1,0 +1,61 @@
+"""The selected event: its place, its age, the most similar earlier one (T2.1) and its typical posts."""
+
+from typing import Any
+
+import polars as pl
+from dash import html
+from dash.development.base_component import Component
+
+from dashboards.events.posts import post
+from dashboards.events.ranking import change_badge
+from dashboards.events.view import choose, in_focus, name, posts_of
+from dashboards.shell.panels import panel
+from dashboards.shell.scene import Scene
+from dashboards.shell.widgets import box, change, link, text
+from dashboards.shell.wording import counted, when
+from vastream.tasks.events.listing import Event
+from vastream.tasks.moments import Moment
+
+
+def _rows(scene: Scene) -> pl.DataFrame:
+    event, moment = in_focus(scene)
+    return moment.table("typical").filter(event_id=event["event_id"])
+
+
+@panel("story", "Selected event", _rows)
+def story(scene: Scene) -> list[Component]:
+    event, moment = in_focus(scene)
+    seen = "in this window" if event["now"] else f"when last seen, from {when(event['window_start'])} UTC"
+    facts: dict[str, Any] = {
+        "Place": _place(event),
+        "Began": link(f"{when(event['born'])} UTC", choose(event["event_id"], event["born"])),
+        "Size": [
+            link(counted(event["posts"], "post"), posts_of(moment.window.start, event["event_id"])),
+            f" {seen}",
+        ],
+        "Most like": _precedent(event, moment),
+    }
+    why = link("Why is this an event?", change(phase="explain", event=event["event_id"], word=""))
+    return [
+        html.H3([name(event["keywords"], 4), " ", *change_badge(event)]),
+        html.Dl([part for term, fact in facts.items() for part in (html.Dt(term), html.Dd(fact))]),
+        box([text("Most typical posts"), why], "heading"),
+        *map(post, _rows(scene).to_dicts()),
+    ]
+
+
+def _place(event: Event) -> Any:
+    if event["lat"] is None:
+        return text("Unknown: its posts agree on none", "dim")
+    named = event["place"] or f"{event['lat']:.2f}, {event['lon']:.2f}"
+    return [named, text(f" {event['place_confidence']:.0%} sure", "dim")]
+
+
+def _precedent(event: Event, moment: Moment) -> Any:
+    if event["similar_id"] is None:
+        return text("No earlier event", "dim")
+    then = event["similar_window"]
+    keywords = moment.at(then).table("events").filter(event_id=event["similar_id"])["keywords"].to_list()
+    label = name(keywords[0]) if keywords else event["similar_id"]
+    about = text(f" {when(then)} UTC, {event['similarity']:.0%} alike", "dim")
+    return [link(label, choose(event["similar_id"], then)), about]

@@ -1,0 +1,56 @@
+"""The drawer that shows the records behind a mark. It is open while the address has a `show` parameter."""
+
+import dash_mantine_components as dmc
+import polars as pl
+from dash import ALL, ClientsideFunction, Input, Output, clientside_callback
+from dash.development.base_component import Component
+
+from dashboards.shell.panels import Blank, Panel, panel
+from dashboards.shell.scene import Scene
+from dashboards.shell.widgets import box, labelled, table, text
+from vastream.tasks.streams import rejected
+
+_SHOWN = 100
+
+
+def drawer(show: str, content: Panel) -> Component:
+    """Its panel is drawn while it is closed too, so the panel should do nothing unless it is `show`n."""
+    sheet: Component = dmc.Drawer(
+        content.card(),
+        id={"drawer": show},
+        position="right",
+        size="xl",
+        className="drawer",
+        closeButtonProps=labelled("Close"),
+    )
+    return sheet
+
+
+def _rejected(scene: Scene) -> pl.DataFrame:
+    return rejected(scene.moment.stream)
+
+
+@panel("rejected", "Records that were set aside", _rejected)
+def rejected_records(scene: Scene) -> list[Component]:
+    if scene.text("show") != "rejected":
+        raise Blank("Loading…")
+    found = _rejected(scene)
+    if found.is_empty():
+        raise Blank("No record has been set aside.")
+    rows = [
+        [source, line, reason, text((raw or "")[:300], "raw")]
+        for source, line, reason, raw in found.tail(_SHOWN).iter_rows()
+    ]
+    about = (
+        f"The last {len(rows):,} of the {found.height:,} that are kept. Mend them and import the file again."
+    )
+    return [box(about, "about"), table(["Source", "Line", "Why", "Record"], rows, numbers=[1])]
+
+
+_DRAWERS = {"drawer": ALL}
+clientside_callback(
+    ClientsideFunction("address", "syncDrawers"),
+    Output(_DRAWERS, "opened"),
+    Input(_DRAWERS, "opened"),
+    Input("address", "data"),
+)

@@ -1,0 +1,44 @@
+"""The parts of the app that never change: the header, and the places that the pulse fills."""
+
+from collections.abc import Sequence
+
+import dash_mantine_components as dmc
+from dash import dcc, html
+from dash.development.base_component import Component
+
+from dashboards.shell.page import Page
+from dashboards.shell.widgets import box, change, control, icon, labelled, link, text
+
+PULSE_MILLISECONDS = 1_000
+# A select that shows its options below the drawer's edge, and cannot be emptied.
+SELECT = {"allowDeselect": False, "checkIconPosition": "right", "size": "sm"}
+
+_THEME = {"fontFamily": "system-ui, sans-serif", "defaultRadius": "md", "primaryShade": 8}
+
+
+def index(template: str) -> str:
+    named = template.replace("<html>", '<html lang="en">')
+    return named.replace("{%favicon%}", '<link rel="icon" href="/assets/icons/logo.svg">')
+
+
+def layout(pages: Sequence[Page]) -> Component:
+    stores = [dcc.Store(id=name) for name in ("address", "change", "scene", "shown")]
+    offline = box("The server does not answer. This is the last that it sent.", "notice failed offline")
+    main = html.Main([offline, html.Div(id="timebar"), html.Div(id="notices"), html.Div(id="body")])
+    parts = [_header(pages), main, *stores, dcc.Interval(id="pulse", interval=PULSE_MILLISECONDS)]
+    toasts = dmc.NotificationContainer(id="toasts", position="bottom-right", autoClose=10_000)
+    provider: Component = dmc.MantineProvider([*parts, toasts], theme=_THEME, defaultColorScheme="auto")
+    return provider
+
+
+def _header(pages: Sequence[Page]) -> Component:
+    name = html.A([html.Img(src="/assets/icons/logo.svg", alt=""), "vastream"], href="/", className="brand")
+    navigation = html.Nav([html.A(each.title, href=f"/{each.pipeline}") for each in pages])
+    streams = dmc.Select(id=control("stream"), placeholder="No stream", **SELECT, **labelled("Stream"))
+    add = link(
+        [icon("plus"), text("Add data", "wide")], change(phase="add"), "button", **labelled("Add data")
+    )
+    theme = dmc.ColorSchemeToggle(
+        lightIcon=icon("sun"), darkIcon=icon("moon"), variant="default", size=36, **labelled("Light or dark")
+    )
+    return html.Header([name, navigation, box([streams, add, theme], "tools")], className="top")

@@ -1,0 +1,82 @@
+"""The line under the time bar: what the stream holds, what was set aside, what failed and what is running."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import ALL, Input, State, callback, ctx, html, set_props
+from dash.development.base_component import Component
+from dash.exceptions import PreventUpdate
+
+from dashboards.shell.page import Page
+from dashboards.shell.scene import Position
+from dashboards.shell.widgets import box, change, labelled, link, text
+from vastream.core.errors import VastreamError
+from vastream.tasks.jobs import Job, cancel, jobs
+from vastream.tasks.streams import Status, Stream, open_stream
+
+
+def notices(page: Page, stream: Stream, status: Status, at: Position | None) -> list[Component]:
+    found = [box(_facts(page, status, at), "facts")]
+    if at and at.scene.version != status.version:
+        back = link(f"Back to the live version {status.version}", change(version=""))
+        found.append(
+            box([f"You are looking at version {at.scene.version}, which is not live.", back], "notice")
+        )
+    if status.error:
+        found.append(box(f"The stream is stuck, and is being retried: {status.error}", "notice failed"))
+    recent = jobs(stream)
+    found += [_running(each) for each in recent if each.state == "running"]
+    if recent and (last := recent[0]).state in ("failed", "interrupted"):
+        ended = f"failed: {last.error}" if last.error else "was interrupted. Start it again."
+        found.append(box(f"The last {last.kind} {ended}", "notice failed"))
+    return found
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """For what a button starts: a refusal is shown as a message."""
+    try:
+        yield
+    except VastreamError as error:
+        message = str(error)
+        toast = {"action": "show", "color": "red", "message": message[:1].upper() + message[1:]}
+        set_props("toasts", {"sendNotifications": [toast]})
+
+
+def pressed() -> dict[str, Any]:
+    """The id of the button that was pressed. Buttons that merely appear trigger their callback too."""
+    if not (ctx.triggered_id and ctx.triggered[0]["value"]):
+        raise PreventUpdate
+    return dict(ctx.triggered_id)
+
+
+def go(**parameters: object) -> None:
+    """Change the address from a callback."""
+    set_props("change", {"data": change(**parameters)})
+
+
+def _facts(page: Page, status: Status, at: Position | None) -> list[Component]:
+    facts = [text("Simulated data", "badge warm")] if status.simulated else []
+    facts.append(text(f"{status.records:,} {page.records}"))
+    for name, count, words in (
+        ("rejected", status.rejected, "set aside"),
+        ("late", status.late, "came late"),
+    ):
+        if count:
+            facts.append(link(f"{count:,} {words}", change(show=name)) if at else text(f"{count:,} {words}"))
+    return [*facts, text(f"Settings version {status.version}")]
+
+
+def _running(job: Job) -> Component:
+    name = job.kind.title() + (f" of version {job.version}" if job.version else "")
+    bar = dmc.Progress(value=max(job.fraction * 100, 2), animated=True, flex=1, **labelled(name))
+    stop = html.Button("Cancel", id={"cancel": job.id}, className="button")
+    return box([f"{name}: {job.fraction:.0%}", bar, stop], "notice job")
+
+
+@callback(Input({"cancel": ALL}, "n_clicks"), State("address", "data"), prevent_initial_call=True)
+def _cancel(_: list[int], address: dict[str, Any]) -> None:
+    with reporting():
+        cancel(open_stream(address["query"].get("stream", "")), pressed()["cancel"])

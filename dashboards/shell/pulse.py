@@ -1,0 +1,95 @@
+"""Once a second, and at each change of address: find the scene, and send the browser what has changed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from dash import ALL, ClientsideFunction, Input, Output, State, callback, clientside_callback, no_update
+
+from dashboards.shell.notices import notices
+from dashboards.shell.page import Page
+from dashboards.shell.panels import digest, guarded
+from dashboards.shell.scene import Query, position
+from dashboards.shell.timebar import timebar
+from dashboards.shell.widgets import box, change, control
+from vastream.core.errors import VastreamError
+from vastream.tasks.streams import list_streams, open_stream, status
+
+
+@dataclass(frozen=True)
+class Screen:
+    """The value of each output. An empty one is "", since None would leave an output as it is."""
+
+    body: Any
+    streams: list[str] = field(default_factory=list)
+    timebar: Any = ""
+    notices: Any = ""
+    scene: Any = ""
+    change: str = ""
+
+
+_OUTPUTS = {
+    "body": Output("body", "children"),
+    "streams": Output(control("stream"), "data"),
+    "timebar": Output("timebar", "children"),
+    "notices": Output("notices", "children"),
+    "scene": Output("scene", "data"),
+    "change": Output("change", "data"),
+}
+
+
+def screen(page: Page, query: Query) -> Screen:
+    streams = list_streams(page.pipeline)
+    name, phase = query.get("stream") or next(iter(streams), ""), query.get("phase", "")
+    streams.sort()
+    if not name or phase == "add":
+        return Screen(page.welcome(), streams)
+    try:
+        stream = open_stream(name, page.pipeline)
+        now = status(stream)
+        at = position(page, stream, now, query)
+    except VastreamError as error:
+        return Screen(page.welcome(), streams, notices=box(f"Cannot show this: {error}", "notice failed"))
+    told = guarded(lambda: notices(page, stream, now, at))
+    if at is None:
+        waiting = "No window has been analysed yet. This page fills as soon as one is."
+        return Screen(box(waiting, "card blank"), sorted({*streams, name}), notices=told)
+    phase = phase if phase in page.phases else next(iter(page.phases))
+    # Named in the address, so that the page stays with it when another stream becomes the most active.
+    pinned = "" if query.get("stream") else change(stream=name)
+    return Screen(page.phases[phase](), streams, timebar(page, phase, now, at), told, at.scene.data(), pinned)
+
+
+def follow(pages: Sequence[Page]) -> Callable[..., Any]:
+    @callback(
+        output={**_OUTPUTS, "shown": Output("shown", "data")},
+        inputs={"address": Input("address", "data"), "_": Input("pulse", "n_intervals")},
+        state={"shown": State("shown", "data")},
+        # A slow answer must not be overtaken by the next beat for ever.
+        running=[(Output("pulse", "disabled"), True, False)],
+    )
+    def beat(address: dict[str, Any] | None, _: int, shown: dict[str, int] | None) -> Any:
+        if not address:
+            return no_update
+        page = next((each for each in pages if address["path"].strip("/") == each.pipeline), pages[0])
+        parts = vars(screen(page, address["query"]))
+        digests = {name: digest(part) for name, part in parts.items()}
+        if digests == shown:
+            return no_update
+        kept = {name: no_update for name in parts if digests[name] == (shown or {}).get(name)}
+        return parts | kept | {"shown": digests}
+
+    return beat
+
+
+def _in_browser(function: str, *dependencies: Any) -> None:
+    clientside_callback(ClientsideFunction("address", function), *dependencies)
+
+
+_CONTROLS = {"parameter": ALL, "default": ALL}
+_in_browser("read", Output("address", "data"), Input("address", "id"))
+_in_browser("obey", Input("change", "data"))
+_in_browser("sync", Output(_CONTROLS, "value"), Input(_CONTROLS, "value"), Input("address", "data"))
+_in_browser("clickMark", Input({"chart": ALL}, "clickData"))
+_in_browser("selectRegion", Input({"chart": ALL}, "selectedData"))
+_in_browser("scrub", Input({"scrubber": ALL}, "value"), State({"stops": ALL}, "data"))

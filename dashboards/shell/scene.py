@@ -1,0 +1,81 @@
+"""From an address to what it shows: a stream, a version and a window, with the page's own parameters."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import polars as pl
+
+from dashboards.shell.page import Page
+from vastream.tasks.moments import Moment, locate, moment_at, timeline
+from vastream.tasks.streams import Status, Stream
+
+Query = Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Plain data, which goes to the browser and comes back with each panel's request."""
+
+    query: Query
+    stream: str
+    # As in `Status`.
+    edition: str
+    revision: str
+    live_version: int
+    version: int
+    start: str
+
+    @property
+    def moment(self) -> Moment:
+        return moment_at(self.stream, self.edition, self.version, datetime.fromisoformat(self.start))
+
+    def text(self, name: str) -> str:
+        return self.query.get(name, "")
+
+    def number(self, name: str) -> int:
+        return whole_number(self.text(name))
+
+    def time(self, name: str) -> datetime | None:
+        return parse_time(self.text(name))
+
+    def data(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class Position:
+    scene: Scene
+    # Each window's `start` and `activity`, and the row of the scene's.
+    windows: pl.DataFrame
+    row: int
+
+
+def position(page: Page, stream: Stream, status: Status, query: Query) -> Position | None:
+    """None until a window has been analysed. A version without results gives way to the live one."""
+    for version in (whole_number(query.get("version", "")) or status.version, status.version):
+        windows = timeline(stream.name, status.revision, version, *page.activity)
+        if windows.height:
+            row = locate(windows, parse_time(query.get("at", "")), arriving=status.arriving)
+            start = windows["start"][row].isoformat()
+            scene = Scene(query, stream.name, status.edition, status.revision, status.version, version, start)
+            return Position(scene, windows, row)
+    return None
+
+
+def whole_number(text: str) -> int:
+    """An address may hold anything, so what is no number counts as none.
+
+    >>> whole_number("12"), whole_number("-1"), whole_number("²")
+    (12, 0, 0)
+    """
+    return int(text) if text.isdecimal() and len(text) < 10 else 0
+
+
+def parse_time(text: str) -> datetime | None:
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return time.replace(tzinfo=time.tzinfo or UTC) if 1000 < time.year < 9000 else None

@@ -1,0 +1,51 @@
+"""Times and numbers as people read them."""
+
+from datetime import UTC, datetime, timedelta
+
+from vastream.core.windows import Window
+
+
+def stamp(time: datetime) -> str:
+    """For addresses."""
+    return time.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def when(time: datetime) -> str:
+    return f"{time.day} {time:%b} {_clock(time)}"
+
+
+def span(window: Window) -> str:
+    """
+    >>> span(Window(datetime(2024, 3, 7, 18, tzinfo=UTC), datetime(2024, 3, 8, tzinfo=UTC)))
+    '7 Mar 2024, 18:00–00:00 UTC'
+    """
+    start, end = window.start, window.end
+    until = f"–{_clock(end)}" if end - start < timedelta(days=1) else f" – {when(end)}"
+    return f"{start.day} {start:%b %Y}, {_clock(start)}{until} UTC"
+
+
+def length(duration: timedelta) -> str:
+    """
+    >>> length(timedelta(minutes=90)), length(timedelta(hours=24)), length(timedelta(hours=6))
+    ('90 minutes', '1 day', '6 hours')
+    """
+    seconds = round(duration.total_seconds())
+    units = {"day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
+    unit = next(name for name, size in units.items() if seconds % size == 0)
+    return counted(seconds // units[unit], unit)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def figure(value: float) -> str:
+    """
+    >>> figure(1234.5), figure(12.345), figure(0.0123), figure(4.0)
+    ('1,234', '12.3', '0.0123', '4')
+    """
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def _clock(time: datetime) -> str:
+    return f"{time:%H:%M:%S}" if time.second else f"{time:%H:%M}"
