@@ -229,3 +229,26 @@ def test_authors_description_is_not_taken_for_a_missing_text(read):
 def test_column_named_like_a_pattern_is_harmless(read, save):
     posts, _ = read(save([{"^id$": "x", "*": "y", "time": ISO, "text": "hi"}]))
     assert posts["text"].to_list() == ["hi"]
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize(
+    ("head", "blank", "tail"),
+    [
+        ("time,text\n2024-03-14,a\n", "\n", "2024-03-14,b\nsoon,c\n"),
+        ("time,text\n2024-03-14,a\n", " ,\r\n", "2024-03-14,b\nsoon,c\n"),
+        ('{"time": "2024-03-14", "text": "a"}\n' * 2, " \r\n", '{"time": "2024-03-14", "text": "b"}\n{"time'),
+        ('[\n{"time": "2024-03-14", "text": "a"},\n', "\n", '{"time": "2024-03-14", "text": "b"},\n{"time'),
+    ],
+    ids=["CSV", "empty cells", "JSON Lines", "array"],
+)
+def test_run_of_blank_lines_longer_than_a_record_is_passed_over_and_counted(read, head, blank, tail):
+    posts, rejected = read(head + blank * 5000 + tail)
+    assert posts["text"][-2:].to_list() == ["a", "b"]
+    assert rejected["line"].to_list() == [5004]
+
+
+@pytest.mark.parametrize("lat", ["－１２．５", "12.5-"])
+def test_position_may_have_full_width_digits_or_a_trailing_minus(read, lat):
+    posts, _ = read(f"time,text,lat,lon\n2024-03-14,a,{lat},3\n")
+    assert posts["lat"].to_list() == [-12.5]

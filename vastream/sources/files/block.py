@@ -16,6 +16,8 @@ MAX_COLUMNS = 10_000
 class Block(ABC):
     # The 1-based line on which each record begins; in Parquet, its row.
     lines: pl.Series
+    # The line that names the columns, in formats that have one.
+    header_line: int | None = None
 
     @abstractmethod
     def columns(self, sought: Collection[str] = ()) -> list[str]:

@@ -19,6 +19,7 @@ _QUOTED = r'"(?:[^"]|"")*"'
 class DelimitedBlock(Block):
     def __init__(self, header: Header, rows: pl.DataFrame) -> None:
         self._header, self._rows, self.lines = header, rows, rows["line"]
+        self.header_line = header.line
 
     def columns(self, sought: Collection[str] = ()) -> list[str]:
         return self._header.names
@@ -79,9 +80,10 @@ def read_delimited(name: str, chunks: Iterator[Chunk], expected: Collection[str]
             {"raw": records.str.strip_chars_end("\r\n"), "line": line + heights.cum_sum() - heights}
         )
         line += int(heights.sum())
-        overlong = rows.filter(pl.col("raw").str.len_bytes() > decoding.MAX_RECORD_BYTES)["line"]
-        if len(overlong) or len(held) > decoding.MAX_RECORD_BYTES:
-            raise too_long(name, overlong[0] if len(overlong) else line)
+        overlong = rows.filter(pl.col("raw").str.len_bytes() > decoding.MAX_RECORD_BYTES)
+        overlong_lines = overlong.filter(pl.col("raw").str.contains(rf"[^\s{header.separator}]"))["line"]
+        if len(overlong_lines) or len(held) > decoding.MAX_RECORD_BYTES:
+            raise too_long(name, overlong_lines[0] if len(overlong_lines) else line)
         rows = _regularise(rows, header, rows["line"][-1] if unended else None)
         if damaged:
             rows = rows.with_columns(fault=damage(rows["raw"]).fill_null(rows["fault"]))
@@ -95,7 +97,9 @@ def _split(data: bytes, separator: str, last: bool) -> tuple[pl.Series, bytes]:
     unfinished = rf'(?:{cell}{stop})* *"(?:[^"]|"")*\z'
     whole = rf"{cell}(?:{stop}{cell})*\r*\n"
     end = data.rfind(b"\n") + 1
-    pattern = "|".join([whole, r"[^\n]*\n"] if last else [whole, unfinished, r"[^\n]*\n"])
+    # A run of empty rows is one record, so that millions of them cost no more than their bytes.
+    empty = rf"[ \t\r\n{stop}]*\n"
+    pattern = "|".join([empty, whole, *([] if last else [unfinished]), r"[^\n]*\n"])
     records = as_text(data[:end]).str.extract_all(pattern)[0]
     if not last and records.tail(1).str.contains(rf"\A{unfinished}").any():
         return records[:-1], records[-1].encode() + data[end:]

@@ -23,6 +23,7 @@ _UNIT = re.compile(
 class Header:
     separator: str
     names: list[str]
+    line: int
     # Where the data begins, in characters: after the header and any rows of units.
     end: int
     # Whether a space follows each separator.
@@ -50,12 +51,13 @@ def find_header(text: str, expected: Collection[str]) -> Header | None:
     )
     separator, index = (separator, -index) if hits >= 2 else _by_shape(tables)
     (names, end), *below = tables[separator][index : index + 3]
+    line = text.count("\n", 0, end - 1) + 1
     for cells, after in below:
         if not _is_units(cells):
             break
         end = after
     spaced = len(names) > 1 and all(name.startswith(" ") for name in names[1:])
-    return Header(separator, _distinct(names), end, spaced)
+    return Header(separator, _distinct(names), line, end, spaced)
 
 
 def cell_pattern(separator: str) -> re.Pattern[str]:

@@ -51,14 +51,11 @@ def read_json_lines(name: str, chunks: Iterator[Chunk]) -> Iterator[JsonBlock]:
             ending = b"" if chunk.data.endswith(b"\n", 0, end) else b"\n"
             data, held = b"".join([held, memoryview(chunk.data)[:end], ending]), chunk.data[end:]
             ends = line_breaks(data)
-            lines = pl.int_range(line, line + len(ends), eager=True)
-            line += len(ends)
             if not damaged and _all_look_whole(data, ends):
-                yield JsonBlock(data, ends, lines)
+                yield JsonBlock(data, ends, pl.int_range(line, line + len(ends), eager=True))
             else:
-                yield JsonBlock.of(
-                    _tidy(_records(name, as_text(data).str.split("\n")[0][:-1], lines, damaged))
-                )
+                yield JsonBlock.of(_tidy(_records(name, *_filled_lines(data, line), damaged)))
+            line += len(ends)
         else:
             held += chunk.data
         if len(held) > decoding.MAX_RECORD_BYTES:
@@ -79,6 +76,8 @@ def read_json_document(name: str, chunks: Iterator[Chunk]) -> Iterator[JsonBlock
                 problem = f"JSON nested past the limit of {MAX_NESTING} levels. Pass a plain list of objects."
                 raise InputError(problem, file=name, line=line)
         while True:
+            body = held.lstrip(b" \t\r\n,")
+            held, line = body, line + held.count(b"\n", 0, len(held) - len(body))
             block, rest = _objects(name, held, line, damaged)
             line += held.count(b"\n", 0, len(held) - len(rest))
             paged, held = paged and len(rest) == len(held), rest
@@ -123,8 +122,17 @@ def _records(
     return records.with_columns(fault=damage(texts) if damaged else pl.lit(None, pl.String))
 
 
+def _filled_lines(data: bytes, line: int) -> tuple[pl.Series, pl.Series]:
+    """Lines and their numbers. Blank ones go with the next, so millions cost no more than their bytes."""
+    texts = as_text(data).str.extract_all(r"[ \t\r\n]*[^\n]*\n")[0]
+    heights = texts.str.count_matches("\n", literal=True).cast(pl.Int64)
+    return texts.str.strip_chars(" \t\r\n"), line - 1 + heights.cum_sum()
+
+
 def _all_look_whole(data: bytes, ends: Positions) -> bool:
     """Whether every line is in braces and within the limit."""
+    if len(data) < len(ends) * len(b"{}\n"):
+        return False
     text, starts = np.frombuffer(data, np.uint8), np.append(0, ends[:-1] + 1)
     last = ends - 1 - (text[ends - 1] == ord("\r"))
     braced = (text[starts] == ord("{")) & (text.take(last, mode="clip") == ord("}"))

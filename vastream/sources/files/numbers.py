@@ -3,6 +3,7 @@
 import polars as pl
 
 _MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "\\n", "-"]
+_PLAIN_SIGNS = dict(zip(",，．−–－＋０１２３４５６７８９", "...---+0123456789", strict=True))
 
 
 def is_missing(cells: pl.Expr) -> pl.Expr:
@@ -23,12 +24,12 @@ def parse_degrees(cells: pl.Series) -> pl.Series:
     number = r"\d+(?:\.\d*)?|\.\d+"
     parts = (
         cells.gather(odd)
-        .str.replace_many({",": ".", "−": "-", "–": "-"})
+        .str.replace_many(_PLAIN_SIGNS)
         .str.to_uppercase()
         .str.extract_groups(
             rf"^[\s']*(?<sign>[-+NSEW])?\s*(?<whole>(?:{number})(?:E[-+]?\d+)?)\s*(?:[°º]|DEG)?\s*"
             rf"""(?:(?<minutes>{number})\s*['′]\s*(?:(?<seconds>{number})\s*(?:["″]|''))?)?"""
-            r"\s*(?<side>[NSEW])?\s*$"
+            r"\s*(?<side>[-NSEW])?\s*$"
         )
         .struct.unnest()
     )
@@ -36,5 +37,5 @@ def parse_degrees(cells: pl.Series) -> pl.Series:
         pl.col(part).cast(pl.Float64, strict=False) for part in ("whole", "minutes", "seconds")
     )
     size = whole + minutes.fill_null(0) / 60 + seconds.fill_null(0) / 3600
-    negative = pl.col("sign").is_in(["-", "S", "W"]) | pl.col("side").is_in(["S", "W"])
+    negative = pl.col("sign").is_in(["-", "S", "W"]) | pl.col("side").is_in(["-", "S", "W"])
     return degrees.scatter(odd, parts.select(pl.when(negative).then(-size).otherwise(size)).to_series())

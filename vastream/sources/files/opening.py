@@ -30,6 +30,8 @@ _SIGNATURES = {
 
 def check_exists(file: str | Path) -> None:
     if str(file) == STDIN:
+        if sys.stdin is None:
+            raise InputError("standard input is closed. Pipe something in, or name a file.")
         return
     try:
         Path(file).stat()

@@ -60,6 +60,7 @@ class _PostFile:
         self._good = self._bad = 0
         self._unseen = {"text", "time", *self._named}
         self._columns: list[str] = []
+        self._columns_line: int | None = None
 
     def batches(self) -> Iterator[Batch]:
         held: list[Batch] = []
@@ -146,7 +147,10 @@ class _PostFile:
         if set(layout.roles) == {"other"}:
             return
         self._unseen -= set(layout.roles)
-        self._columns = self._columns or block.columns()
+        if not self._columns:
+            self._columns = block.columns()
+            is_json = isinstance(block, JsonBlock)
+            self._columns_line = next(iter(block.lines.head(1)), None) if is_json else block.header_line
         if not isinstance(block, JsonBlock):
             self._check_columns(self._unseen)
 
@@ -161,6 +165,7 @@ class _PostFile:
             f"{problem} among {shown}{more}. Name the column that holds the {role} with --{role}-column"
             + (", or add a header row if the file has none." if missing >= {"text", "time"} else "."),
             file=self._name,
+            line=self._columns_line,
         )
 
     def _judge(self, held: list[Batch], ended: bool) -> None:
