@@ -1,10 +1,15 @@
-"""Rebuild vastream/events/lexicon.parquet from wordfreq's word frequencies.
+# /// script
+# requires-python = ">=3.11"
+# dependencies = ["vastream", "wordfreq==3.1.1"]
+#
+# [tool.uv.sources]
+# vastream = { path = "..", editable = true }
+# ///
+"""Rebuild vastream/events/lexicon.parquet from wordfreq's frequencies: `uv run infra/build_lexicon.py`."""
 
-uv run --with wordfreq python infra/build_lexicon.py
-"""
+from importlib import import_module
 
 import polars as pl
-import wordfreq
 
 from vastream.events.lexicon import LEXICON_FILE, RAREST
 from vastream.events.words import split_words
@@ -16,7 +21,8 @@ LANGUAGES = (
 
 
 def frequencies(language: str) -> pl.DataFrame:
-    listed = wordfreq.get_frequency_dict(language, "small")
+    # Only this script needs wordfreq, so mypy would not find it.
+    listed = import_module("wordfreq").get_frequency_dict(language, "small")
     frequency = pl.Series(list(listed.values()))
     words = split_words(pl.Series(list(listed)))
     return (
