@@ -12,7 +12,9 @@ from vastream.cli.options import (
     FormatOption,
     PartitionsOption,
     SetOption,
+    StreamArgument,
     changes,
+    time_option,
 )
 from vastream.core.errors import InputError
 
@@ -27,7 +29,7 @@ def _reading(help: str, *names: str, metavar: str | None = "NAME") -> Any:
 
 Files = Annotated[
     list[str],
-    typer.Argument(metavar="FILE...", help="JSON Lines, JSON, CSV or Parquet; - is standard input."),
+    typer.Argument(metavar="FILE", help="JSON Lines, JSON, CSV or Parquet; - is standard input."),
 ]
 Column = Annotated[str | None, _reading("The column, when its name is not a usual one.")]
 Timezone = Annotated[str | None, _reading("The zone of times that name none. Default: UTC.", metavar="ZONE")]
@@ -67,7 +69,8 @@ def read(
 def detect(
     files: Files,
     window: Annotated[
-        str | None, typer.Option(metavar="DURATION", help="Such as 5m or 6h. Default: 30m.")
+        str | None,
+        typer.Option(metavar="DURATION", help="Such as 5m or 6h. Default: 30m, or the saved stream's."),
     ] = None,
     format: FormatOption = Format.table,
     save: Annotated[bool, typer.Option("--save", help="Store posts and results for vastream serve.")] = False,
@@ -92,14 +95,14 @@ def detect(
     from vastream.cli import posts
     from vastream.engines.steps import open_engine
 
-    if stream and not save:
+    if stream is not None and not save:
         raise InputError("--stream names where --save stores. Add --save, or leave --stream out.")
     given, runner, intake = (
         changes(assignments, window=window),
         open_engine(engine, partitions),
         posts.intake(**locals()),
     )
-    posts.write_events(intake, given, runner, (stream or "events") if save else None, format)
+    posts.write_events(intake, given, runner, "events" if save and stream is None else stream, format)
 
 
 @app.command(epilog="Example: vastream events simulate --rate 2000 --minutes 30 --format jsonl > posts.jsonl")
@@ -130,3 +133,29 @@ def settings(format: FormatOption = Format.table) -> None:
 
     table = load_pipeline("events").settings.table()
     write([table], table.schema, format)
+
+
+@app.command(epilog="Example: vastream events why events earthquake --at 2024-03-04T12:30")
+def why(
+    stream: StreamArgument,
+    words: Annotated[list[str], typer.Argument(metavar="WORD")],
+    at: Annotated[str | None, time_option("Default: when the words were most posted.")] = None,
+    format: FormatOption = Format.table,
+) -> None:
+    """Say why a word is, or is not, part of an event in a stored stream."""
+    from vastream.cli import questions
+
+    questions.write_why(stream, words, at, format)
+
+
+@app.command(epilog="Example: vastream events compare events 1 2")
+def compare(
+    stream: StreamArgument,
+    old: Annotated[int, typer.Argument(metavar="OLD", min=1, help="A version's number.")],
+    new: Annotated[int, typer.Argument(metavar="NEW", min=1, help="Another's.")],
+    format: FormatOption = Format.table,
+) -> None:
+    """List the events that one version of a stored stream gains, loses or changes against another."""
+    from vastream.cli import questions
+
+    questions.write_comparison(stream, old, new, format)

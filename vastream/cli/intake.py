@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from vastream.cli.output import tell
+from vastream.cli.output import csv
+from vastream.cli.terminal import progress, tell
 from vastream.core.records import REJECTED, Batch
-from vastream.core.spreadsheet import to_csv
 
 _SHOWN = 5
 
@@ -17,7 +17,7 @@ class Intake:
         self._batches, self._keep = batches, keep
         self.records = self.rejected = 0
         if keep:
-            keep.write_text(to_csv(REJECTED.to_frame()), encoding="utf-8")
+            keep.write_text(csv(REJECTED.to_frame()), encoding="utf-8")
 
     def __iter__(self) -> Iterator[Batch]:
         for batch in self._batches:
@@ -25,9 +25,10 @@ class Intake:
                 tell(f"Set aside: {source}, line {line}: {reason}")
             if self._keep:
                 with self._keep.open("a", encoding="utf-8", newline="") as file:
-                    file.write(to_csv(batch.rejected, header=False))
+                    file.write(csv(batch.rejected, header=False))
             self.records += batch.records.height
             self.rejected += batch.rejected.height
+            progress(f"Read {self.records:,} records")
             yield batch
         if self.rejected:
             where = f"They are in {self._keep}." if self._keep else "Pass --rejected FILE to keep them."

@@ -1,12 +1,14 @@
 """The entry point: the top-level commands, and how failures become messages and exit codes."""
 
+import signal
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
-from vastream.cli import events
+from vastream.cli import events, streams
+from vastream.cli.terminal import progress, tell
 from vastream.core.errors import InputError, VastreamError
 
 app = typer.Typer(
@@ -15,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(events.app, name="events")
+app.add_typer(streams.app, name="streams")
 
 Port = Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free one.")]
 Host = Annotated[
@@ -65,24 +68,25 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     from vastream.tasks.workspace import init_workspace
 
     made = init_workspace(folder)
-    print(f"Made {len(made)} files in {folder}. Commands run from there use them.", file=sys.stderr)
+    tell(f"Made {len(made)} files in {folder}. Commands run from there use them.")
 
 
 def main() -> None:
+    # A polite kill unwinds as Ctrl-C does, so that temporary files are removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()
     except VastreamError as error:
         _fail(str(error), 2 if isinstance(error, InputError) else 1)
     except OSError as error:
         # A named file that cannot be opened is the user's to mend; a full disk is not bad input.
-        _fail(
-            f"{error.filename}: {error.strerror}." if error.filename else f"{error}.",
-            2 if error.filename else 1,
-        )
+        if error.filename:
+            _fail(f"{error.filename}: {error.strerror}. Check its path and permissions.", 2)
+        _fail(f"{error.strerror or error}.", 1)
+    finally:
+        progress("")
 
 
-def _fail(message: str, code: int) -> None:
-    from vastream.cli.output import tell
-
+def _fail(message: str, code: int) -> NoReturn:
     tell(f"Error: {message}")
     sys.exit(code)

@@ -1,7 +1,8 @@
 """The flags that several commands share. Nothing heavy is imported here, so that --help is instant."""
 
+from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -32,6 +33,28 @@ PartitionsOption = Annotated[
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")
 ]
+StreamArgument = Annotated[str, typer.Argument(metavar="STREAM", help="A name from: vastream streams list")]
+
+
+def time_option(default: str) -> Any:
+    return typer.Option(metavar="TIME", help=f"ISO 8601, in UTC unless it names an offset. {default}")
+
+
+def as_time(flag: str, text: str | None) -> datetime | None:
+    """
+    >>> as_time("--at", "2024-03-04T13:00+01:00") == as_time("--at", "2024-03-04 12:00")
+    True
+    """
+    if text is None:
+        return None
+    try:
+        time = datetime.fromisoformat(text.strip())
+        if not 1800 <= time.year < 3000:
+            raise ValueError
+    except ValueError:
+        cure = "Write a time as 2024-03-04T12:00Z, in the years 1800 to 2999."
+        raise InputError(f'{flag} cannot be "{text}". {cure}') from None
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def changes(assignments: list[str] | None, **flags: str | None) -> dict[str, str]:

@@ -1,23 +1,42 @@
-"""Results go to standard output in the chosen format; everything else goes to standard error."""
+"""Frames as a table for people, as CSV or as JSON Lines."""
 
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 import polars as pl
 import polars.selectors as cs
 
 from vastream.cli.options import Format
+from vastream.cli.terminal import CONTROL, show, tell
 from vastream.core.spreadsheet import TIME_FORMAT, to_csv
+
+# `tell` is imported from here too.
+__all__ = ["csv", "json_lines", "tell", "write"]
 
 # A table's columns are as wide as its first rows need, so that it can be printed as it comes.
 _MEASURED_ROWS = 200
-_CONTROL = r"[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]+"
+# JSON must escape the controls below these, and may leave these as they are.
+_UPPER_CONTROLS = {chr(code): f"\\u{code:04x}" for code in range(0x7F, 0xA0)}
 
 
-def write(frames: Iterable[pl.DataFrame], schema: pl.Schema, format: Format) -> int:
-    """Print frames as one result with the columns of `schema`, and give the number of rows."""
+def write(
+    frames: Iterable[pl.DataFrame],
+    schema: pl.Schema,
+    format: Format,
+    *,
+    table: Sequence[str] = (),
+    clip: bool = False,
+    optional: Sequence[str] = (),
+) -> int:
+    """Print frames as one result with the columns of `schema`, and give the number of rows.
+
+    A table has only the columns in `table`, if any are named, and with `clip` is cut to a terminal's width.
+    JSON Lines leave out the `optional` fields where they are null.
+    """
+    if format is Format.table and table:
+        schema = pl.Schema({name: schema[name] for name in table})
     rows = 0
 
     def selected() -> Iterator[pl.DataFrame]:
@@ -26,32 +45,35 @@ def write(frames: Iterable[pl.DataFrame], schema: pl.Schema, format: Format) -> 
             rows += frame.height
             yield frame.select(schema.names())
 
-    for text in {Format.table: _table, Format.csv: _csv, Format.jsonl: _json_lines}[format](
-        selected(), schema
-    ):
-        sys.stdout.buffer.write(text.encode())
-        sys.stdout.buffer.flush()
+    texts = {
+        Format.table: _table(selected(), schema, clip),
+        Format.csv: _csv(selected(), schema),
+        Format.jsonl: (json_lines(frame, optional) for frame in selected()),
+    }
+    for text in texts[format]:
+        show(text)
     return rows
 
 
-def tell(message: str) -> None:
-    print(pl.Series(message.split("\n")).str.replace_all(_CONTROL, " ").str.join("\n")[0], file=sys.stderr)
+def json_lines(frame: pl.DataFrame, optional: Sequence[str] = ()) -> str:
+    text = frame.with_columns(cs.datetime().dt.to_string(TIME_FORMAT)).write_ndjson()
+    # Quotes inside a string are escaped, so only a real field can match.
+    replacements = _UPPER_CONTROLS | {f',"{name}":null': "" for name in optional}
+    return str(pl.Series([text]).str.replace_many(replacements).item())
 
 
-def json_lines(frame: pl.DataFrame) -> str:
-    return frame.with_columns(cs.datetime().dt.to_string(TIME_FORMAT)).write_ndjson()
-
-
-def _json_lines(frames: Iterator[pl.DataFrame], _: pl.Schema) -> Iterator[str]:
-    return map(json_lines, frames)
+def csv(frame: pl.DataFrame, *, header: bool = True) -> str:
+    """CSV has no escapes, so control characters other than tabs and line breaks are replaced."""
+    text = pl.Series([to_csv(frame, header=header)])
+    return str(text.str.replace_all(r"[\p{Cc}--\t\r\n]", "\ufffd").item())
 
 
 def _csv(frames: Iterator[pl.DataFrame], schema: pl.Schema) -> Iterator[str]:
-    yield to_csv(next(frames, schema.to_frame()))
-    yield from (to_csv(frame, header=False) for frame in frames)
+    yield csv(next(frames, schema.to_frame()))
+    yield from (csv(frame, header=False) for frame in frames)
 
 
-def _table(frames: Iterator[pl.DataFrame], schema: pl.Schema) -> Iterator[str]:
+def _table(frames: Iterator[pl.DataFrame], schema: pl.Schema, clip: bool) -> Iterator[str]:
     cells = map(_cells, frames)
     first = pl.DataFrame({name: [name] for name in schema})
     while first.height <= _MEASURED_ROWS and (more := next(cells, None)) is not None:
@@ -64,7 +86,7 @@ def _table(frames: Iterator[pl.DataFrame], schema: pl.Schema) -> Iterator[str]:
         for name, width in widths.items()
     ]
     line = pl.concat_str(padded, separator="  ").str.strip_chars_end()
-    if sys.stdout.isatty():
+    if clip and sys.stdout.isatty():
         room = shutil.get_terminal_size().columns
         line = pl.when(line.str.len_chars() > room).then(line.str.head(room - 1) + "…").otherwise(line)
     for frame in chain([first], cells):
@@ -73,7 +95,5 @@ def _table(frames: Iterator[pl.DataFrame], schema: pl.Schema) -> Iterator[str]:
 
 def _cells(frame: pl.DataFrame) -> pl.DataFrame:
     """As text on one line, without the control characters that a terminal would obey."""
-    plain = frame.with_columns(
-        cs.datetime().dt.to_string("%Y-%m-%dT%H:%M:%SZ"), cs.list().list.join(" "), cs.float().round(2)
-    )
-    return plain.select(pl.all().cast(pl.String).fill_null("").str.replace_all(_CONTROL, " "))
+    plain = frame.with_columns(cs.datetime().dt.to_string("%Y-%m-%dT%H:%M:%SZ"), cs.list().list.join(" "))
+    return plain.select(pl.all().cast(pl.String).fill_null("").str.replace_all(CONTROL, " "))

@@ -10,7 +10,8 @@ import polars as pl
 
 from vastream.cli.intake import Intake
 from vastream.cli.options import Format
-from vastream.cli.output import json_lines, tell, write
+from vastream.cli.output import json_lines, write
+from vastream.cli.terminal import progress, show_fraction, tell
 from vastream.core.errors import InputError
 from vastream.core.records import POSTS
 from vastream.core.windows import parse_duration
@@ -18,7 +19,9 @@ from vastream.engines.steps import Engine
 from vastream.sources.posts import PostFormat, read_posts
 from vastream.tasks.detect import DETECTED, detect_events, save_events
 
-_FOR_PEOPLE = ("window_start", "change", "posts", "place", "event_id", "keywords")
+# What matters most comes first, since a narrow terminal cuts the rest.
+_FOR_PEOPLE = ("window_start", "change", "posts", "keywords", "place", "event_id")
+_TABLE_KEYWORDS = 4
 
 
 def intake(files: list[str], rejected: Path | None, **flags: Any) -> Intake:
@@ -36,24 +39,34 @@ def intake(files: list[str], rejected: Path | None, **flags: Any) -> Intake:
 
 
 def write_posts(frames: Iterable[pl.DataFrame], format: Format) -> None:
-    names = (
-        ("id", "time", "text") if format is Format.table else ("id", "time", "text", "author", "lat", "lon")
-    )
-    write(frames, pl.Schema({name: POSTS[name] for name in names}), format)
+    # Readers that learn a field's type from the first rows fail on a long run of nulls.
+    optional = ("author", "lat", "lon")
+    schema = pl.Schema({name: POSTS[name] for name in ("id", "time", "text", *optional)})
+    if not write(frames, schema, format, table=("id", "time", "text"), clip=True, optional=optional):
+        tell("There are no posts.")
 
 
 def write_events(
     posts: Intake, changes: Mapping[str, str], engine: Engine, stream: str | None, format: Format
 ) -> None:
-    events = save_events(stream, posts, changes, engine) if stream else detect_events(posts, changes, engine)
-    names = _FOR_PEOPLE if format is Format.table else DETECTED.names()
-    rows = write(events, pl.Schema({name: DETECTED[name] for name in names}), format)
+    if stream is None:
+        events = detect_events(posts, changes, engine)
+    else:
+        events = save_events(stream, posts, changes, engine, show_fraction)
+    rows = write(_followed(events, format), DETECTED, format, table=_FOR_PEOPLE, clip=True)
     if not posts.records:
         tell("There are no posts in the input.")
     elif not rows:
         tell(f"No event in {posts.records:,} posts. In a thin stream, try a longer --window.")
     if stream:
-        tell(f'Saved {posts.records:,} posts to the stream "{stream}". See them with: vastream serve')
+        tell(f'The stream "{stream}" now has these {posts.records:,} posts. See them with: vastream serve')
+
+
+def _followed(events: Iterable[pl.DataFrame], format: Format) -> Iterator[pl.DataFrame]:
+    for count, frame in enumerate(events, start=1):
+        brief = format is Format.table
+        yield frame.with_columns(pl.col("keywords").list.head(_TABLE_KEYWORDS)) if brief else frame
+        progress(f"Analysed {count:,} windows")
 
 
 def simulated(
@@ -64,7 +77,7 @@ def simulated(
     try:
         simulator, end = PostSimulator(rate, seed, parse_duration(beat)), START + timedelta(minutes=minutes)
     except ValueError as error:
-        raise InputError(f"--beat or --minutes is wrong: {error}.") from None
+        raise InputError(f'--beat cannot be "{beat}": {error}.') from None
     if truth:
         truth.write_bytes(b"")
     planted = [pl.DataFrame(schema={"id": pl.String, "post_ids": pl.String})]

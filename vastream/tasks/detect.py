@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from itertools import chain
 
 import polars as pl
 
+from vastream.core.errors import InputError
 from vastream.core.records import TIME, Batch
 from vastream.core.windows import Window
 from vastream.engines.steps import Engine
+from vastream.engines.versions import OnProgress
 from vastream.events.results import EVENTS, MEMBERS
 from vastream.tasks.analyse import analyse
 from vastream.tasks.history import results, windows
@@ -28,18 +31,28 @@ def detect_events(
 
 
 def save_events(
-    stream_name: str, posts: Iterable[Batch], changes: Mapping[str, object], engine: Engine | None = None
+    stream_name: str,
+    posts: Iterable[Batch],
+    changes: Mapping[str, object],
+    engine: Engine | None = None,
+    progress: OnProgress | None = None,
 ) -> Iterator[pl.DataFrame]:
     """Add posts to a stream and analyse it. Gives the events of the windows that the posts span."""
     times: list[datetime] = []
+    # Most refusals come by the first batch, and should leave no empty stream behind.
+    load_pipeline("events").settings.changed(changes)
+    batches = iter(posts)
+    if (opening := next(batches, None)) is None:
+        raise InputError("there are no posts to save. Check the input.")
 
     def timed() -> Iterator[Batch]:
-        for batch in posts:
+        for batch in chain([opening], batches):
             times.extend([*batch.records["time"].bottom_k(1), *batch.records["time"].top_k(1)])
             yield batch
 
-    stream = open_stream(stream_name, "events", create=True, changes=changes)
-    version = import_records(stream, timed(), changes, engine=engine)
+    # The import applies `changes` only once it has read everything, so those of a failed one do not linger.
+    stream = open_stream(stream_name, "events", create=True)
+    version = import_records(stream, timed(), changes, progress, engine)
     if times:
         first, last = (
             Window.containing(time, stream.settings(version).window) for time in (min(times), max(times))

@@ -1,0 +1,87 @@
+"""The work behind `vastream events why` and `compare`, which ask about a stored stream."""
+
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from vastream.cli.options import Format, as_time
+from vastream.cli.output import write
+from vastream.cli.terminal import tell
+from vastream.core.errors import InputError
+from vastream.core.records import TIME
+from vastream.events.explain import Verdict, as_words
+from vastream.tasks.events.compare import compare
+from vastream.tasks.events.reasons import MAX_TYPED_WORDS, remedy, verdicts
+from vastream.tasks.history import results, windows
+from vastream.tasks.moments import Moment, moment_at
+from vastream.tasks.streams import Stream, open_stream, status
+
+_VERDICTS = pl.Schema(
+    {
+        "window_start": TIME,
+        **dict.fromkeys(("word", "stage", "event_id", "setting", "try", "reason"), pl.String()),
+    }
+)
+_COMPARED = pl.Schema(
+    {
+        "outcome": pl.String(),
+        "start": TIME,
+        "old_posts": pl.Int64(),
+        "new_posts": pl.Int64(),
+        **dict.fromkeys(("differs", "old_id", "new_id"), pl.String()),
+        "keywords": pl.List(pl.String),
+    }
+)
+
+
+def write_why(name: str, words: list[str], at: str | None, format: Format) -> None:
+    time, stream, typed = as_time("--at", at), open_stream(name, "events"), " ".join(words)
+    if len(as_words(typed)) > MAX_TYPED_WORDS:
+        raise InputError(f"that is too many words. Ask about at most {MAX_TYPED_WORDS} at a time.")
+    now = status(stream)
+    if now.newest is None:
+        raise InputError(f'no window of the stream "{name}" has been analysed yet.')
+    time = time or _busiest(stream, now.version, typed) or now.newest.start
+    if not any(
+        time < each.end for each in windows(stream, now.version, end=time + timedelta.resolution, last=1)
+    ):
+        raise InputError(f"no analysed window holds {at}. See the stream's range with: vastream streams list")
+    moment = moment_at(name, now.edition, now.version, time)
+    rows = [_row(each, moment) for each in verdicts(moment, typed)]
+    write([pl.DataFrame(rows, _VERDICTS)], _VERDICTS, format)
+
+
+def write_comparison(name: str, old: int, new: int, format: Format) -> None:
+    compared = compare(name, status(open_stream(name, "events")).revision, old, new)
+    rows = compared.events.with_columns(
+        pl.col("outcome").cast(pl.String),
+        start=pl.min_horizontal("old_start", "new_start"),
+        keywords=pl.coalesce("new_keywords", "old_keywords"),
+    )
+    write(
+        [rows], _COMPARED, format, table=("outcome", "start", "old_posts", "new_posts", "differs", "keywords")
+    )
+    tell(f"Compared from {compared.start:%Y-%m-%dT%H:%M:%SZ} to {compared.end:%Y-%m-%dT%H:%M:%SZ}.")
+
+
+def _busiest(stream: Stream, version: int, typed: str) -> datetime | None:
+    """The start of the window that has most posts with the words."""
+    if not (words := as_words(typed)):
+        return None
+    counts = results(stream, version, "words", where={"word": words})
+    by_window = counts.group_by("window_start").agg(pl.sum("posts"))
+    return next(iter(by_window.sort(-pl.col("posts"), "window_start")["window_start"]), None)
+
+
+def _row(verdict: Verdict, moment: Moment) -> dict[str, object]:
+    failed = next((each for each in verdict.checks if not each.passed), None)
+    shortfall = f" {failed.check}: {failed.value:.4g}, of {failed.threshold:.4g} needed." if failed else ""
+    return {
+        "window_start": moment.window.start,
+        "word": verdict.word,
+        "stage": verdict.stage.title,
+        "event_id": verdict.event_id,
+        "setting": verdict.setting,
+        "try": remedy(verdict, moment),
+        "reason": verdict.sentence + (shortfall if verdict.setting else ""),
+    }

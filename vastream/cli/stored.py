@@ -1,0 +1,83 @@
+"""The work behind `vastream streams`, kept apart so that it is imported only when a command runs."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from vastream.cli.options import Format, as_time
+from vastream.cli.output import write
+from vastream.cli.terminal import show, show_fraction, tell
+from vastream.core.records import REJECTED, TIME
+from vastream.core.settings import Settings
+from vastream.engines.steps import open_engine
+from vastream.tasks import refine
+from vastream.tasks.streams import list_streams, open_stream, rejected, status
+
+_STREAMS = pl.Schema(
+    {
+        "stream": pl.String(),
+        "pipeline": pl.String(),
+        **dict.fromkeys(("version", "records", "late", "rejected"), pl.Int64()),
+        "first": TIME,
+        "last": TIME,
+        "error": pl.String(),
+    }
+)
+_VERSIONS = pl.Schema(
+    {
+        "version": pl.Int64(),
+        "state": pl.String(),
+        **dict.fromkeys(("created", "start", "end"), TIME),
+        "settings": pl.List(pl.String),
+    }
+)
+
+
+def write_streams(format: Format) -> None:
+    rows = [
+        {"stream": stream.name, "pipeline": stream.pipeline.name, **vars(status(stream))}
+        for stream in map(open_stream, list_streams())
+    ]
+    if not write([pl.DataFrame(rows, _STREAMS)], _STREAMS, format):
+        tell("There is no stream yet. Make one with: vastream events detect FILE --save")
+
+
+def write_rejected(name: str, format: Format) -> None:
+    if not write([rejected(open_stream(name))], REJECTED, format, clip=True):
+        tell(f'The stream "{name}" has set nothing aside.')
+
+
+def write_versions(name: str, format: Format) -> None:
+    stream = open_stream(name)
+    rows = [
+        {**vars(each), "version": each.number, "settings": _changes(stream.pipeline.settings, each.settings)}
+        for each in refine.versions(stream)
+    ]
+    write([pl.DataFrame(rows, _VERSIONS)], _VERSIONS, format)
+
+
+def replay(name: str, changes: Mapping[str, str], start: str | None, end: str | None, engine: str) -> None:
+    since, until = as_time("--start", start), as_time("--end", end)
+    version = refine.replay(open_stream(name), changes, since, until, show_fraction, open_engine(engine))
+    show(f"{version}\n")
+    tell(f"Version {version} is ready. Make it live with: vastream streams promote {name} {version}")
+
+
+def promote(name: str, version: int, engine: str) -> None:
+    refine.promote(open_stream(name), version, show_fraction, open_engine(engine))
+    tell(f"Version {version} is live.")
+
+
+def rollback(name: str, engine: str) -> None:
+    tell(f"Version {refine.rollback(open_stream(name), show_fraction, open_engine(engine))} is live again.")
+
+
+def discard(name: str, version: int) -> None:
+    refine.discard(open_stream(name), version)
+    tell(f"Version {version} is discarded.")
+
+
+def _changes(defaults: Settings, settings: Settings) -> list[str]:
+    """As --set takes them."""
+    changed = settings.table().join(defaults.table(), ["key", "value"], "anti", maintain_order="left")
+    return [f"{key}={value}" for key, value in changed.select("key", "value").iter_rows()]

@@ -1,0 +1,84 @@
+"""`vastream streams ...`: what is stored, and its settings versions."""
+
+from typing import Annotated
+
+import typer
+
+from vastream.cli.options import (
+    EngineName,
+    EngineOption,
+    Format,
+    FormatOption,
+    SetOption,
+    StreamArgument,
+    changes,
+    time_option,
+)
+
+app = typer.Typer(help="Stored streams: list them, and try other settings on them.", no_args_is_help=True)
+
+VersionArgument = Annotated[int, typer.Argument(metavar="VERSION", min=1)]
+
+
+@app.command("list", epilog="Example: vastream streams list")
+def list_streams(format: FormatOption = Format.table) -> None:
+    """List the stored streams, most recently active first."""
+    from vastream.cli import stored
+
+    stored.write_streams(format)
+
+
+@app.command(epilog="Example: vastream streams rejected events --format csv")
+def rejected(stream: StreamArgument, format: FormatOption = Format.table) -> None:
+    """Print the last 10,000 records that a stream set aside."""
+    from vastream.cli import stored
+
+    stored.write_rejected(stream, format)
+
+
+@app.command(epilog="Example: vastream streams versions events")
+def versions(stream: StreamArgument, format: FormatOption = Format.table) -> None:
+    """List a stream's settings versions, with what each changes from the defaults."""
+    from vastream.cli import stored
+
+    stored.write_versions(stream, format)
+
+
+@app.command(epilog="Example: vastream streams replay events --set burst.min_ratio=6 --start 2024-03-04")
+def replay(
+    stream: StreamArgument,
+    assignments: SetOption = None,
+    start: Annotated[str | None, time_option("Default: the stream's beginning.")] = None,
+    end: Annotated[str | None, time_option("Default: the stream's end.")] = None,
+    engine: EngineOption = EngineName.local,
+) -> None:
+    """Analyse a stream again as a new version, beside the live one, and print its number."""
+    from vastream.cli import stored
+
+    stored.replay(stream, changes(assignments), start, end, engine)
+
+
+@app.command(epilog="Example: vastream streams promote events 2")
+def promote(
+    stream: StreamArgument, version: VersionArgument, engine: EngineOption = EngineName.local
+) -> None:
+    """Make a version live, after analysing whatever it lacks."""
+    from vastream.cli import stored
+
+    stored.promote(stream, version, engine)
+
+
+@app.command(epilog="Example: vastream streams rollback events")
+def rollback(stream: StreamArgument, engine: EngineOption = EngineName.local) -> None:
+    """Undo the last promotion."""
+    from vastream.cli import stored
+
+    stored.rollback(stream, engine)
+
+
+@app.command(epilog="Example: vastream streams discard events 2")
+def discard(stream: StreamArgument, version: VersionArgument) -> None:
+    """Delete the results of a version that is not live."""
+    from vastream.cli import stored
+
+    stored.discard(stream, version)
