@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 
 import polars as pl
 import pytest
@@ -53,7 +54,10 @@ def start():
 
     def start(line):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        started.append(subprocess.Popen([sys.executable, "-m", "vastream", *line.split()], **pipes))
+        # A test run in the background ignores Ctrl-C, and its children would inherit that.
+        heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        command = [sys.executable, "-m", "vastream", *line.split()]
+        started.append(subprocess.Popen(command, preexec_fn=heed, **pipes))
         return started[-1]
 
     yield start

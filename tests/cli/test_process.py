@@ -66,6 +66,7 @@ def test_interrupt_ends_the_command_quietly_and_saves_nothing(start, home, posts
     process.stdin.write(posts.read_bytes() * 20)
     process.stdin.flush()
     process.send_signal(stop)
-    assert process.communicate(timeout=60) == (b"", b"")
-    assert process.returncode == 130
+    # Standard input stays open, as a terminal's or a quiet feed's does.
+    assert process.wait(60) == 130
+    assert (process.stdout.read(), process.stderr.read()) == (b"", b"")
     assert not home.exists()

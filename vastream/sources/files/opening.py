@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from vastream.core.errors import InputError
 
@@ -69,8 +69,8 @@ class ByteStream:
         return ahead + self._fetch(size - len(ahead))
 
     def _fetch(self, size: int) -> bytes:
-        # GzipFile.read drops what it has unpacked when it meets a fault; read1 does not.
-        read = self._stream.read1 if isinstance(self._stream, gzip.GzipFile) else self._stream.read
+        # Unlike read, read1 keeps what gzip has unpacked before a fault, and lets Ctrl-C in between pieces.
+        read = cast(io.BufferedIOBase, self._stream).read1
         pieces = []
         try:
             while size > 0 and not self.cut_off and (piece := read(size)):
