@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
-from dash import Dash
+from dash import Dash, _dash_renderer
 
 from dashboards.events.page import page as events
 from dashboards.shell import frame, panels, pulse
 
 PAGES = [events]
+
+# Mantine needs it, and this is how Dash says to ask.
+_dash_renderer._set_react_version("19.2.4")  # type: ignore[no-untyped-call]
 
 app = Dash(
     __name__,

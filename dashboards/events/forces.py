@@ -9,7 +9,7 @@ from dash import ClientsideFunction, Input, Output, State, callback, clientside_
 from dash.development.base_component import Component
 
 from dashboards.events.view import explain, in_focus, selected
-from dashboards.shell.charts import GREY
+from dashboards.shell.charts import FONT, GREY
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box
@@ -26,7 +26,7 @@ _STYLES = [
             "width": "data(width)",
             "height": "data(height)",
             "font-size": "data(size)",
-            "font-family": "system-ui, sans-serif",
+            "font-family": FONT,
             "text-valign": "center",
             "color": "#fff",
             "background-color": "data(colour)",
@@ -39,7 +39,7 @@ _STYLES = [
 @panel("forces-note", "")
 def _note(scene: Scene) -> Component:
     in_focus(scene)
-    return box("Lines join words that share posts. Tap a word for its scores.", "about")
+    return box("Joined where they share posts. Tap one for why.", "about")
 
 
 def forces() -> Component:
@@ -62,7 +62,7 @@ def elements(graph: "nx.Graph[str]", event_id: str) -> list[dict[str, Any]]:
     found: list[dict[str, Any]] = []
     for word, about in graph.nodes(data=True):
         share = math.sqrt(about["originals"] / most)
-        size, (x, y) = round(10 + 5 * share), about["position"]
+        size, (x, y) = round(10 + 4 * share), about["position"]
         letters = sum(1.7 if ord(letter) > 0x2E80 else 1 for letter in word)
         data = {
             "id": f"{event_id} {word}",

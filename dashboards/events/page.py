@@ -44,7 +44,8 @@ def refine() -> Component:
 
 def _board(phase: str, *cards: Component) -> Component:
     drawers = [drawer("posts", posts), drawer("late", late_posts), drawer("rejected", rejected_records)]
-    return html.Div([*cards, *drawers], id=f"events-{phase}", className="board", disable_n_clicks=True)
+    board = html.Div(list(cards), id=f"events-{phase}", className="board", disable_n_clicks=True)
+    return html.Div([board, *drawers], disable_n_clicks=True)
 
 
 page = Page(

@@ -75,7 +75,7 @@ def pair_list(scene: Scene) -> list[Component]:
             link("Back to the event's", change(pairs="")),
         ]
     else:
-        about = [f"Among the keywords of {name(in_focus(scene)[0]['keywords'])}. Click a bar for others."]
+        about = [f"Among the keywords of {name(in_focus(scene)[0]['title'])}. Click a bar for others."]
     rows = [
         [
             link(

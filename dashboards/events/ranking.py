@@ -46,7 +46,7 @@ def _entry(scene: Scene, event: Event, chosen: bool) -> Component:
         trend[period - 1 - (moment.window.start - start) // moment.settings.window] = posts
     size = counted(event["posts"], "post") if event["now"] else f"until {when(event['window_end'])}"
     parts = [
-        text([name(event["keywords"]), " ", *change_badge(event)], "name"),
+        text([name(event["title"]), " ", *change_badge(event)], "name"),
         sparkline(trend, f"{counted(sum(trend), 'post')} in the period"),
         text(event["place"] or "No known place", "dim place"),
         text(size, "dim size"),

@@ -23,7 +23,7 @@ from vastream.core.windows import Window
 from vastream.tasks.events.evolution import Evolution, evolution
 
 # Heights are in about pixels.
-_HEIGHT, _LABEL, _THINNEST, _THICKEST = 340, 19, 2, 70
+_HEIGHT, _LABEL, _THINNEST, _THICKEST = 320, 17, 3, 70
 _RIBBONS = {
     "Continues": charts.BLUE,
     "Selected": charts.ORANGE,
@@ -33,7 +33,7 @@ _RIBBONS = {
 _CURVE = np.linspace(0, 1, 11)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Node:
     """An event in one window. Its ribbons are stacked from its top, on either side."""
 
@@ -54,7 +54,7 @@ def sankey(scene: Scene) -> list[Component]:
         raise no_events(scene)
     parts = [chart("evolution", sankey_figure(found, scene.moment.window, selected_id(scene)))]
     if found.left_out:
-        parts.append(box(f"{counted(found.left_out, 'smaller or older event')} not drawn", "corner"))
+        parts.append(box(f"{counted(found.left_out, 'more event')} in the list", "corner"))
     return parts
 
 
@@ -70,7 +70,7 @@ def sankey_figure(found: Evolution, last: Window, selected: str) -> Figure:
         _bars(list(nodes.values()), selected, min(step / 5, width / 150)),
         _signs("Birth", births, "triangle-right", -width / 90),
         _signs("Death", [nodes[each] for each in dead if each in nodes], "x", width / 90),
-        _labels(nodes, lane_tops, start + width * 0.6, selected),
+        _labels(nodes, found.lanes, lane_tops, start + width * 0.6, selected),
     ]
     x = charts.TIME_AXIS | {"range": [start - width / 30, start + width * 31 / 30]}
     y = charts.titled("Thickness: posts", range=[max(bottom, _HEIGHT / 2) + 4, 0], showticklabels=False)
@@ -92,7 +92,8 @@ def _nodes(found: Evolution) -> tuple[dict[tuple[str, datetime], _Node], dict[st
     nodes = {}
     for event in found.sightings["event_id", "window_start", "posts", "change", "keywords"].to_dicts():
         lane, start = event["event_id"], event["window_start"]
-        nodes[lane, start] = _Node(_x(start), tops[lane], _THINNEST + event["posts"] * scale, event)
+        top = tops[lane] + (peaks[lane] - event["posts"]) * scale / 2
+        nodes[lane, start] = _Node(_x(start), top, _THINNEST + event["posts"] * scale, event)
     return nodes, tops, bottom
 
 
@@ -108,17 +109,17 @@ def _ribbons(flows: pl.DataFrame, nodes: dict[tuple[str, datetime], _Node], sele
     links.sort(key=lambda link: (link[0].top, link[1].top))
     totals, used = defaultdict[object, float](float), defaultdict[object, float](float)
     for source, target, _, posts in links:
-        totals[id(source), "out"] += posts
-        totals[id(target), "in"] += posts
+        totals[source, "out"] += posts
+        totals[target, "in"] += posts
 
     def edges(node: _Node, side: str, posts: int) -> tuple[float, float]:
-        before, used[id(node), side] = used[id(node), side], used[id(node), side] + posts
-        scale = node.height / totals[id(node), side]
+        before, used[node, side] = used[node, side], used[node, side] + posts
+        scale = node.height / totals[node, side]
         return node.top + before * scale, node.top + (before + posts) * scale
 
     outlines: dict[str, tuple[list[float | None], list[float | None]]] = {each: ([], []) for each in _RIBBONS}
     for source, target, kind, posts in links:
-        across = source.top != target.top
+        across = source.event["event_id"] != target.event["event_id"]
         along = _CURVE if across or len(links) < 200 else _CURVE[[0, -1]]
         x, eased = (source.x + (target.x - source.x) * along).round(), along**2 * (3 - 2 * along)
         sides = zip(edges(source, "out", posts), edges(target, "in", posts), strict=True)
@@ -167,11 +168,15 @@ def _signs(label: str, nodes: list[_Node], symbol: str, shift: float) -> Trace:
 
 
 def _labels(
-    nodes: dict[tuple[str, datetime], _Node], tops: dict[str, float], middle: float, selected: str
+    nodes: dict[tuple[str, datetime], _Node],
+    titles: dict[str, list[str]],
+    tops: dict[str, float],
+    middle: float,
+    selected: str,
 ) -> Trace:
-    """Each lane's latest name: from its first node rightwards or, near the edge, from its last leftwards."""
+    """Each lane's title: from its first node rightwards or, near the edge, from its last leftwards."""
     lanes = [[node for (event, _), node in nodes.items() if event == lane] for lane in tops]
-    names = [plain(name(lane[-1].event["keywords"])) for lane in lanes]
+    names = [plain(name(titles[lane])) for lane in tops]
     return {
         "type": "scatter",
         "mode": "text",

@@ -14,25 +14,17 @@ from dashboards.shell.widgets import box, change, control, labelled, link, table
 from dashboards.shell.wording import figure, when
 from vastream.events.checks import Check
 from vastream.events.explain import Verdict
-from vastream.tasks.events.reasons import near_misses, remedy, verdicts
+from vastream.tasks.events.reasons import near_misses, passed_over, remedy, verdicts
 from vastream.tasks.moments import Moment
 
 _MISSES = 12
-_FUNNEL = {
-    "posts": "posts",
-    "originals": "originals",
-    "words": "words",
-    "bursting": "bursting",
-    "links": "links",
-    "candidates": "candidates",
-    "events": "events",
-}
+_FUNNEL = ("posts", "originals", "words", "bursting", "links", "candidates", "events")
 
 
 @panel("funnel", "This window, stage by stage", lambda scene: scene.moment.table("summary"))
 def funnel(scene: Scene) -> Component:
     counts = scene.moment.table("summary").row(0, named=True)
-    stages = [[text(f"{counts[column]:,}", "count"), text(label, "dim")] for column, label in _FUNNEL.items()]
+    stages = [[text(f"{counts[column]:,}", "count"), text(column, "dim")] for column in _FUNNEL]
     first = link(stages[0], posts_of(scene.moment.window.start), "stage")
     return box([first, *(box(each, "stage") for each in stages[1:])], "funnel")
 
@@ -46,8 +38,8 @@ def _event_checks(scene: Scene) -> pl.DataFrame:
 def event_checks(scene: Scene) -> list[Component]:
     event, moment = in_focus(scene)
     checks = _event_checks(scene)["check", "value", "threshold", "setting"].iter_rows()
-    about = [html.B(name(event["keywords"])), f" passed every check at {when(moment.window.start)} UTC."]
-    return [box(about, "about"), _meters((Check(*each) for each in checks), moment)]
+    about = [html.B(name(event["title"])), f" passed every check at {when(moment.window.start)} UTC."]
+    return [box(about, "about"), _meters((Check(*each) for each in checks), moment, described=True)]
 
 
 def word_box() -> Component:
@@ -57,9 +49,12 @@ def word_box() -> Component:
 
 @panel("why", "Why is this word not an event?")
 def why(scene: Scene) -> list[Component]:
-    if not scene.text("word").strip():
-        raise Blank("Type any word to see how far it got in this window, and which stage dropped it.")
-    return [_verdict(each, scene.moment) for each in verdicts(scene.moment, scene.text("word"))]
+    typed = scene.text("word").strip()
+    found = [_verdict(each, scene.moment) for each in verdicts(scene.moment, typed)] if typed else []
+    hint = box("See how far any word got in this window, and which stage dropped it.", "about")
+    offered = [link(word, explain(word), "button") for word in passed_over(scene.moment)]
+    others = [box("Rising, but in no event", "heading"), box(offered, "actions")] if offered else []
+    return [*(found or [hint]), *others]
 
 
 @panel("misses", "Candidates that came close", lambda scene: near_misses(scene.moment))
@@ -69,7 +64,7 @@ def misses(scene: Scene) -> Component:
         raise Blank("No candidate failed a check in this window.")
     rows = [
         [
-            link(name(keywords) or "–", explain(keywords[0] if keywords else "")),
+            link(name(keywords), explain(keywords[0])),
             check,
             figure(value),
             figure(least),
@@ -92,19 +87,19 @@ def _verdict(verdict: Verdict, moment: Moment) -> Component:
     return box([html.P(said), box(ways, "actions"), *meters], "verdict")
 
 
-def _meters(checks: Iterable[Check], moment: Moment) -> Component:
-    current = {each.key: each.value for each in moment.settings.describe()}
+def _meters(checks: Iterable[Check], moment: Moment, *, described: bool = False) -> Component:
+    settings = {each.key: each for each in moment.settings.describe()}
     rows = [
         [
-            each.check,
+            [each.check, box(settings[each.setting].description, "dim small") if described else ""],
             _meter(each),
             text(
                 f"{'✓' if each.passed else '✗'} {figure(each.value)}", "passed" if each.passed else "failed"
             ),
             link(
                 f"≥ {figure(each.threshold)}",
-                _refine(each.setting, current.get(each.setting, "")),
-                title=f"Change the setting “{_title(each.setting, moment)}”",
+                _refine(each.setting, settings[each.setting].value),
+                title=f"Change the setting “{settings[each.setting].title}”",
             ),
         ]
         for each in checks

@@ -37,7 +37,7 @@ def story(scene: Scene) -> list[Component]:
     }
     why = link("Why is this an event?", change(phase="explain", event=event["event_id"], word=""))
     return [
-        html.H3([name(event["keywords"], 4), " ", *change_badge(event)]),
+        html.H3([name(event["title"], 4), " ", *change_badge(event)]),
         html.Dl([part for term, fact in facts.items() for part in (html.Dt(term), html.Dd(fact))]),
         box([text("Most typical posts"), why], "heading"),
         *map(post, _rows(scene).to_dicts()),
@@ -57,5 +57,5 @@ def _precedent(event: Event, moment: Moment) -> Any:
     then = event["similar_window"]
     keywords = moment.at(then).table("events").filter(event_id=event["similar_id"])["keywords"].to_list()
     label = name(keywords[0]) if keywords else event["similar_id"]
-    about = text(f" {when(then)} UTC, {event['similarity']:.0%} alike", "dim")
+    about = box(f"{event['similarity']:.0%} alike, last seen {when(then)} UTC", "dim")
     return [link(label, choose(event["similar_id"], then)), about]

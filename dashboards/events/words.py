@@ -56,7 +56,7 @@ def _word(scene: Scene) -> str:
     if typed := as_words(scene.text("word")):
         return typed[0]
     try:
-        return str(in_focus(scene)[0]["keywords"][0])
+        return str(in_focus(scene)[0]["title"][0])
     except Blank:
         raise Blank("Type a word to see its history.") from None
 

@@ -59,7 +59,7 @@ def _marks(label: str, events: pl.DataFrame, largest: int, colour: str, symbol: 
         "customdata": [choose(each["event_id"]) for each in rows],
         "hovertext": [
             tip(
-                name(each["keywords"], 4),
+                name(each["title"], 4),
                 f"{each['place'] or 'Unnamed place'} ({each['place_confidence']:.0%} sure)",
                 f"{counted(each['posts'], 'post')} from {when(each['window_start'])} UTC",
                 each["headline"],
@@ -79,7 +79,7 @@ def _marks(label: str, events: pl.DataFrame, largest: int, colour: str, symbol: 
 def _labels(events: pl.DataFrame) -> Trace:
     """For the first few events that leave each other room."""
     shown: list[tuple[float, float, str]] = []
-    for lat, lon, keywords in events["lat", "lon", "keywords"].iter_rows():
+    for lat, lon, keywords in events["lat", "lon", "title"].iter_rows():
         if all(abs(lat - y) > _LABEL_HEIGHT or abs(lon - x) > _LABEL_WIDTH for y, x, _ in shown):
             shown.append((lat, lon, plain(keywords[0])))
     lats, lons, words = ([each[column] for each in shown[:_LABELS]] for column in range(3))

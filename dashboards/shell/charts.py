@@ -18,7 +18,8 @@ Trace = dict[str, Any]
 # Okabe and Ito's palette, which the colour-blind can tell apart.
 BLUE, ORANGE, GREEN, PURPLE, RED = "#2b8cce", "#e69f00", "#009e73", "#cc79a7", "#d55e00"
 GREY, _FAINT, _CLEAR = "#8c96a3", "rgba(140,150,163,0.22)", "rgba(0,0,0,0)"
-TIME_AXIS = {"type": "date", "title": {"text": "Time (UTC)"}}
+FONT = "Inter, system-ui, sans-serif"
+TIME_AXIS = {"type": "date", "title": {"text": "Time (UTC)", "standoff": 6, "font": {"size": 12}}}
 
 
 def chart(name: str, figure: Figure, tools: Sequence[str] = ()) -> Component:
@@ -59,7 +60,7 @@ def world(traces: Sequence[Trace]) -> Figure:
 
 
 def titled(title: str, **axis: Any) -> dict[str, Any]:
-    return {"title": {"text": title, "standoff": 6}, **axis}
+    return {"title": {"text": title, "standoff": 6, "font": {"size": 12}}, **axis}
 
 
 def plain(text: str) -> str:
@@ -80,7 +81,7 @@ def _figure(traces: Sequence[Trace], **layout: Any) -> Figure:
     defaults = {
         "paper_bgcolor": _CLEAR,
         "plot_bgcolor": _CLEAR,
-        "font": {"family": "system-ui, sans-serif", "size": 12},
+        "font": {"family": FONT, "size": 12},
         "margin": {"l": 4, "r": 8, "t": 4, "b": 4},
         "showlegend": True,
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},

@@ -6,14 +6,15 @@ import dash_mantine_components as dmc
 from dash import dcc, html
 from dash.development.base_component import Component
 
+from dashboards.shell.charts import FONT
 from dashboards.shell.page import Page
 from dashboards.shell.widgets import box, change, control, icon, labelled, link, text
 
 PULSE_MILLISECONDS = 1_000
-# A select that shows its options below the drawer's edge, and cannot be emptied.
+# A select that cannot be emptied.
 SELECT = {"allowDeselect": False, "checkIconPosition": "right", "size": "sm"}
 
-_THEME = {"fontFamily": "system-ui, sans-serif", "defaultRadius": "md", "primaryShade": 8}
+_THEME = {"fontFamily": FONT, "defaultRadius": "md", "primaryShade": 8}
 
 
 def index(template: str) -> str:

@@ -47,9 +47,12 @@ class Panel:
 
     def slot(self) -> Component:
         content = html.Div(
-            box("Loading…", "blank"), id={"panel": self.name}, className="panel", disable_n_clicks=True
+            box("Loading…", "blank"),
+            id={"panel": self.name, "part": "content"},
+            className="panel",
+            disable_n_clicks=True,
         )
-        return box([content, dcc.Store(id={"drawn": self.name})], "slot")
+        return box([content, dcc.Store(id={"panel": self.name, "part": "digest"})], "slot")
 
 
 PANELS: dict[str, Panel] = {}
@@ -81,11 +84,11 @@ def digest(content: object) -> int:
 
 
 @callback(
-    Output({"panel": MATCH}, "children"),
-    Output({"drawn": MATCH}, "data"),
+    Output({"panel": MATCH, "part": "content"}, "children"),
+    Output({"panel": MATCH, "part": "digest"}, "data"),
     Input("scene", "data"),
-    State({"panel": MATCH}, "id"),
-    State({"drawn": MATCH}, "data"),
+    State({"panel": MATCH, "part": "content"}, "id"),
+    State({"panel": MATCH, "part": "digest"}, "data"),
 )
 def redraw(scene: dict[str, Any] | None, slot: dict[str, str], drawn: int | None) -> Any:
     if not scene:

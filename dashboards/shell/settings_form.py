@@ -35,7 +35,8 @@ def settings_form(scene: Scene) -> list[Component]:
         for group, members in groupby(settings.describe(), lambda each: each.key.rpartition(".")[0])
     ]
     opened = [key.rpartition(".")[0] or "stream" for key in tried] or ["stream"]
-    ends = [_end("start", "From (UTC)", "the beginning"), _end("end", "To (UTC)", "now")]
+    month = f"{scene.moment.window.start:%Y-%m-01}"
+    ends = [_end("start", "From (UTC)", "the beginning", month), _end("end", "To (UTC)", "now", month)]
     replay = html.Button("Replay as a new version", id={"replay": "start"}, className="button primary")
     return [
         box(dmc.Accordion(groups, multiple=True, value=opened, keepMountedMode="display-none"), "fields"),
@@ -63,9 +64,9 @@ def _field(setting: Setting, tried: str | None, known_sources: list[str]) -> Any
     return dmc.TextInput(value=str(value), placeholder=f"{setting.low} to {setting.high}", **common)
 
 
-def _end(side: str, label: str, unset: str) -> Any:
-    shown = {"valueFormat": "D MMM YYYY HH:mm", "clearable": True}
-    return dmc.DateInput(id={"range": side}, label=label, placeholder=unset, **shown)
+def _end(side: str, label: str, unset: str, month: str) -> Any:
+    shown = {"valueFormat": "D MMM HH:mm", "clearable": True, "defaultDate": month}
+    return dmc.DateTimePicker(id={"range": side}, label=label, placeholder=unset, **shown)
 
 
 @callback(

@@ -41,9 +41,11 @@ def counted(count: int, noun: str) -> str:
 
 def figure(value: float) -> str:
     """
-    >>> figure(1234.5), figure(12.345), figure(0.0123), figure(4.0)
-    ('1,234', '12.3', '0.0123', '4')
+    >>> figure(1234.5), figure(12.345), figure(0.0123), figure(4.0), figure(1e-5)
+    ('1,234', '12.3', '0.0123', '4', '<0.01')
     """
+    if 0 < value < 0.01:
+        return "<0.01"
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 

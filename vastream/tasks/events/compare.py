@@ -9,6 +9,7 @@ from datetime import datetime
 import polars as pl
 
 from vastream.core.errors import InputError
+from vastream.tasks.events.listing import keyword_weights
 from vastream.tasks.history import results, windows
 from vastream.tasks.moments import kept
 from vastream.tasks.streams import Stream, open_stream
@@ -30,8 +31,8 @@ class Comparison:
 
 
 @kept
-def compare(name: str, revision: str, old: int, new: int) -> Comparison:
-    """Compare two versions of a stream as of a `Status.revision`."""
+def compare(name: str, edition: str, old: int, new: int) -> Comparison:
+    """Compare two versions of a stream as of a `Status.edition`."""
     stream = open_stream(name)
     covered = [windows(stream, version, last=1) for version in (old, new)]
     if all(covered):
@@ -56,9 +57,9 @@ def _stories(
     # A window that only reaches into the range counts too.
     first = windows(stream, version, end=start, last=1)
     since = first[0].start if first and first[0].end > start else start
-    seen = results(stream, version, "events", since, end).lazy().rename({"event_id": "id"})
+    seen = results(stream, version, "events", since, end).lazy()
     peak, placed = pl.col("posts").arg_max(), pl.col("place", "lat", "lon").drop_nulls().last()
-    stories = seen.group_by("id").agg(
+    stories = seen.group_by(id="event_id").agg(
         pl.col("keywords").get(peak),
         pl.sum("posts"),
         placed,
@@ -67,12 +68,9 @@ def _stories(
         end=pl.max("window_end"),
     )
     words = (
-        seen.select("id", "posts", word="keywords", rank=pl.int_ranges(pl.col("keywords").list.len()))
-        .explode("word", "rank")
-        .group_by("id", "word")
-        .agg(weight=(pl.col("posts") / (pl.col("rank") + 3)).sum())
-        .with_columns(pl.col("weight") / pl.col("weight").pow(2).sum().sqrt().over("id"))
-        .rename({"id": f"{side}_id"})
+        keyword_weights(seen)
+        .with_columns(pl.col("weight") / pl.col("weight").pow(2).sum().sqrt().over("event_id"))
+        .rename({"event_id": f"{side}_id"})
     )
     found = pl.collect_all([stories.select(pl.all().name.prefix(f"{side}_")), words])
     return found[0], found[1]

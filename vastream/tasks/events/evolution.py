@@ -8,13 +8,13 @@ import polars as pl
 from vastream.tasks.events.listing import Filter, events
 from vastream.tasks.moments import Moment
 
-MAX_LANES = 12
+MAX_LANES = 8
 
 
 @dataclass(frozen=True)
 class Evolution:
-    # The ids of the events shown, with relatives side by side.
-    lanes: list[str]
+    # The id and title of each event shown, with relatives side by side.
+    lanes: dict[str, list[str]]
     # Rows of the events table and of the flows table, for those events.
     sightings: pl.DataFrame
     flows: pl.DataFrame
@@ -36,6 +36,7 @@ def evolution(moment: Moment, only: Filter, selected: str = "") -> Evolution:
     lanes = list(shown)[:MAX_LANES]
 
     # Ordered by birth, not by rank, so that lanes keep their places as the stream moves.
+    titles = dict(events(moment, Filter(only.period))["event_id", "title"].iter_rows())
     born = dict(sightings["event_id", "born"].iter_rows())
     kin.add_nodes_from(lanes)
     families = [
@@ -44,7 +45,7 @@ def evolution(moment: Moment, only: Filter, selected: str = "") -> Evolution:
     ]
     families.sort(key=lambda family: (born[family[0]], family[0]))
     return Evolution(
-        [event for family in families for event in family],
+        {event: titles[event] for family in families for event in family},
         sightings.filter(pl.col("event_id").is_in(lanes)),
         flows.filter(pl.col("source_id").is_in(lanes), pl.col("target_id").is_in(lanes).fill_null(True)),
         len(set(listed) - set(lanes)),

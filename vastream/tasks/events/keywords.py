@@ -11,10 +11,11 @@ from vastream.tasks.moments import Moment
 
 MAX_WORDS = 14
 _LINKS_PER_WORD = 3
-# A label is wider than it is tall, so neighbours need more room across than down.
-_ROOM = np.array([0.55, 0.42])
+# The room that a label needs: across for each letter, with a margin of a few, and down.
+_LETTER, _MARGIN, _LINE = 0.056, 3, 0.26
 
 Point = tuple[float, float]
+Floats = NDArray[np.float64]
 
 
 def keyword_graph(moment: Moment, event_id: str, placed: Mapping[str, Point]) -> "nx.Graph[str]":
@@ -43,15 +44,17 @@ def _positions(graph: "nx.Graph[str]", placed: Mapping[str, Point]) -> dict[str,
         return fixed
     sprung = nx.spring_layout(graph, k=0.9, pos=fixed or None, fixed=list(fixed) or None, seed=1)
     points = np.array([sprung[word] for word in graph])
-    points = _spread(points, np.array([word not in fixed for word in graph]))
+    sizes = np.array([((len(word) + _MARGIN) * _LETTER, _LINE) for word in graph])
+    points = _spread(points, sizes, np.array([word not in fixed for word in graph]))
     return {word: (x, y) for word, (x, y) in zip(graph, points.tolist(), strict=True)}
 
 
-def _spread(points: NDArray[np.float64], free: NDArray[np.bool_]) -> NDArray[np.float64]:
+def _spread(points: Floats, sizes: Floats, free: NDArray[np.bool_]) -> Floats:
     """Push the free points apart until their labels have room, within the frame."""
-    for _ in range(40):
-        gaps = (points[:, None] - points[None]) / _ROOM
-        distances = np.maximum(np.linalg.norm(gaps, axis=2, keepdims=True), 1e-6)
-        pushes = (gaps / distances * np.maximum(1 - distances, 0)).sum(axis=1) * _ROOM / 2
-        points[free] = (points + pushes).clip(-1, 1)[free]
+    rooms, frame = (sizes[:, None] + sizes[None]) * 0.6, (1.15 - sizes / 2).clip(0, 1)
+    for _ in range(60):
+        gaps = (points[:, None] - points[None]) / rooms
+        distances = np.maximum(np.linalg.norm(gaps, ord=4, axis=2, keepdims=True), 1e-6)
+        pushes = (gaps / distances * np.maximum(1 - distances, 0) * rooms).sum(axis=1) / 2
+        points[free] = (points + pushes).clip(-frame, frame)[free]
     return points

@@ -11,6 +11,7 @@ from vastream.tasks.moments import Moment, kept
 UNPLACED = "No known place"
 # A selected event is still found this many windows after it was last seen.
 _LOOK_BACK = 1_000
+_TITLE_WORDS = 4
 _COUNTRY = pl.col("place").str.split(", ").list.last().fill_null(UNPLACED)
 
 # A row of the events table, as last seen, with `now`: whether that was in the window in view.
@@ -31,7 +32,8 @@ class Filter:
 def events(moment: Moment, only: Filter) -> pl.DataFrame:
     """One row an event, as last seen: those of this window by score, then earlier ones, latest first.
 
-    `seen` and `trend` list its windows in the period, and its posts in each.
+    `seen` and `trend` list its windows in the period, and its posts in each. `title` has its leading
+    keywords over the period, which change less from window to window than its `keywords` do.
     """
     found = _period(moment, only.period)
     if only.region:
@@ -52,8 +54,20 @@ def chosen(moment: Moment, only: Filter, event_id: str) -> Event | None:
     """The event of this id, filtered out or not. Without an id, the first of the list."""
     found = _period(moment, only.period).filter(event_id=event_id) if event_id else events(moment, only)
     if event_id and found.is_empty():
-        found = moment.table("events", _LOOK_BACK, event_id=[event_id]).tail(1).with_columns(now=False)
+        found = moment.table("events", _LOOK_BACK, event_id=[event_id]).tail(1)
+        found = found.with_columns(now=False, title="keywords")
     return found.row(0, named=True) if found.height else None
+
+
+def keyword_weights(sightings: pl.LazyFrame) -> pl.LazyFrame:
+    """The `weight` of each `word` of each event over its windows: more for busy windows and high ranks."""
+    ranks = pl.int_ranges(pl.col("keywords").list.len())
+    return (
+        sightings.select("event_id", "posts", word="keywords", rank=ranks)
+        .explode("word", "rank")
+        .group_by("event_id", "word")
+        .agg(weight=(pl.col("posts") / (pl.col("rank") + 3)).sum().round(6))
+    )
 
 
 def box(region: str) -> tuple[float, float, float, float] | None:
@@ -70,12 +84,18 @@ def box(region: str) -> tuple[float, float, float, float] | None:
 
 @kept
 def _period(moment: Moment, period: int) -> pl.DataFrame:
-    return (
-        moment.table("events", period)
-        .lazy()
+    sightings = moment.table("events", period).lazy()
+    titles = (
+        keyword_weights(sightings)
+        .sort("weight", "word", descending=[True, False])
         .group_by("event_id")
+        .agg(title=pl.col("word").head(_TITLE_WORDS))
+    )
+    return (
+        sightings.group_by("event_id")
         .agg(pl.all().last(), seen="window_start", trend="posts", said=pl.col("keywords").list.join(" "))
         .with_columns(pl.col("said").list.join(" "), now=pl.col("window_start") == moment.window.start)
+        .join(titles, on="event_id")
         .sort("window_start", "score", "event_id", descending=[True, True, False])
         .collect()
     )

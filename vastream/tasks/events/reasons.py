@@ -10,6 +10,7 @@ from vastream.tasks.moments import Moment, kept
 MAX_TYPED_WORDS = 4
 EARLIER_WINDOWS = 3
 _KEYWORDS = 10
+_DROPPED_LATE = ("copies", "steady", "weak", "crowded", "unlinked", "scattered", "rejected")
 
 
 @kept
@@ -18,6 +19,13 @@ def verdicts(moment: Moment, typed: str) -> list[Verdict]:
     words = as_words(typed)[:MAX_TYPED_WORDS] or [typed.strip()]
     scored, checks = moment.table("words", word=words), moment.table("checks")
     return [why(word, scored, checks, moment.settings) for word in words]
+
+
+@kept
+def passed_over(moment: Moment) -> list[str]:
+    """The words of highest divergence that belong to no event."""
+    dropped = moment.table("words", stage=_DROPPED_LATE).filter(pl.col("ratio") > 1)
+    return dropped.sort("score", "word", descending=[True, False])["word"].head(_KEYWORDS).to_list()
 
 
 def remedy(verdict: Verdict, moment: Moment) -> str | None:
@@ -66,7 +74,7 @@ def pairs_between(moment: Moment, low: int, high: int) -> pl.DataFrame:
 
 def near_misses(moment: Moment) -> pl.DataFrame:
     """The first failed check of each candidate that is no event, nearest to passing first."""
-    failed = moment.table("checks").filter(~pl.col("passed"))
+    failed = moment.table("checks").filter(~pl.col("passed"), pl.col("keywords").list.len() > 0)
     return (
         failed.with_columns(failures=pl.len().over("candidate"))
         .unique("candidate", keep="first")
