@@ -1,6 +1,7 @@
 """Durations, and tumbling windows of event time aligned to the Unix epoch."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -11,7 +12,7 @@ from vastream.core.records import TIME
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SECONDS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
 _PART = (
-    r"(\d{1,7}(?:\.\d+)?)\s*(w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)\s*"
+    r"(\d{1,8}(?:\.\d+)?)\s*(w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)\s*"
 )
 
 
@@ -21,10 +22,11 @@ def parse_duration(text: str) -> timedelta:
     True
     """
     spelled = text.strip().lower()
-    if not re.fullmatch(f"(?:{_PART}){{1,5}}", spelled):
-        raise ValueError("write a duration as a number and a unit, such as 90s, 30m, 6h or 1d")
-    parts = re.findall(_PART, spelled)
-    return timedelta(seconds=round(sum(float(count) * _SECONDS[unit[0]] for count, unit in parts)))
+    if re.fullmatch(f"(?:{_PART}){{1,5}}", spelled):
+        seconds = sum(float(count) * _SECONDS[unit[0]] for count, unit in re.findall(_PART, spelled))
+        with suppress(OverflowError):
+            return timedelta(seconds=round(seconds))
+    raise ValueError("write a duration as a number and a unit, such as 90s, 30m, 6h or 1d")
 
 
 def format_duration(duration: timedelta) -> str:

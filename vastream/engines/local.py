@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed
 from functools import partial
+from math import ceil
 from threading import Event, Lock
 from typing import Generic
 
@@ -31,7 +32,7 @@ class LocalEngine:
     def dataset(self, frame: pl.DataFrame) -> "LocalDataset[pl.DataFrame]":
         rows = frame.height
         count = self._partitions or max(
-            1, min(_CORES, rows // MIN_PARTITION_ROWS), rows // MAX_PARTITION_ROWS
+            1, min(_CORES, rows // MIN_PARTITION_ROWS), ceil(rows / MAX_PARTITION_ROWS)
         )
         cuts = [rows * index // count for index in range(count + 1)]
         return LocalDataset(count, lambda index: frame[cuts[index] : cuts[index + 1]])

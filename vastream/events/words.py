@@ -14,7 +14,7 @@ _NOT_WORDS = "|".join(
     )
 )
 # Only marks that writers often leave out: those of Indic scripts and of kana tell words apart.
-_ACCENTS = r"[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f\u00ad\u200b-\u200f\ufe00-\ufe0f]"
+_ACCENTS = r"[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f\u00ad\u200b-\u200f\ufe00-\ufe0f\u20e3]"
 _PLAIN_LETTERS = {"ß": "ss", "ı": "i", "ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "ς": "σ"}
 _HAN = r"\p{Han}"
 _SOUTHEAST_ASIAN = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
