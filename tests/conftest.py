@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -22,3 +23,20 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip(f"the real data is not at {folder}; set VASTREAM_SHARED to its folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def news_template(tmp_path_factory):
+    from tests import news
+
+    folder = tmp_path_factory.mktemp("news")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VASTREAM_HOME", str(folder))
+        news.store()
+    return folder
+
+
+@pytest.fixture
+def news_home(news_template, home):
+    """A home of this test's own that holds the stream `news`."""
+    return shutil.copytree(news_template, home)

@@ -54,7 +54,7 @@ def sankey(scene: Scene) -> list[Component]:
         raise no_events(scene)
     parts = [chart("evolution", sankey_figure(found, scene.moment.window, selected_id(scene)))]
     if found.left_out:
-        parts.append(box(f"{counted(found.left_out, 'more event')} in the list", "corner"))
+        parts.append(box(f"{found.left_out:,} not drawn", "corner"))
     return parts
 
 

@@ -20,7 +20,7 @@ routes = Blueprint("events", __name__)
 def welcome() -> Component:
     demo = [
         html.H2("Watch a demo"),
-        html.P("A simulated news day, played at 100 times its speed. Stories break, merge, split and fade."),
+        html.P("A simulated news day, played faster than life. Stories break, merge, split and fade."),
         html.Button(
             [icon("player-play"), "Start the demo stream"], id={"demo": "events"}, className="button primary"
         ),

@@ -43,7 +43,8 @@ def world(traces: Sequence[Trace]) -> Figure:
     geo = {
         "projection": {"type": "equirectangular"},
         "lataxis": {"range": [-58, 80]},
-        "lonaxis": {"range": [-180, 180]},
+        # Cut at the Bering Strait, so that New Zealand has room.
+        "lonaxis": {"range": [-168, 192]},
         "fitbounds": False,
         "bgcolor": _CLEAR,
         "showframe": False,

@@ -23,7 +23,7 @@ def index(template: str) -> str:
 
 
 def layout(pages: Sequence[Page]) -> Component:
-    stores = [dcc.Store(id=name) for name in ("address", "change", "scene", "shown")]
+    stores = [dcc.Store(id=name) for name in ("address", "change", "scene", "shown", "drawn")]
     offline = box("The server does not answer. This is the last that it sent.", "notice failed offline")
     main = html.Main([offline, html.Div(id="timebar"), html.Div(id="notices"), html.Div(id="body")])
     parts = [_header(pages), main, *stores, dcc.Interval(id="pulse", interval=PULSE_MILLISECONDS)]
@@ -35,7 +35,7 @@ def layout(pages: Sequence[Page]) -> Component:
 def _header(pages: Sequence[Page]) -> Component:
     name = html.A([html.Img(src="/assets/icons/logo.svg", alt=""), "vastream"], href="/", className="brand")
     navigation = html.Nav([html.A(each.title, href=f"/{each.pipeline}") for each in pages])
-    streams = dmc.Select(id=control("stream"), placeholder="No stream", **SELECT, **labelled("Stream"))
+    streams = dmc.Select(id=control("stream"), placeholder="Choose a stream", **SELECT, **labelled("Stream"))
     add = link(
         [icon("plus"), text("Add data", "wide")], change(phase="add"), "button", **labelled("Add data")
     )

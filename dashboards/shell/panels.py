@@ -4,10 +4,11 @@ import logging
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import polars as pl
-from dash import MATCH, Input, Output, State, callback, dcc, html, no_update
+from dash import ALL, Input, Output, State, callback, html, no_update
 from dash.development.base_component import Component
 from flask import Blueprint, Response, request
 from plotly.io.json import to_json_plotly
@@ -46,13 +47,10 @@ class Panel:
         return html.Section([html.Header(heading), *controls, self.slot()], className="card", id=self.name)
 
     def slot(self) -> Component:
-        content = html.Div(
-            box("Loading…", "blank"),
-            id={"panel": self.name, "part": "content"},
-            className="panel",
-            disable_n_clicks=True,
+        loading = box("Loading…", "blank")
+        return box(
+            html.Div(loading, id={"panel": self.name}, className="panel", disable_n_clicks=True), "slot"
         )
-        return box([content, dcc.Store(id={"panel": self.name, "part": "digest"})], "slot")
 
 
 PANELS: dict[str, Panel] = {}
@@ -79,23 +77,31 @@ def guarded(draw: Callable[[], Any]) -> Any:
         return box(f"This panel failed ({type(error).__name__}). The server's log has more.", "blank failed")
 
 
-def digest(content: object) -> int:
-    return zlib.crc32(to_json_plotly(content).encode("utf-8", "replace"))
+def news(parts: dict[str, Any], before: dict[str, int] | None) -> tuple[dict[str, Any], dict[str, int]]:
+    """The parts, and their digests. One that is as `before` is left alone, with what was typed in it."""
+    digests = {
+        name: zlib.crc32(to_json_plotly(part).encode("utf-8", "replace")) for name, part in parts.items()
+    }
+    same = {name: no_update for name in parts if digests[name] == (before or {}).get(name)}
+    return parts | same, digests
 
 
+# One request for all panels, so that they never show different windows.
 @callback(
-    Output({"panel": MATCH, "part": "content"}, "children"),
-    Output({"panel": MATCH, "part": "digest"}, "data"),
+    Output({"panel": ALL}, "children"),
+    Output("drawn", "data"),
     Input("scene", "data"),
-    State({"panel": MATCH, "part": "content"}, "id"),
-    State({"panel": MATCH, "part": "digest"}, "data"),
+    Input({"panel": ALL}, "id"),
+    State("drawn", "data"),
+    running=[(Output("pulse", "disabled"), True, False)],
 )
-def redraw(scene: dict[str, Any] | None, slot: dict[str, str], drawn: int | None) -> Any:
-    if not scene:
+def redraw(data: dict[str, Any] | None, slots: list[dict[str, str]], drawn: dict[str, int] | None) -> Any:
+    if not data:
         return no_update
-    content = guarded(lambda: PANELS[slot["panel"]].draw(Scene(**scene)))
-    # Content that has not changed is left alone, with whatever was typed or selected in it.
-    return no_update if (now := digest(content)) == drawn else (content, now)
+    scene = Scene(**data)
+    contents = {each["panel"]: guarded(partial(PANELS[each["panel"]].draw, scene)) for each in slots}
+    changed, digests = news(contents, drawn)
+    return list(changed.values()), digests
 
 
 def downloads(pages: Sequence[Page]) -> Blueprint:

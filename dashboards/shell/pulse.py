@@ -1,6 +1,6 @@
 """Once a second, and at each change of address: find the scene, and send the browser what has changed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +8,7 @@ from dash import ALL, ClientsideFunction, Input, Output, State, callback, client
 
 from dashboards.shell.notices import notices
 from dashboards.shell.page import Page
-from dashboards.shell.panels import digest, guarded
+from dashboards.shell.panels import guarded, news
 from dashboards.shell.scene import Query, position
 from dashboards.shell.timebar import timebar
 from dashboards.shell.widgets import box, change, control
@@ -60,26 +60,28 @@ def screen(page: Page, query: Query) -> Screen:
     return Screen(page.phases[phase](), streams, timebar(page, phase, now, at), told, at.scene.data(), pinned)
 
 
-def follow(pages: Sequence[Page]) -> Callable[..., Any]:
+def follow(pages: Sequence[Page]) -> None:
     @callback(
-        output={**_OUTPUTS, "shown": Output("shown", "data")},
+        output={
+            **_OUTPUTS,
+            "shown": Output("shown", "data"),
+            "drawn": Output("drawn", "data", allow_duplicate=True),
+        },
         inputs={"address": Input("address", "data"), "_": Input("pulse", "n_intervals")},
         state={"shown": State("shown", "data")},
         # A slow answer must not be overtaken by the next beat for ever.
         running=[(Output("pulse", "disabled"), True, False)],
+        prevent_initial_call=True,
     )
     def beat(address: dict[str, Any] | None, _: int, shown: dict[str, int] | None) -> Any:
         if not address:
             return no_update
         page = next((each for each in pages if address["path"].strip("/") == each.pipeline), pages[0])
-        parts = vars(screen(page, address["query"]))
-        digests = {name: digest(part) for name, part in parts.items()}
+        parts, digests = news(vars(screen(page, address["query"])), shown)
         if digests == shown:
             return no_update
-        kept = {name: no_update for name in parts if digests[name] == (shown or {}).get(name)}
-        return parts | kept | {"shown": digests}
-
-    return beat
+        # A new body has empty panels, whatever was drawn before.
+        return parts | {"shown": digests, "drawn": no_update if parts["body"] is no_update else {}}
 
 
 def _in_browser(function: str, *dependencies: Any) -> None:

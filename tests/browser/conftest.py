@@ -1,0 +1,92 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE = 90_000
+expect.set_options(timeout=PATIENCE)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        yield playwright.chromium.launch(executable_path=program, args=quiet)
+
+
+@contextmanager
+def running(home, *command):
+    """The address that a vastream command serves at."""
+    server = subprocess.Popen(
+        [sys.executable, "-m", "vastream", *command, "--port", "0"],
+        env={**os.environ, "VASTREAM_HOME": str(home)},
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+    try:
+        said = ""
+        while not (address := re.search(r"http://[\d.]+:\d+", said)):
+            said += (line := server.stderr.readline())
+            assert line, said
+        yield address[0]
+    finally:
+        server.terminate()
+        assert "Traceback" not in server.communicate()[1]
+
+
+@pytest.fixture(scope="session")
+def news_server(news_template, tmp_path_factory):
+    """For tests that change nothing."""
+    with running(
+        shutil.copytree(news_template, tmp_path_factory.mktemp("served") / "home"), "serve"
+    ) as address:
+        yield address
+
+
+@pytest.fixture
+def serve(home):
+    return lambda *command: running(home, *command)
+
+
+@pytest.fixture
+def tab(browser):
+    """Opens a tab. Each fails the test if it logs an error or asks anything of another host."""
+    problems, pages = [], []
+
+    def opened(address, **options):
+        page = browser.new_page(**{"viewport": {"width": 1500, "height": 950}, **options})
+        page.set_default_timeout(PATIENCE)
+        origin = re.match(r"http://[^/]+", address)[0]
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("console", lambda said: said.type == "error" and problems.append(said.text))
+        page.on(
+            "request",
+            lambda sent: sent.url.startswith((origin, "data:", "blob:")) or problems.append(sent.url),
+        )
+        page.goto(address)
+        pages.append(page)
+        return page
+
+    opened.problems = problems
+    yield opened
+    for page in pages:
+        page.close()
+    # A test's own server may end before its tab does.
+    assert [
+        each for each in problems if not re.search("ERR_CONNECTION|did not respond|Failed to fetch", each)
+    ] == []
+
+
+@pytest.fixture
+def page(tab, news_server):
+    opened = tab(f"{news_server}/events?stream=news")
+    expect(opened.locator("#story h3")).to_be_visible()
+    return opened

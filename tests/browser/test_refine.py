@@ -1,0 +1,50 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.steps import phase
+
+pytestmark = pytest.mark.browser
+
+
+def replay(page, group, label, value):
+    field = page.locator("#settings").get_by_label(label, exact=True).first
+    if not field.is_visible():
+        page.locator("#settings").get_by_role("button", name=group, exact=True).click()
+    field.fill(value)
+    field.press("Tab")
+    page.get_by_role("button", name="Replay as a new version").click()
+
+
+def test_t5_replay_compare_promote_roll_back_and_discard(news_home, serve, tab):
+    with serve("serve") as address:
+        page = tab(f"{address}/events?phase=refine")
+        replay(page, "Event", "Posts for an event (posts)", "many")
+        expect(page.get_by_role("alert")).to_contain_text('event.min_posts cannot be "many"')
+
+        replay(page, "Event", "Posts for an event (posts)", "20")
+        expect(page.locator("#comparison")).to_contain_text("Posts for an event: 5 → 20")
+        page.locator("#comparison .tiles").get_by_text("lost").click()
+        expect(page.locator("#comparison tbody")).to_contain_text("12 posts")
+        expect(page.locator("#comparison tbody .badge:not(:text('lost'))")).to_have_count(0)
+
+        page.get_by_role("button", name="Promote").click()
+        expect(page.locator(".facts")).to_contain_text("Settings version 2")
+        phase(page, "Inspect")
+        page.get_by_label("Keyword", exact=True).fill("zeppelin")
+        expect(page.locator("#events")).to_contain_text("matches the filters")
+
+        phase(page, "Refine")
+        page.get_by_role("button", name="Roll back to 1").click()
+        expect(page.locator(".facts")).to_contain_text("Settings version 1")
+        page.get_by_role("button", name="Discard").click()
+        expect(page.locator("#versions")).to_contain_text("discarded")
+
+
+def test_t5_a_replay_shows_progress_and_can_be_cancelled(news_home, serve, tab):
+    with serve("serve") as address:
+        page = tab(f"{address}/events?phase=refine")
+        replay(page, "Windows", "Window", "2s")
+        expect(page.locator(".job").get_by_role("progressbar")).to_be_visible()
+        page.get_by_role("button", name="Cancel").click()
+        expect(page.locator("#comparison")).to_contain_text("Version 2 was cancelled")
+        expect(page.locator(".job")).to_have_count(0)
