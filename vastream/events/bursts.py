@@ -13,7 +13,7 @@ from vastream.events.settings import BurstSettings
 
 MAX_REMEMBERED = 100_000
 
-# Until there is a history, ordinary language stands in for it, but a stream's own habits may be far from that.
+# Until there is a history, ordinary language stands in for it, but a stream's habits may be far from that.
 # So every word is at first given this many times its ordinary share, and that doubt weighs as one window.
 _DOUBT = 5.0
 _WORDS_PER_POST = 12

@@ -17,7 +17,8 @@ KEYWORDS = 20
 _LEADING = 10
 # A word in this share of a candidate's posts is part of what they all repeat.
 _REPEATED = 0.7
-_SIGN_OF_LIFE_POSTS = 2
+# A story lives on while it has a few posts, and its keywords have not become everyday words.
+_SIGN_OF_LIFE_POSTS, _SIGN_OF_LIFE_RISE = 2, 2
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ def _judge(
         checks.append(
             Check("Likeness to its past", likeness, settings.story.min_likeness, "story.min_likeness")
         )
-        alive = checks[-1].passed and now.size >= _SIGN_OF_LIFE_POSTS
+        alive = checks[-1].passed and now.size >= _SIGN_OF_LIFE_POSTS and rise >= _SIGN_OF_LIFE_RISE
     else:
         bursting = int(vocabulary.table["bursting"].to_numpy()[leading].sum())
         checks.append(Check("Bursting keywords", bursting, limits.min_keywords, "event.min_keywords"))

@@ -1,4 +1,4 @@
-"""From this window's clusters and the live stories to candidate events: births, continuations, splits and merges.
+"""From clusters and live stories to candidate events: births, continuations, splits and merges.
 
 This is task 2 of the VAStream paper. Similarity is that of the posts' word profiles, not of the graphs,
 since a story's small graph changes from one window to the next.
@@ -25,6 +25,8 @@ _PIECES_ABOVE = 0.4
 _SHARED_POSTS, _SHARED_ABOVE = 0.55, 0.15
 # What similarity is multiplied by for two candidates in one place, and for two that are far apart.
 _IN_ONE_PLACE, _FAR_APART = 1.5, 0.5
+# A cluster placed with more confidence than this continues no story far away, however alike they are.
+_SURELY_THERE = 0.5
 # A part needs this share of its story's posts to split off.
 _LEAST_PART = 0.2
 
@@ -69,7 +71,10 @@ def propose(
     ]
     claimed: dict[Candidate, list[Candidate]] = {each: [] for each in live}
     new = []
-    for seed, similarity in zip(seeds, _similarity(seeds, live, vocabulary), strict=True):
+    confidence = np.array([seed.place["place_confidence"] if seed.place else 0 for seed in seeds])
+    elsewhere = _apart(seeds, live) & (confidence[:, None] > _SURELY_THERE)
+    similarities = _similarity(seeds, live, vocabulary) * ~elsewhere
+    for seed, similarity in zip(seeds, similarities, strict=True):
         if similarity.max(initial=0) >= settings.story.continue_above:
             claimed[live[similarity.argmax()]].append(seed)
         else:
@@ -86,16 +91,23 @@ def rule_of(candidates: list[Candidate], vocabulary: Vocabulary, settings: Event
 def merge(
     candidates: list[Candidate], gathered: Gathered, vocabulary: Vocabulary, settings: StorySettings
 ) -> list[Candidate]:
-    """Join the candidates that, with the posts they gathered, are alike or mostly claim the same posts."""
+    """Join the candidates that, with the posts they gathered, are alike or mostly claim the same posts.
+
+    Stories far apart are never joined. A quiet one that only caught the posts of its like elsewhere sits the
+    window out, so that a new flood does not take the id and the place of an old one.
+    """
     candidates = [replace(each, now=now) for each, now in zip(candidates, gathered.profiles, strict=True)]
     similarity = _similarity(candidates, candidates, vocabulary)
     shared = gathered.shared / (gathered.shared.diagonal()[:, None] + _MIN_SEED_POSTS)
     same = (similarity >= settings.merge_above) | ((shared >= _SHARED_POSTS) & (similarity >= _SHARED_ABOVE))
-    return _join(candidates, same)
+    apart = _apart(candidates, candidates)
+    clustered = np.array([bool(each.clusters) for each in candidates], np.bool_)
+    kept = np.flatnonzero(clustered | ~(same & apart & clustered).any(axis=1))
+    return _join([candidates[index] for index in kept], (same & ~apart)[np.ix_(kept, kept)])
 
 
 def _seeds(clustered: Gathered, vocabulary: Vocabulary) -> list[Candidate]:
-    """The clusters with their posts. Clustering cuts a large story into pieces, which are joined again here."""
+    """The clusters with their posts. Clustering cuts a large story into pieces, which are joined here."""
     places = places_of(clustered.typical)
     seeds = [
         Candidate(now, vocabulary.nothing(), places.get(cluster), clusters=(cluster,))
@@ -132,6 +144,10 @@ def _parts(
 def _closeness(rows: Sequence[Candidate], columns: Sequence[Candidate]) -> Floats:
     agreed = agreement([each.place for each in rows], [each.place for each in columns])
     return np.where(agreed > 0, _IN_ONE_PLACE, np.where(agreed < 0, _FAR_APART, 1))
+
+
+def _apart(rows: Sequence[Candidate], columns: Sequence[Candidate]) -> Flags:
+    return _closeness(rows, columns) < 1
 
 
 def _similarity(rows: Sequence[Candidate], columns: Sequence[Candidate], vocabulary: Vocabulary) -> Floats:

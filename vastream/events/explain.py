@@ -91,7 +91,7 @@ def why(word: str, words: pl.DataFrame, checks: pl.DataFrame, settings: EventSet
             if word in ignored_words(settings.text)
             else "absent"
         )
-        return Verdict(word, STAGES[unread], [], setting=STAGES[unread].setting)
+        return Verdict(word, STAGES[unread], [], setting=_setting(word, STAGES[unread], settings))
     row, stage = scored[0], STAGES[scored[0]["stage"]]
     of_candidate = [
         Check(*values)
@@ -101,7 +101,13 @@ def why(word: str, words: pl.DataFrame, checks: pl.DataFrame, settings: EventSet
     ]
     failed = next((check.setting for check in of_candidate if not check.passed), None)
     held_to = [] if row["stage"] == "stop" else _word_checks(row, settings.burst) + of_candidate
-    return Verdict(word, stage, held_to, row["event_id"], failed or stage.setting)
+    return Verdict(word, stage, held_to, row["event_id"], failed or _setting(word, stage, settings))
+
+
+def _setting(word: str, stage: Stage, settings: EventSettings) -> str | None:
+    """`text.keep_words` takes back built-in stop words only, not those that a person added."""
+    added = stage == STAGES["stop"] and word in as_words(" ".join(settings.text.stop_words))
+    return "text.stop_words" if added else stage.setting
 
 
 def _word_checks(row: Mapping[str, Any], settings: BurstSettings) -> list[Check]:

@@ -57,7 +57,7 @@ class Rule:
     def of_profiles(
         cls, present: Sequence[Profile], past: Sequence[Profile], vocabulary: Vocabulary, min_fit: float
     ) -> "Rule":
-        """A post fits a topic that explains its words better than everyday talk does (naive Bayes log odds)."""
+        """A post fits a topic that explains its words better than everyday talk does (naive Bayes)."""
         taken = sum(present, vocabulary.nothing())
         others = max(vocabulary.originals - taken.size, vocabulary.originals / 10, 1)
         weights = np.zeros((len(present), len(vocabulary.words)), np.int32)

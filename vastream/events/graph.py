@@ -18,9 +18,9 @@ _INSEPARABLE = 0.4
 def score_pairs(
     counts: csr_array, vocabulary: Vocabulary, history: History, settings: EventSettings
 ) -> pl.DataFrame:
-    """The pairs of two or more originals, with `a` and `b` as positions in the vocabulary, and whether each is `linked`.
+    """The pairs of two or more originals, as positions `a` and `b` in the vocabulary, and which are `linked`.
 
-    A link must burst against the pair's own history, and be more than the chance meeting of two frequent words.
+    A link must burst against its own history, and be more than the chance meeting of two frequent words.
     """
     words, originals = vocabulary.in_play, max(vocabulary.originals, 1)
     cells = counts.tocoo()

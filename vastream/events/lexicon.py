@@ -1,4 +1,4 @@
-"""How common words are in ordinary language: the source of stop words, and of a history before there is one."""
+"""How common words are in ordinary language: the source of stop words, and of a first history."""
 
 from functools import cache
 from pathlib import Path

@@ -43,7 +43,7 @@ class Memory:
             (
                 found.judged[topic].candidate.now
                 for topic, story in found.outcome.talked_about.items()
-                if (window.start - story.born) / (window.end - window.start) < settings.story.habit
+                if self._is_news(story, found, settings)
             ),
             vocabulary.nothing(),
         )
@@ -61,3 +61,14 @@ class Memory:
             found.outcome.stories,
             with_events(self.precedents, found.keywords, window.start),
         )
+
+    def _is_news(self, story: Story, found: Findings, settings: EventSettings) -> bool:
+        """What is kept out of the history goes on bursting, so the stream's own habits must not be.
+
+        A habit and a story look alike while the history is too short to have held one post of either.
+        Then only a place tells them apart.
+        """
+        window = found.window
+        age = (window.start - story.born) / (window.end - window.start)
+        seen_to_rise = story.size / found.vocabulary.originals * self.words.originals >= 1
+        return age < settings.story.habit and (age > 0 or seen_to_rise or story.place is not None)

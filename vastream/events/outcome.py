@@ -52,7 +52,7 @@ def settle(
     stories: list[Story],
     vocabulary: Vocabulary,
 ) -> Outcome:
-    """A story's id passes to its largest candidate. Only an event can be born, split off or absorb a story."""
+    """A story's id passes to its largest candidate. Only an event is born, splits off or absorbs one."""
     posts = dict(members["topic"].value_counts().iter_rows())
     living = [topic for topic, each in enumerate(judged) if each.alive]
     living.sort(key=lambda topic: (not judged[topic].is_event, -judged[topic].candidate.now.size))

@@ -1,4 +1,4 @@
-"""Texts cut at white space, with each distinct piece kept once. This touches every byte, so it copies none."""
+"""Texts cut at white space, each distinct piece kept once. This touches every byte, so it copies none."""
 
 import numpy as np
 import polars as pl

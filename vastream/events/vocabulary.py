@@ -120,7 +120,7 @@ class Vocabulary:
         return Profile(np.zeros(len(self.words)), 0)
 
     def signature(self, profile: Profile) -> Floats:
-        """How telling each word is of a profile, as a unit vector: frequent in it, and rare in ordinary times.
+        """How telling each word is of a profile, as a unit vector: frequent in it, and usually rare.
 
         The root lets a story's many lesser words count beside its one hashtag.
         """

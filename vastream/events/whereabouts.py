@@ -50,7 +50,7 @@ def places_of(typical: pl.DataFrame) -> dict[int, Place]:
 
 
 def agreement(rows: Sequence[Place | None], columns: Sequence[Place | None]) -> Floats:
-    """For each two places: 1 when they are the same, -1 when far apart in two countries, else or if unknown 0."""
+    """For each two places: 1 if they are the same, -1 if far apart in two countries, else or if unknown 0."""
     ours, theirs = _directions(rows), _directions(columns)
     km = _EARTH_RADIUS_KM * np.arccos(np.clip(ours @ theirs.T, -1, 1))
     abroad = _countries(rows)[:, None] != _countries(columns)
