@@ -38,7 +38,8 @@ class LocalEngine:
         return LocalDataset(count, lambda index: frame[cuts[index] : cuts[index + 1]])
 
 
-class LocalDataset(Generic[T]):
+# The protocol is named as a base: checking it by structure, mypy would unfold `zip`'s tuples for ever.
+class LocalDataset(Dataset[T]):
     """A `Dataset` held as the recipe for each of its partitions."""
 
     def __init__(self, count: int, part: Callable[[int], T]) -> None:

@@ -110,7 +110,8 @@ class Vocabulary:
     @cached_property
     def usual(self) -> Floats:
         """The share of originals that each word has in ordinary times."""
-        return self.table["expected"].to_numpy() / max(self.originals, 1)
+        expected: Floats = self.table["expected"].to_numpy()
+        return expected / max(self.originals, 1)
 
     def encode(self, part: Tokens) -> Encoded:
         matrix, rows = part.select(self.words), np.arange(part.posts.height)
