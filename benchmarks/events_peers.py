@@ -24,7 +24,7 @@ def bare_parse(file: Path) -> int:
 
 
 def plain_python(file: Path) -> int:
-    """The paper's recipe on windows of a minute: count all pairs, keep those that diverge, cluster their graph.
+    """The paper's recipe, a minute at a time: count all pairs, keep those that diverge, cluster them.
 
     It does less than vastream: no copies, no posts of events, no places, no evolution, no explanations.
     """

@@ -1,6 +1,7 @@
 """A small stored stream of simulated posts for the tests of pages, with some hostile posts among them."""
 
 from datetime import timedelta
+from string import ascii_lowercase
 
 import polars as pl
 
@@ -13,7 +14,11 @@ WINDOW = timedelta(minutes=10)
 WINDOWS = 10
 LAST = START + WINDOW * (WINDOWS - 1)
 HOSTILE = "=SUM(A1) <script>window.hacked=1</script><img src=x onerror='window.hacked=1'>"
-_ASIDES = "blue green amber violet crimson ochre teal olive coral ivory mauve sepia".split()
+
+
+def _own_words(n):
+    """So that the posts are varied enough not to be taken for spam."""
+    return " ".join(f"zz{ascii_lowercase[n]}{letter}" for letter in ascii_lowercase[:12])
 
 
 def posts():
@@ -22,8 +27,7 @@ def posts():
         {
             "id": f"hostile-{n}",
             "time": LAST + timedelta(seconds=n),
-            "text": f"{HOSTILE} zeppelin moored "
-            + " ".join(f"{aside}{'abcdefghijkl'[n]}x" for aside in _ASIDES),
+            "text": f"{HOSTILE} zeppelin moored {_own_words(n)}",
             "author": f"<b>author {n}</b>",
             "source": "hostile",
         }

@@ -27,7 +27,7 @@ def filters() -> Component:
 
 
 @callback(Output(_REGION, "data"), Output(_PERIOD, "data"), Input("scene", "data"))
-def _choices(data: dict[str, Any] | None) -> Any:
+def choices(data: dict[str, Any] | None) -> Any:
     if not data:
         return no_update
     scene = Scene(**data)

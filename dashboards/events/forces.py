@@ -81,7 +81,7 @@ def elements(graph: "nx.Graph[str]", event_id: str) -> list[dict[str, Any]]:
 
 
 @callback(Output("keywords", "elements"), Input("scene", "data"), State("keywords", "elements"))
-def _redraw(data: dict[str, Any] | None, drawn: list[dict[str, Any]] | None) -> Any:
+def redraw_graph(data: dict[str, Any] | None, drawn: list[dict[str, Any]] | None) -> Any:
     if not data:
         return no_update
     scene = Scene(**data)

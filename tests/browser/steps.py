@@ -1,8 +1,9 @@
 """What the browser tests do to a page."""
 
+from contextlib import suppress
 from urllib.parse import parse_qs, urlsplit
 
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 
 def parameter(page, name):
@@ -11,23 +12,36 @@ def parameter(page, name):
 
 def click_mark(page, mark):
     """Plotly covers its marks with a layer that finds them by position."""
-    mark.scroll_into_view_if_needed()
+    # A chart may still be taking its size, so aim again until the mark answers.
+    for attempt in range(60):
+        with suppress(AssertionError, Error):
+            mark.hover(force=True, timeout=1_000)
+            page.mouse.move(*_middle(mark, attempt % 2))
+            expect(page.locator(".hovertext").first).to_be_visible(timeout=1_000)
+            page.mouse.click(*_middle(mark, 0))
+            return
+    raise AssertionError("the mark shows no tip")
+
+
+def _middle(mark, nudge):
     box = mark.bounding_box()
-    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-    page.mouse.move(x, y)
-    expect(page.locator(".hovertext").first).to_be_visible()
-    page.mouse.click(x, y)
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2 + nudge
 
 
 def plotted(page, card, expression):
     """An expression over `plot`, the Plotly element of a card, once it gives something."""
-    script = f"() => {{ const plot = document.querySelector('#{card} .js-plotly-plot'); return plot?.data && {expression} }}"
-    return page.wait_for_function(script).json_value()
+    return _awaited(
+        page, "plot", f"document.querySelector('#{card} .js-plotly-plot')", f"plot.data && {expression}"
+    )
 
 
 def keywords(page, expression):
     """An expression over `graph`, the force layout, once it gives something."""
-    script = f"() => {{ const graph = document.getElementById('keywords')?._cyreg?.cy; return graph && {expression} }}"
+    return _awaited(page, "graph", "document.getElementById('keywords')?._cyreg?.cy", expression)
+
+
+def _awaited(page, name, found, expression):
+    script = f"() => {{ const {name} = {found}; return {name} && {expression} }}"
     return page.wait_for_function(script).json_value()
 
 

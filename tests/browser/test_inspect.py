@@ -65,14 +65,16 @@ def test_t1_1_a_box_drawn_on_the_map_is_a_region(page, events):
 def test_the_force_layout_has_the_events_keywords_and_a_tap_explains_one(page, events):
     first = events.filter(window_start=news.LAST)["keywords"][0]
     assert set(first) <= set(keywords(page, "graph.edges().length && graph.nodes().map(n => n.data('word'))"))
-    at = keywords(page, "graph.nodes()[0].renderedPosition()")
+    at = keywords(page, "graph.pan().x > 0 && graph.nodes()[0].renderedPosition()")
     page.locator("#keywords").click(position=at)
     expect(page.locator(".verdict")).to_contain_text(f"“{first[0]}” is a keyword of an event")
 
 
-def test_t2_the_sankey_shows_births_merges_and_splits_and_leads_to_a_window(page):
-    drawn = plotted(page, "evolution", "plot.data.filter(t => t.x.length).map(t => t.name)")
-    assert {"Birth", "Continues", "Merge", "Split"} <= set(drawn)
+def test_t2_the_sankey_shows_births_merges_and_splits_and_leads_to_a_window(page, events):
+    for kind in ("merge", "split"):
+        page.goto(f"{page.url.split('?')[0]}?event={events.filter(change=kind)['event_id'][0]}")
+        drawn = plotted(page, "evolution", "plot.data.filter(t => t.x.length).map(t => t.name)")
+        assert {"Birth", "Continues", kind.title()} <= set(drawn)
     click_mark(page, page.locator("#evolution .bars .point path").first)
     page.wait_for_url(re.compile("at="))
     expect(page.locator("#window")).to_have_attribute(

@@ -8,8 +8,9 @@ pytestmark = pytest.mark.browser
 
 def replay(page, group, label, value):
     field = page.locator("#settings").get_by_label(label, exact=True).first
-    if not field.is_visible():
-        page.locator("#settings").get_by_role("button", name=group, exact=True).click()
+    heading = page.locator("#settings").get_by_role("button", name=group, exact=True)
+    if heading.get_attribute("aria-expanded") == "false":
+        heading.click()
     field.fill(value)
     field.press("Tab")
     page.get_by_role("button", name="Replay as a new version").click()

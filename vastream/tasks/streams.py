@@ -11,6 +11,7 @@ from pathlib import PurePath
 
 import polars as pl
 
+from vastream.core.config import home
 from vastream.core.errors import InputError, VastreamError
 from vastream.core.windows import Window
 from vastream.engines.stream import About, StoredVersion, Stream, Trouble, flat, now
@@ -104,7 +105,7 @@ def status(stream: Stream) -> Status:
     settings, alive = stream.settings(version), stream.held("worker")
     newest = stream.archive.windows(version, DAWN, DUSK, last=1)
     error = stream.read("trouble", Trouble).error
-    stored = stream.name, cursor.epoch, sorted(stream.archive.documents("version/"))
+    stored = home(), stream.name, cursor.epoch, sorted(stream.archive.documents("version/"))
     return Status(
         records=cursor.records,
         late=cursor.late,

@@ -1,6 +1,7 @@
 """How the events of a period are born, merge, split and die (VAStream paper, T2 and T2.1)."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import networkx as nx
 import polars as pl
@@ -23,12 +24,17 @@ class Evolution:
 
 
 def evolution(moment: Moment, only: Filter, selected: str = "") -> Evolution:
-    """The selected event and the first of the list, each with those that it merged with or split from."""
+    """The selected event, then by turns the first of the list and the largest of the period.
+
+    Each comes with those that it merged with or split from.
+    """
     sightings, flows = moment.table("events", only.period), moment.table("flows", only.period)
-    listed, present = events(moment, only)["event_id"].to_list(), set(sightings["event_id"])
+    found, present = events(moment, only), set(sightings["event_id"])
+    listed = found["event_id"].to_list()
+    largest = found.sort(pl.col("trend").list.sum(), descending=True, maintain_order=True)["event_id"]
     kin = nx.Graph(flows.filter(pl.col("source_id") != pl.col("target_id"))["source_id", "target_id"].rows())
     shown: dict[str, None] = {}
-    for event in (selected, *listed):
+    for event in chain([selected], *zip(listed, largest, strict=True)):
         if len(shown) >= MAX_LANES:
             break
         family = nx.bfs_tree(kin, event) if event in kin else [event]
