@@ -98,5 +98,5 @@ pipeline = Pipeline(
     prepare=prepare,
     step=step,
     results=RESULTS,
-    demo=Demo(simulated, START, history=timedelta(hours=5), speed=100, settings={"window": "10m"}),
+    demo=Demo(simulated, START, history=timedelta(hours=5), speed=60, settings={"window": "10m"}),
 )

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from urllib.parse import urlsplit
 
 import waitress
-from flask import Response, request
+from flask import Flask, Response, request
 
 from dashboards.app import app
 from vastream.core.errors import InputError
@@ -21,7 +21,7 @@ _POLICY = (
     "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; frame-ancestors 'none'"
 )
 
-server = app.server
+server: Flask = app.server
 server.config["LOOPBACK_ONLY"] = True
 
 

@@ -82,7 +82,7 @@ def _verdict(verdict: Verdict, moment: Moment) -> Component:
     if verdict.setting and (value := remedy(verdict, moment)) is not None:
         label = f"Try {_title(verdict.setting, moment).lower()} = {value}"
         ways.append(link(label, _refine(verdict.setting, value), "button primary"))
-    said = [text(stage, "badge good" if verdict.event_id else "badge warm"), " ", verdict.sentence]
+    said = [text(stage, "badge good" if verdict.event_id else "badge warm"), text(f" {verdict.sentence}")]
     meters = [_meters(verdict.checks, moment)] if verdict.checks else []
     return box([html.P(said), box(ways, "actions"), *meters], "verdict")
 

@@ -15,7 +15,7 @@ from plotly.io.json import to_json_plotly
 
 from dashboards.shell.page import Page
 from dashboards.shell.scene import Scene, position
-from dashboards.shell.widgets import box, icon, labelled
+from dashboards.shell.widgets import box, icon, labelled, text
 from vastream.core.errors import VastreamError
 from vastream.core.spreadsheet import to_csv
 from vastream.tasks.streams import open_stream, status
@@ -42,7 +42,7 @@ class Panel:
         heading: list[Component] = [html.H2(self.title)]
         if self.rows:
             about = labelled(f"Download as CSV: {self.title}")
-            link = [icon("download"), "CSV"]
+            link = [icon("download"), text("CSV")]
             heading.append(html.A(link, href=f"/csv/{self.name}", className="download", **about))
         return html.Section([html.Header(heading), *controls, self.slot()], className="card", id=self.name)
 
