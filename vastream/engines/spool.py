@@ -1,11 +1,12 @@
 """Puts records into time order in bounded memory, and cuts them into windows."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
-from typing import cast
+from typing import Self, cast
 
 import polars as pl
 import pyarrow as pa
@@ -23,15 +24,24 @@ def time_range(records: pl.DataFrame) -> tuple[datetime, datetime]:
     return cast(datetime, records["time"].min()), cast(datetime, records["time"].max())
 
 
-class Spool(ExitStack):
+class Spool:
     """An external sort by time. Leaving its `with` block removes whatever it spilled."""
 
     def __init__(self) -> None:
-        super().__init__()
         self._held: list[pl.DataFrame] = []
         self._held_bytes = 0.0
-        self._folder: Path | None = None
+        self._folder: TemporaryDirectory[str] | None = None
+        self._writer = ThreadPoolExecutor(1, thread_name_prefix="spool")
+        self._writing: Future[None] | None = None
         self._pieces: list[tuple[datetime, Path]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._writer.shutdown()
+        if self._folder:
+            self._folder.cleanup()
 
     def add(self, records: pl.DataFrame) -> None:
         if records.is_empty():
@@ -43,8 +53,9 @@ class Spool(ExitStack):
 
     def drain(self) -> Iterator[pl.DataFrame]:
         """Frames whose times all come after those of the frame before. Each is in no order itself."""
-        if self._pieces:
-            self._spill()
+        if self._writing:
+            self._writing.result()
+            self._write(self._take())
             yield from self._merged()
         elif self._held:
             yield self._take()
@@ -54,12 +65,17 @@ class Spool(ExitStack):
         return pl.concat(held, rechunk=False)
 
     def _spill(self) -> None:
-        run = self._take()
+        """On a thread, while the next run is being read. At most one run waits there."""
+        if self._writing:
+            self._writing.result()
+        self._writing = self._writer.submit(self._write, self._take())
+
+    def _write(self, run: pl.DataFrame) -> None:
         run = run if run["time"].is_sorted() else run.sort("time")
         try:
-            self._folder = self._folder or Path(self.enter_context(TemporaryDirectory(prefix="vastream-")))
+            self._folder = self._folder or TemporaryDirectory(prefix="vastream-", ignore_cleanup_errors=True)
             for piece in run.iter_slices(run.height // PIECES + 1):
-                file = self._folder / f"{len(self._pieces)}.arrow"
+                file = Path(self._folder.name, f"{len(self._pieces)}.arrow")
                 # Compressing would take as long as parsing did.
                 piece.write_ipc(file, compression="uncompressed")
                 self._pieces.append((piece["time"][0], file))
@@ -83,10 +99,12 @@ class Spool(ExitStack):
 
 
 def _read_once(file: Path) -> pl.DataFrame:
-    # Arrow reads the columns in place, where Polars would copy them.
-    with pa.OSFile(str(file)) as opened:
+    # Arrow uses the columns where they lie, where Polars would copy them.
+    with pa.memory_map(str(file)) as opened:
         piece = pl.from_arrow(pa.ipc.open_file(opened).read_all(), rechunk=False)
-    file.unlink()
+    # Windows keeps a file that is mapped, so there it goes with the folder.
+    with suppress(PermissionError):
+        file.unlink()
     return cast(pl.DataFrame, piece)
 
 
