@@ -72,5 +72,6 @@ def test_unwritable_folder_is_named_with_the_cure(spills):
     spills.rmdir()
     with Spool() as sorter:
         sorter.add(batch([1]).records)
+        sorter.add(batch([2]).records)
         with pytest.raises(VastreamError, match="TMPDIR"):
-            sorter.add(batch([2]).records)
+            list(sorter.drain())

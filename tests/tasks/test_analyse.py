@@ -1,12 +1,13 @@
 import tempfile
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.toy.pipelines.toy import START, batch, pipeline
-from vastream.engines import spool
+from vastream.engines import head_start, spool
 from vastream.tasks.analyse import analyse
 
 
@@ -14,11 +15,34 @@ from vastream.tasks.analyse import analyse
 def test_any_order_repeats_and_spilling_give_the_same_windows(parts, memory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(spool, "MEMORY_BYTES", memory)
+        patch.setattr(head_start, "SLACK_BYTES", memory)
         found = analyse(pipeline, pipeline.settings, map(batch, parts))
         counts = [
             ((each.start - START).total_seconds() // 60, tables["summary"][0, 0]) for each, tables in found
         ]
     assert counts == sorted(Counter(second // 60 for second in set().union(*parts)).items())
+
+
+@pytest.mark.parametrize(("last", "again"), [(1_000, False), (5, True)])
+def test_records_in_order_are_analysed_while_they_are_read(monkeypatch, last, again):
+    monkeypatch.setattr(head_start, "SLACK_BYTES", 0)
+    parts = [[60 * minute, 60 * minute + 1, 60 * minute + 61] for minute in range(0, 12, 2)] + [[last]]
+    stepped, stepped_by_the_end = [], []
+
+    def step(window, *others):
+        stepped.append(window)
+        return pipeline.step(window, *others)
+
+    def batches():
+        yield from map(batch, parts[:-1])
+        stepped_by_the_end.extend(stepped)
+        yield batch(parts[-1])
+
+    found = analyse(replace(pipeline, step=step), pipeline.settings, batches())
+    minutes = Counter(second // 60 for part in parts for second in part)
+    assert [tables["summary"][0, 0] for _, tables in found] == [minutes[each] for each in sorted(minutes)]
+    assert stepped_by_the_end
+    assert (len(stepped) > len(minutes)) == again
 
 
 def test_spilled_files_are_removed_and_no_home_is_made(tmp_path, monkeypatch):

@@ -9,6 +9,7 @@ import typer
 
 from vastream.cli import events, streams
 from vastream.cli.terminal import progress, tell
+from vastream.core.allocators import reuse_freed_memory
 from vastream.core.errors import InputError, VastreamError
 
 app = typer.Typer(
@@ -72,6 +73,7 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
 
 
 def main() -> None:
+    reuse_freed_memory()
     # A polite kill unwinds as Ctrl-C does, so that temporary files are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

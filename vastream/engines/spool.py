@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
@@ -24,6 +24,16 @@ def time_range(records: pl.DataFrame) -> tuple[datetime, datetime]:
     return cast(datetime, records["time"].min()), cast(datetime, records["time"].max())
 
 
+@contextmanager
+def scratch_space() -> Iterator[None]:
+    """Explains a failure to write a temporary file."""
+    try:
+        yield
+    except (OSError, pl.exceptions.ComputeError) as error:
+        cure = "Free some space there, or set TMPDIR to another folder."
+        raise VastreamError(f"cannot sort the records in {gettempdir()}: {error}. {cure}") from None
+
+
 class Spool:
     """An external sort by time. Leaving its `with` block removes whatever it spilled."""
 
@@ -43,13 +53,15 @@ class Spool:
         if self._folder:
             self._folder.cleanup()
 
-    def add(self, records: pl.DataFrame) -> None:
+    def add(self, records: pl.DataFrame) -> pl.DataFrame:
+        """Gives the records back, so that they can be used meanwhile."""
         if records.is_empty():
-            return
+            return records
         if self._held_bytes > MEMORY_BYTES:
             self._spill()
         self._held.append(records)
         self._held_bytes += records.estimated_size()
+        return records
 
     def drain(self) -> Iterator[pl.DataFrame]:
         """Frames whose times all come after those of the frame before. Each is in no order itself."""
@@ -72,16 +84,13 @@ class Spool:
 
     def _write(self, run: pl.DataFrame) -> None:
         run = run if run["time"].is_sorted() else run.sort("time")
-        try:
+        with scratch_space():
             self._folder = self._folder or TemporaryDirectory(prefix="vastream-", ignore_cleanup_errors=True)
             for piece in run.iter_slices(run.height // PIECES + 1):
                 file = Path(self._folder.name, f"{len(self._pieces)}.arrow")
                 # Compressing would take as long as parsing did.
                 piece.write_ipc(file, compression="uncompressed")
                 self._pieces.append((piece["time"][0], file))
-        except (OSError, pl.exceptions.ComputeError) as error:
-            cure = "Free some space there, or set TMPDIR to another folder."
-            raise VastreamError(f"cannot sort the records in {gettempdir()}: {error}. {cure}") from None
 
     def _merged(self) -> Iterator[pl.DataFrame]:
         carried = added = 0

@@ -1,8 +1,9 @@
 """How common words are in ordinary language: the source of stop words, and of a first history."""
 
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 LEXICON_FILE = Path(__file__).with_name("lexicon.parquet")
@@ -45,9 +46,11 @@ def _markers() -> pl.DataFrame:
     return ranked.group_by("language", maintain_order=True).head(_MARKERS_PER_LANGUAGE)
 
 
-@cache
-def _words_of(language: str) -> pl.DataFrame:
-    return _lexicon().filter(pl.col("language") == language).select("word", "frequency")
+@lru_cache(maxsize=8)
+def _words_of(languages: tuple[str, ...]) -> pl.DataFrame:
+    """With each `language` as its position among these."""
+    position = pl.col("language").cast(pl.String).cast(pl.Enum(languages), strict=False).to_physical()
+    return _lexicon().with_columns(position).drop_nulls("language")
 
 
 def ordinary_counts(counts: pl.DataFrame) -> pl.Series:
@@ -64,8 +67,9 @@ def ordinary_counts(counts: pl.DataFrame) -> pl.Series:
         .filter(pl.col("amount") > 0)
         .sort("language")
     )
-    total = pl.zeros(counts.height, pl.Float64, eager=True)
-    for language, amount in amounts.iter_rows():
-        listed = counts.select("word").join(_words_of(language), on="word", how="left", maintain_order="left")
-        total += listed["frequency"].fill_null(0) * amount
-    return total
+    spoken = _words_of(tuple(amounts["language"]))
+    listed = spoken.join(counts.select("word").with_row_index(), on="word", maintain_order="left")
+    expected = listed["frequency"] * amounts["amount"].gather(listed["language"])
+    return pl.Series(
+        np.bincount(listed["index"].to_numpy(), expected.to_numpy(), counts.height), dtype=pl.Float64
+    )

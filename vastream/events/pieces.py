@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 import pyarrow as pa
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 
@@ -21,19 +20,13 @@ def cut_pieces(texts: pl.Series) -> tuple[pl.Series, csr_array]:
     np.less_equal(np.frombuffer(data, np.uint8, bounds[-1]), ord(" "), out=begins[1:])
     begins[bounds] = True
     starts = np.flatnonzero(begins)
-    every = pl.Series(pa.LargeStringArray.from_buffers(len(starts) - 1, pa.py_buffer(starts), data))
-    examples, codes = distinct(every)
+    every = pa.LargeStringArray.from_buffers(len(starts) - 1, pa.py_buffer(starts), data).dictionary_encode()
     held = csr_array(
-        (np.ones(len(codes), np.bool_), codes, np.searchsorted(starts, bounds).astype(np.int32)),
-        shape=(len(texts), len(examples)),
+        (
+            np.ones(len(every), np.bool_),
+            every.indices.to_numpy(),
+            np.searchsorted(starts, bounds).astype(np.int32),
+        ),
+        shape=(len(texts), len(every.dictionary)),
     )
-    return examples, held
-
-
-def distinct(strings: pl.Series) -> tuple[pl.Series, NDArray[np.int32]]:
-    """The distinct strings, told apart by a 64-bit hash, and where each of the given ones is among them."""
-    encoded = strings.hash().rechunk().to_arrow().dictionary_encode()
-    codes = encoded.indices.to_numpy()
-    examples = np.empty(len(encoded.dictionary), np.uint32)
-    examples[codes] = np.arange(len(codes), dtype=np.uint32)
-    return strings.gather(examples), codes
+    return pl.Series(every.dictionary), held

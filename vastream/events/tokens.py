@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from vastream.events.arrays import Ints, incidence, positions
 from vastream.events.lexicon import stop_words
-from vastream.events.pieces import cut_pieces, distinct
+from vastream.events.pieces import cut_pieces
 from vastream.events.settings import TextSettings
 from vastream.events.words import split_words
 
@@ -51,15 +51,13 @@ def tokenise(posts: pl.DataFrame, settings: TextSettings) -> Tokens:
         posts = posts.filter(pl.col("source").is_in(settings.sources))
     if settings.sample < 1:
         posts = posts.filter(pl.col("id").hash() / 2.0**64 < settings.sample)
-    texts, text_of_post = distinct(_openings(posts["text"]))
-    pieces, text_pieces = cut_pieces(texts)
+    pieces, post_pieces = cut_pieces(_openings(posts["text"]))
     found = split_words(pieces)
-    words, codes = distinct(found["word"])
+    _, firsts, codes = np.unique(found["word"].hash().to_numpy(), return_index=True, return_inverse=True)
+    words = found["word"].gather(firsts)
     piece_words = incidence(found["row"].to_numpy(), codes, (len(pieces), len(words)))
     telling = ~words.is_in(ignored_words(settings).implode())
-    return Tokens(
-        posts, words, (text_pieces @ piece_words)[text_of_post], telling.to_numpy().astype(np.int64)
-    )
+    return Tokens(posts, words, post_pieces @ piece_words, telling.to_numpy().astype(np.int64))
 
 
 def ignored_words(settings: TextSettings) -> pl.Series:

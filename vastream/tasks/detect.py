@@ -26,7 +26,9 @@ def detect_events(
 ) -> Iterator[pl.DataFrame]:
     """Each window's events as a frame of `DETECTED`, under the default settings with `changes`."""
     pipeline = load_pipeline("events")
-    analysed = analyse(pipeline, pipeline.settings.changed(changes or {}), posts, engine)
+    analysed = analyse(
+        pipeline, pipeline.settings.changed(changes or {}), posts, engine, ("events", "members")
+    )
     return (_with_posts(tables["events"], tables["members"]) for _, tables in analysed)
 
 
