@@ -1,7 +1,7 @@
 """Windows through a pipeline: the loop that files, replays and the live worker all share."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Protocol
 
@@ -34,23 +34,33 @@ def run_steps(
     first_state: Callable[[], Tables] = dict,
 ) -> Iterator[tuple[Window, Tables, Tables]]:
     """Each window with its results and the state after it. Neither depends on records' order or repeats."""
+    state: Tables = {}
 
     def prepare(window: Window, records: pl.DataFrame) -> object:
         with _blamed(pipeline, window):
             return pipeline.prepare(engine.dataset(_canonical(records, pipeline.key)), settings)
 
-    state = None
-    with ThreadPoolExecutor(1, thread_name_prefix="prepare") as thread:
-        started = ((window, thread.submit(prepare, window, records)) for window, records in windows)
-        following = next(started, None)
-        while following:
-            (window, prepared), following = following, next(started, None)
-            state, records = first_state() if state is None else state, prepared.result()
-            with _blamed(pipeline, window):
-                results, state = pipeline.step(window, records, state, settings)
-            del prepared, records
-            stamp = {"window_start": pl.lit(window.start, TIME), "window_end": pl.lit(window.end, TIME)}
-            yield window, {name: table.with_columns(**stamp) for name, table in results.items()}, state
+    def step(window: Window, prepared: Future[object]) -> tuple[Window, Tables, Tables]:
+        nonlocal state
+        records = prepared.result()
+        with _blamed(pipeline, window):
+            results, state = pipeline.step(window, records, state, settings)
+        stamp = {"window_start": pl.lit(window.start, TIME), "window_end": pl.lit(window.end, TIME)}
+        return window, {name: table.with_columns(**stamp) for name, table in results.items()}, state
+
+    # Reading, preparing and stepping overlap, each on its own window.
+    with ThreadPoolExecutor(1, "prepare") as preparing, ThreadPoolExecutor(1, "step") as stepping:
+        earlier = None
+        for window, records in windows:
+            if earlier is None:
+                state = first_state()
+            latest = stepping.submit(step, window, preparing.submit(prepare, window, records))
+            del records
+            if earlier:
+                yield earlier.result()
+            earlier = latest
+        if earlier:
+            yield earlier.result()
 
 
 @contextmanager
