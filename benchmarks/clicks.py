@@ -10,7 +10,7 @@ from plotly.io.json import to_json_plotly
 from dashboards.events.filters import choices
 from dashboards.events.forces import redraw_graph
 from dashboards.events.page import page
-from dashboards.shell.panels import redraw
+from dashboards.shell.panels import news, redraw
 from dashboards.shell.pulse import screen
 from dashboards.shell.wording import stamp
 from vastream.core.windows import Window
@@ -27,9 +27,7 @@ def answer(query: Query) -> dict[str, Any]:
     slots = [each for each in ids if isinstance(each, dict) and "panel" in each]
     contents = redraw(shown.scene, slots, None)[0] if shown.scene else []
     graph = redraw_graph(shown.scene, None) if "keywords" in ids else None
-    # Twice, as the server does for the digests and for the reply.
-    to_json_plotly(vars(shown))
-    to_json_plotly([vars(shown), contents, graph, choices(shown.scene)])
+    to_json_plotly([news(vars(shown), None), contents, graph, choices(shown.scene)])
     return {slot["panel"]: content for slot, content in zip(slots, contents, strict=True)}
 
 

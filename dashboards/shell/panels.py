@@ -1,5 +1,6 @@
 """Panels: each is a function from the scene to content, drawn again whenever the scene changes."""
 
+import json
 import logging
 import zlib
 from collections.abc import Callable, Sequence
@@ -79,11 +80,13 @@ def guarded(draw: Callable[[], Any]) -> Any:
 
 def news(parts: dict[str, Any], before: dict[str, int] | None) -> tuple[dict[str, Any], dict[str, int]]:
     """The parts, and their digests. One that is as `before` is left alone, with what was typed in it."""
-    digests = {
-        name: zlib.crc32(to_json_plotly(part).encode("utf-8", "replace")) for name, part in parts.items()
-    }
-    same = {name: no_update for name in parts if digests[name] == (before or {}).get(name)}
-    return parts | same, digests
+    texts = {name: to_json_plotly(part) for name, part in parts.items()}
+    digests = {name: zlib.crc32(text.encode("utf-8", "replace")) for name, text in texts.items()}
+    # As plain data, which Dash encodes many times faster than it would the components again.
+    return {
+        name: no_update if digests[name] == (before or {}).get(name) else json.loads(text)
+        for name, text in texts.items()
+    }, digests
 
 
 # One request for all panels, so that they never show different windows.

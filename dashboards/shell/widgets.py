@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 import numpy as np
 from dash import html
@@ -60,11 +60,11 @@ def table(head: Sequence[str], rows: Iterable[Sequence[Any]], numbers: Sequence[
 
 def sparkline(values: Sequence[float], label: str) -> Component:
     """Bars in the colour of the text. Many values are shown by the highest of each run."""
-    runs = np.array_split(np.asarray(values, float), min(len(values), _SPARKLINE_BARS))
-    heights = np.array([run.max() for run in runs])
+    count = min(len(values), _SPARKLINE_BARS)
+    heights = np.maximum.reduceat(values, np.arange(count) * len(values) // count)
     heights = np.ceil(heights / (heights.max() or 1) * 20).clip(0.6)
-    bars = "".join(f"M{x}.1 20v-{height:g}h.8V20z" for x, height in enumerate(heights))
-    frame = f'xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {len(runs)} 20" preserveAspectRatio="none"'
-    image = quote(f'<svg {frame}><path d="{bars}"/></svg>')
-    style = {"maskImage": f"url(data:image/svg+xml,{image})"}
+    bars = "".join(f"M{x}.1 20v-{height:g}h.8V20z" for x, height in enumerate(heights.tolist()))
+    frame = f"xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {count} 20' preserveAspectRatio='none'"
+    image = f"<svg {frame}><path d='{bars}'/></svg>"
+    style = {"maskImage": f'url("data:image/svg+xml,{image}")'}
     return html.Span(className="sparkline", style=style, role="img", title=label, disable_n_clicks=True)

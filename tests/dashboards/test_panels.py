@@ -1,6 +1,5 @@
 import plotly.graph_objects as go
 import pytest
-from dash import dcc, html
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from plotly.io.json import to_json_plotly
@@ -26,6 +25,14 @@ ODD = [
 ]
 
 
+def figures_in(content):
+    if isinstance(content, dict) and "figure" in content:
+        yield content["figure"]
+    elif isinstance(content, dict | list):
+        for part in content.values() if isinstance(content, dict) else content:
+            yield from figures_in(part)
+
+
 @pytest.fixture
 def two_versions(news_home):
     replay(open_stream("news"), {"event.min_posts": 20, "window": "20m"})
@@ -47,8 +54,7 @@ def test_no_address_makes_a_panel_fail_or_leaves_it_blank(two_versions, phase, s
 @pytest.mark.slow
 def test_every_figure_is_one_that_plotly_accepts(two_versions):
     contents = [content for phase in page.phases for content in answer({"phase": phase}).values()]
-    parts = [part for content in contents for part in html.Div(content)._traverse()]
-    figures = [go.Figure(part.figure) for part in parts if isinstance(part, dcc.Graph)]
+    figures = [go.Figure(each) for each in figures_in(contents)]
     assert len(figures) == 6
 
 

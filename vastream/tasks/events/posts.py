@@ -11,7 +11,7 @@ from vastream.events.words import split_words
 from vastream.tasks.history import records
 from vastream.tasks.moments import Moment
 
-PAGE = 100
+PAGE = 50
 # A window is searched about this many posts at a time, so that a page need not wait for all of it.
 _STRIDE = 8_000
 # A page that has found something stops after this many strides, full or not.
