@@ -15,7 +15,7 @@ def click_mark(page, mark):
     # A chart may still be taking its size, so aim again until the mark answers.
     for attempt in range(60):
         with suppress(AssertionError, Error):
-            mark.hover(force=True, timeout=1_000)
+            mark.evaluate("mark => mark.closest('.card').scrollIntoView({block: 'center'})")
             page.mouse.move(*_middle(mark, attempt % 2))
             expect(page.locator(".hovertext").first).to_be_visible(timeout=1_000)
             page.mouse.click(*_middle(mark, 0))
@@ -25,7 +25,8 @@ def click_mark(page, mark):
 
 def _middle(mark, nudge):
     box = mark.bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2 + nudge
+    # On a log scale a bar runs on far below the chart.
+    return box["x"] + box["width"] / 2, box["y"] + min(box["height"] / 2, 12) + nudge
 
 
 def plotted(page, card, expression):
