@@ -50,7 +50,16 @@ def no_events(scene: Scene) -> Blank:
 
 
 def name(keywords: list[str], count: int = 3) -> str:
-    return " · ".join(keywords[:count])
+    """The leading keywords, passing over hashtags that only run others together.
+
+    >>> name(["lac", "lacmegantic", "megantic", "train"])
+    'lac · megantic · train'
+    """
+
+    def is_compound(word: str) -> bool:
+        return sum(each in word for each in keywords if each != word and len(each) > 2) > 1
+
+    return " · ".join(sorted(keywords, key=is_compound)[:count])
 
 
 def choose(event_id: str, at: datetime | None = None) -> str:

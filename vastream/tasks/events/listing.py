@@ -11,7 +11,7 @@ from vastream.tasks.moments import Moment, kept
 UNPLACED = "No known place"
 # A selected event is still found this many windows after it was last seen.
 _LOOK_BACK = 1_000
-_TITLE_WORDS = 4
+_TITLE_WORDS = 10
 _COUNTRY = pl.col("place").str.split(", ").list.last().fill_null(UNPLACED)
 
 # A row of the events table, as last seen, with `now`: whether that was in the window in view.

@@ -1,1 +1,0 @@
-"""Mergeable summaries that any pipeline can use."""
