@@ -19,6 +19,33 @@ POSTS = pl.Schema(
     }
 )
 
+# One measured value. A *series* is one sensor: a `station`, an `attribute` and a `source_column`.
+# `value` is in `unit`, the product's own; the `source_` columns are as in the file.
+READINGS = pl.Schema(
+    {
+        "station": pl.String(),
+        "time": TIME,
+        "attribute": pl.String(),
+        "value": pl.Float64(),
+        "unit": pl.String(),
+        "source_column": pl.String(),
+        "source_value": pl.Float64(),
+        "source_unit": pl.String(),
+        "qualifier": pl.String(),
+    }
+)
+
+# `downstream` is the next station that the water reaches. All but `station` may be null.
+STATIONS = pl.Schema(
+    {
+        "station": pl.String(),
+        "name": pl.String(),
+        "lat": pl.Float64(),
+        "lon": pl.Float64(),
+        "downstream": pl.String(),
+    }
+)
+
 REJECTED = pl.Schema({"source": pl.String(), "line": pl.Int64(), "reason": pl.String(), "raw": pl.String()})
 
 

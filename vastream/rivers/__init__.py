@@ -1,0 +1,1 @@
+"""River gauges: what they measure, and which of their readings are faults."""
