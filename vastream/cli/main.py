@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from vastream.cli import events, streams
+from vastream.cli import events, rivers, streams
 from vastream.cli.terminal import progress, tell
 from vastream.core.allocators import reuse_freed_memory
 from vastream.core.errors import InputError, VastreamError
@@ -18,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(events.app, name="events")
+app.add_typer(rivers.app, name="rivers")
 app.add_typer(streams.app, name="streams")
 
 Port = Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free one.")]

@@ -1,0 +1,50 @@
+"""The work behind `vastream rivers read`, kept apart so that it is imported only when a command runs."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from vastream.cli.intake import Intake
+from vastream.cli.options import Format
+from vastream.cli.output import write
+from vastream.cli.terminal import tell
+from vastream.core.errors import InputError
+from vastream.core.records import READINGS
+from vastream.sources.readings import ReadingFormat, read_readings
+
+
+def intake(
+    files: list[str],
+    rejected: Path | None,
+    attributes: list[str] | None,
+    units: list[str] | None,
+    **flags: Any,
+) -> Intake:
+    """Read files by the flags of `reading_flags`."""
+    if (
+        rejected
+        and rejected.exists()
+        and any(Path(file).exists() and rejected.samefile(file) for file in files)
+    ):
+        raise InputError("--rejected would overwrite this input. Name another file.", file=str(rejected))
+    format = ReadingFormat(
+        attributes=_pairs(attributes, "--column", "ATTRIBUTE"), units=_pairs(units, "--unit", "UNIT"), **flags
+    )
+    return Intake(read_readings(files, format), rejected)
+
+
+def write_readings(frames: Iterable[pl.DataFrame], format: Format) -> None:
+    if not write(frames, READINGS, format):
+        tell("There are no readings.")
+
+
+def _pairs(assignments: list[str] | None, flag: str, what: str) -> dict[str, str]:
+    pairs = {}
+    for assignment in assignments or ():
+        column, _, value = (part.strip() for part in assignment.rpartition("="))
+        if not column or not value:
+            raise InputError(f'{flag} needs COLUMN={what}, not "{assignment}".')
+        pairs[column] = value
+    return pairs

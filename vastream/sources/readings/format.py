@@ -1,0 +1,24 @@
+"""What a gauge file does not say for itself."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class ReadingFormat:
+    # For files that name no station; the file's name if None.
+    station: str | None = None
+    # For times that name no zone; UTC if None.
+    timezone: str | None = None
+    # None settles the order from the column, or refuses.
+    day_first: bool | None = None
+    encoding: str | None = None
+    time_column: str | None = None
+    station_column: str | None = None
+    # Of a long table: what was measured, and its value.
+    attribute_column: str | None = None
+    value_column: str | None = None
+    # The attribute of a column.
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    # The unit of a column, or of every column of an attribute.
+    units: Mapping[str, str] = field(default_factory=dict)
