@@ -26,7 +26,7 @@ server.config["LOOPBACK_ONLY"] = True
 
 
 def serve(host: str, port: int, on_ready: Callable[[str], None]) -> None:
-    """Serve until interrupted. `on_ready` gets the address once it answers."""
+    """Serve until interrupted. `on_ready` gets the address; requests wait until it returns."""
     listener = _listen(host, port)
     address, port = listener.getsockname()[:2]
     server.config["LOOPBACK_ONLY"] = _is_loopback(address)

@@ -66,16 +66,10 @@
       const [[west, north], [east, south]] = corners;
       go({ region: [west, south, east, north].map((edge) => edge.toFixed(1)).join(",") });
     },
-    scrub([value], [[stops, shown] = []]) {
-      if (stops && value !== shown && stops[value]) go({ at: stops[value] });
-    },
     tapWord(word) {
       if (word) go(word.change);
     },
   };
-
-  (window.dashMantineFunctions ??= {}).stopLabel = (value, { stops }) =>
-    stops[value]?.slice(0, 16).replace("T", " ");
 
   addEventListener("popstate", announce);
   addEventListener("click", ({ target }) => {

@@ -1,5 +1,10 @@
 // Says so when the server stops answering, since a live page that is merely frozen looks like a quiet stream.
 setInterval(async () => {
   const answered = await fetch("/health").then((reply) => reply.ok, () => false);
+  const wasLost = document.body.classList.contains("disconnected");
   document.body.classList.toggle("disconnected", !answered);
+  if (!answered || !document.getElementById("body")) return;
+  if (wasLost) dash_clientside.set_props("shown", { data: null });
+  // The pulse rests during each request, and Dash does not wake it after one that failed.
+  if (!document.querySelector("._dash-loading-callback")) dash_clientside.set_props("pulse", { disabled: false });
 }, 3000);

@@ -13,7 +13,11 @@
     const options = new URLSearchParams(new FormData(form));
     options.set("name", file.name);
     const enter = (state) => (form.dataset.state = state);
-    const fail = (message) => (say(message, true), enter("failed"));
+    const fail = (message) => {
+      say(message, true);
+      enter("failed");
+      form.querySelector("details").open = true;
+    };
     request?.abort();
     request = new XMLHttpRequest();
     request.open("POST", `${form.dataset.to}?${options}`);

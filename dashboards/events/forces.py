@@ -48,7 +48,6 @@ def forces() -> Component:
         layout={"name": "preset", "padding": 8},
         stylesheet=_STYLES,
         style={"width": "100%", "height": "100%"},
-        responsive=True,
         minZoom=0.5,
         maxZoom=1.3,
         userZoomingEnabled=False,

@@ -1,5 +1,6 @@
 """The ways to get data: the demo stream, or a file of one's own."""
 
+import re
 from typing import Any
 
 import dash_mantine_components as dmc
@@ -80,12 +81,23 @@ _ORDERS = [
 ]
 
 
+# The reader's advice names the command's flags.
+_CONTROLS = {
+    "Pass --day-first or --month-first": "Say which under “03/04 is”",
+    "pass --day-first or --month-first": "set “03/04 is”",
+    "--text-column": "“Text column”",
+    "--time-column": "“Time column”",
+    "--timezone": "“Time zone”",
+}
+_FLAG = re.compile("|".join(_CONTROLS))
+
+
 @routes.post("/events/upload")
 def _receive() -> Response:
     try:
         stream = upload_posts(request.args.get("name", ""), request.stream, request.args)
     except VastreamError as error:
-        return Response(str(error), 400, mimetype="text/plain")
+        return Response(_FLAG.sub(lambda flag: _CONTROLS[flag[0]], str(error)), 400, mimetype="text/plain")
     return Response(stream, 201, mimetype="text/plain")
 
 

@@ -16,7 +16,7 @@ from vastream.tasks.events import listing
 MAP_TOOLS = ("pan2d", "select2d", "zoomInGeo", "zoomOutGeo", "resetGeo")
 _MARKS, _LABELS = 300, 8
 # In degrees: a label needs about this much room on the whole map.
-_LABEL_WIDTH, _LABEL_HEIGHT = 42, 13
+_LABEL_WIDTH, _LABEL_HEIGHT = 62, 13
 
 
 @panel("map", "Where")
@@ -81,15 +81,18 @@ def _labels(events: pl.DataFrame) -> Trace:
     shown: list[tuple[float, float, str]] = []
     for lat, lon, keywords in events["lat", "lon", "title"].iter_rows():
         if all(abs(lat - y) > _LABEL_HEIGHT or abs(lon - x) > _LABEL_WIDTH for y, x, _ in shown):
-            shown.append((lat, lon, plain(keywords[0])))
-    lats, lons, words = ([each[column] for each in shown[:_LABELS]] for column in range(3))
+            shown.append((lat, lon, plain(name(keywords, 2))))
+    shown = shown[:_LABELS]
+    lons = [lon for _, lon, _ in shown]
     return {
         "type": "scattergeo",
         "mode": "markers+text",
-        "lat": lats,
+        "lat": [lat for lat, _, _ in shown],
         "lon": lons,
-        "text": words,
-        "textposition": "top center",
+        "text": [words for _, _, words in shown],
+        # Near an edge of the map they run inwards.
+        "textposition": ["top left" if x > 150 else "top right" if x < -135 else "top center" for x in lons],
+        "textfont": {"size": 11},
         # Unseen marks that lift the words clear of the real ones.
         "marker": {"size": 18, "opacity": 0},
         "hoverinfo": "skip",

@@ -1,5 +1,6 @@
 """The form that replays history with other settings. Its fields come from the pipeline's settings model."""
 
+from datetime import datetime, timedelta
 from itertools import groupby
 from typing import Any
 from urllib.parse import parse_qsl
@@ -11,7 +12,7 @@ from dash.development.base_component import Component
 from dashboards.shell.notices import go, pressed, reporting
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene, parse_time
-from dashboards.shell.widgets import box, text
+from dashboards.shell.widgets import box, labelled, text
 from vastream.core.errors import InputError
 from vastream.core.settings import Setting
 from vastream.tasks.refine import start_replay
@@ -23,20 +24,17 @@ def settings_form(scene: Scene) -> list[Component]:
     """The live settings, with those of the `try` parameter filled in."""
     stream = scene.moment.stream
     settings, tried = stream.settings(scene.live_version), dict(parse_qsl(scene.text("try")))
-    known = sorted(sources(stream))
-    groups = [
-        dmc.AccordionItem(
-            [
-                dmc.AccordionControl(_group_title(settings, group)),
-                dmc.AccordionPanel([_field(each, tried.get(each.key), known) for each in members]),
-            ],
-            value=group or "stream",
+    known, first = sorted(sources(stream)), stream.cursor().first or scene.moment.window.start
+    grouped = groupby(settings.describe(), lambda each: _group(each.key))
+    groups = [_fields(group, list(members), tried, known) for group, members in grouped]
+    opened = [_group(key) for key in tried]
+    ends = [
+        dmc.TextInput(id={"range": side}, label=f"{side} (UTC)", placeholder=unset, description=example)
+        for side, unset, example in (
+            ("From", "the beginning", f"Such as {first:%Y-%m-%d}"),
+            ("To", "now", f"or {first + timedelta(days=1):%Y-%m-%d} 06:00"),
         )
-        for group, members in groupby(settings.describe(), lambda each: each.key.rpartition(".")[0])
     ]
-    opened = [key.rpartition(".")[0] or "stream" for key in tried] or ["stream"]
-    month = f"{scene.moment.window.start:%Y-%m-01}"
-    ends = [_end("start", "From (UTC)", "the beginning", month), _end("end", "To (UTC)", "now", month)]
     replay = html.Button("Replay as a new version", id={"replay": "start"}, className="button primary")
     return [
         box(dmc.Accordion(groups, multiple=True, value=opened, keepMountedMode="display-none"), "fields"),
@@ -44,8 +42,15 @@ def settings_form(scene: Scene) -> list[Component]:
     ]
 
 
-def _group_title(settings: Any, group: str) -> str:
-    return (type(settings).model_fields[group].title or group.title()) if group else "Windows"
+def _group(key: str) -> str:
+    return key.rpartition(".")[0] or "windows"
+
+
+def _fields(group: str, members: list[Setting], tried: dict[str, str], known_sources: list[str]) -> Any:
+    contents = text(", ".join(each.title for each in members), "dim small contents")
+    fields = [_field(each, tried.get(each.key), known_sources) for each in members]
+    heading = dmc.AccordionControl([group.title(), contents], **labelled(group.title()))
+    return dmc.AccordionItem([heading, dmc.AccordionPanel(fields)], value=group)
 
 
 def _field(setting: Setting, tried: str | None, known_sources: list[str]) -> Any:
@@ -53,6 +58,9 @@ def _field(setting: Setting, tried: str | None, known_sources: list[str]) -> Any
         "id": {"setting": setting.key},
         "label": setting.title + (f" ({setting.unit})" if setting.unit else ""),
         "description": setting.description,
+        # Edits outlast a look at another phase.
+        "persistence": True,
+        "persistence_type": "memory",
         "className": "field" if tried is None else "field tried",
     }
     value = setting.value if tried is None else tried
@@ -64,9 +72,11 @@ def _field(setting: Setting, tried: str | None, known_sources: list[str]) -> Any
     return dmc.TextInput(value=str(value), placeholder=f"{setting.low} to {setting.high}", **common)
 
 
-def _end(side: str, label: str, unset: str, month: str) -> Any:
-    shown = {"valueFormat": "D MMM HH:mm", "clearable": True, "defaultDate": month}
-    return dmc.DateTimePicker(id={"range": side}, label=label, placeholder=unset, **shown)
+def _end(typed: str | None) -> datetime | None:
+    time = parse_time(typed := (typed or "").strip())
+    if typed and time is None:
+        raise InputError(f'"{typed}" is not a time. Write one as 2024-03-04 or 2024-03-04 17:30.')
+    return time
 
 
 @callback(
@@ -83,4 +93,4 @@ def _replay(_: list[int], values: list[Any], ends: list[str | None], scene: dict
         stream = Scene(**scene).moment.stream
         if (live := stream.settings()).changed(changes) == live and not stream.cursor().late:
             raise InputError("these are the live settings. Change at least one.")
-        go(compare=start_replay(stream, changes, *(parse_time(each or "") for each in ends)).version)
+        go(compare=start_replay(stream, changes, *map(_end, ends)).version)

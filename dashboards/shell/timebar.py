@@ -1,8 +1,9 @@
 """The phases, and the time bar: live, pause, step and scrub."""
 
-import dash_mantine_components as dmc
+from typing import Any
+
 import numpy as np
-from dash import dcc, html
+from dash import html
 from dash.development.base_component import Component
 
 from dashboards.shell.page import Page
@@ -49,17 +50,23 @@ def _play(status: Status, at: Position) -> Component:
 
 
 def _scrubber(page: Page, at: Position) -> Component:
-    rows = np.unique([at.row, *np.linspace(0, at.windows.height - 1, _STOPS).round().astype(int)])
-    stops = [stamp(start) for start in at.windows["start"].gather(rows)]
-    current = int(rows.searchsorted(at.row))
-    slider = dmc.Slider(
-        id={"scrubber": "time"},
-        value=current,
-        max=max(len(stops) - 1, 1),
-        size="xs",
-        thumbSize=14,
-        thumbLabel="Window",
-        label={"function": "stopLabel", "options": {"stops": stops}},
+    """assets/scrubber.js works it."""
+    count = at.windows.height
+    rows = np.unique(np.linspace(0, count - 1, _STOPS).round().astype(int))
+    wiring: dict[str, Any] = {
+        "data-stops": " ".join(map(stamp, at.windows["start"].gather(rows))),
+        "aria-label": "Time",
+        "aria-valuemin": 1,
+        "aria-valuemax": count,
+        "aria-valuenow": at.row + 1,
+        "aria-valuetext": span(at.scene.moment.window),
+    }
+    return html.Div(
+        sparkline(at.windows["activity"].to_list(), f"Activity in {page.records}, window by window"),
+        className="scrubber",
+        role="slider",
+        tabIndex=0,
+        style={"--at": (at.row + 0.5) / count},
+        disable_n_clicks=True,
+        **wiring,
     )
-    activity = sparkline(at.windows["activity"].to_list(), f"Activity in {page.records}, window by window")
-    return box([activity, slider, dcc.Store({"stops": "time"}, data=[stops, current])], "scrubber")

@@ -76,7 +76,7 @@ def _changes(version: Version, found: dict[int, Version]) -> list[str]:
 
 
 def _spelled(value: Any) -> str:
-    return (", ".join(value) or "none") if isinstance(value, list) else str(value)
+    return (", ".join(value) or "(empty)") if isinstance(value, list) else str(value)
 
 
 def _actions(version: Version, back: int | None, compared: bool) -> Iterator[Component]:

@@ -109,6 +109,25 @@ def test_back_reload_and_the_scrubber_follow_the_address(page):
     expect(page.locator(".entry").nth(1)).to_have_class(re.compile("chosen"))
 
 
+def test_dragging_the_scrubber_names_the_time_and_goes_there(page):
+    scrubber = page.get_by_role("slider")
+    scrubber.hover()
+    page.mouse.down()
+    page.mouse.move(0, 0)
+    expect(scrubber).to_have_attribute("data-label", "2024-03-04 12:00 UTC")
+    page.mouse.up()
+    expect(page.locator("#window")).to_contain_text("12:00–12:10 UTC")
+    expect(page.get_by_text("There is little history yet")).to_be_visible()
+
+
+def test_the_page_goes_on_after_a_request_fails(page):
+    page.route("**/_dash-update-component*", lambda route: route.abort("connectionrefused"))
+    with page.expect_event("requestfailed"):
+        page.get_by_label("Previous window").click()
+    page.unroute_all()
+    expect(page.locator("#window")).to_contain_text("13:20–13:30 UTC")
+
+
 def test_hostile_posts_stay_text_on_the_page_and_in_the_csv(page):
     page.get_by_label("Keyword", exact=True).fill("zeppelin")
     expect(page.locator("#story .post").first).to_contain_text(news.HOSTILE)

@@ -61,14 +61,13 @@ def test_an_upload_names_what_is_wrong_and_works_once_that_is_mended(serve, tab,
     news.posts().select("id", "time", gesagt="text", more="text").write_csv(file := tmp_path / "My posts.csv")
     with serve("serve") as address:
         page = tab(address)
-        page.get_by_label("Window").fill("20m")
+        page.get_by_label("Window", exact=True).fill("20m")
         with page.expect_file_chooser() as chooser:
             page.get_by_role("button", name="Choose a file").click()
         chooser.value.set_files(file)
-        expect(page.locator("#upload-status")).to_contain_text(re.compile("My posts.csv.*text column"))
+        expect(page.locator("#upload-status")).to_contain_text(re.compile("My posts.csv.*“Text column”"))
         tab.problems.clear()
 
-        page.get_by_text("Columns and dates").click()
         page.get_by_label("Text column").fill("gesagt")
         page.get_by_role("button", name="Try again").click()
         expect(page.locator("#window")).to_contain_text("13:20–13:40 UTC")

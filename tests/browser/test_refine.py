@@ -22,7 +22,13 @@ def test_t5_replay_compare_promote_roll_back_and_discard(news_home, serve, tab):
         replay(page, "Event", "Posts for an event (posts)", "many")
         expect(page.get_by_role("alert")).to_contain_text('event.min_posts cannot be "many"')
 
+        page.get_by_label("From (UTC)").fill("2024-03-04 13:00")
+        page.get_by_label("To (UTC)").fill("teatime")
         replay(page, "Event", "Posts for an event (posts)", "20")
+        expect(page.get_by_role("alert").last).to_contain_text('"teatime" is not a time')
+        page.get_by_label("To (UTC)").fill("")
+        replay(page, "Event", "Posts for an event (posts)", "20")
+        expect(page.locator("#versions")).to_contain_text("4 Mar 13:00 – now")
         expect(page.locator("#comparison")).to_contain_text("Posts for an event: 5 → 20")
         page.locator("#comparison .tiles").get_by_text("lost").click()
         expect(page.locator("#comparison tbody")).to_contain_text("12 posts")

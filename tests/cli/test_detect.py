@@ -84,4 +84,4 @@ def test_settings_of_a_failed_save_do_not_linger(run, posts):
     assert run("events detect --save --window 1m", posts, "-", stdin=bytes(100)).code == 2
     assert run("streams list --format jsonl").rows == []
     assert run("events detect --save", posts).code == 0
-    assert [each["settings"] for each in run("streams versions events --format jsonl").rows] == [[]]
+    assert [each["settings"] for each in run("streams versions posts --format jsonl").rows] == [[]]

@@ -70,7 +70,7 @@ def test_why_looks_where_a_word_was_most_posted_and_names_the_stage(run, events)
 def test_why_gives_the_score_that_fell_short(run, posts):
     word = run("events detect --window 1m --format jsonl", posts).rows[-1]["keywords"][0]
     run("events detect --window 1m --save --set burst.min_posts=1000", posts)
-    (found,) = run("events why events --format jsonl", word).rows
+    (found,) = run("events why posts --format jsonl", word).rows
     assert found["setting"] == "burst.min_posts"
     assert f": {found['try']}, of 1000 needed" in found["reason"]
 

@@ -75,7 +75,8 @@ def detect(
     format: FormatOption = Format.table,
     save: Annotated[bool, typer.Option("--save", help="Store posts and results for vastream serve.")] = False,
     stream: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The stream that --save adds to. Default: events.")
+        str | None,
+        typer.Option(metavar="NAME", help="The stream that --save adds to. Default: as the first file."),
     ] = None,
     assignments: SetOption = None,
     engine: EngineOption = EngineName.local,
@@ -94,6 +95,7 @@ def detect(
     """Find the events in files of posts: one row for each event in each window."""
     from vastream.cli import posts
     from vastream.engines.steps import open_engine
+    from vastream.tasks.streams import name_for
 
     if stream is not None and not save:
         raise InputError("--stream names where --save stores. Add --save, or leave --stream out.")
@@ -102,7 +104,9 @@ def detect(
         open_engine(engine, partitions),
         posts.intake(**locals()),
     )
-    posts.write_events(intake, given, runner, "events" if save and stream is None else stream, format)
+    if save and stream is None:
+        stream = "events" if files[0] == "-" else name_for(files[0])
+    posts.write_events(intake, given, runner, stream, format)
 
 
 @app.command(epilog="Example: vastream events simulate --rate 2000 --minutes 30 --format jsonl > posts.jsonl")
@@ -135,7 +139,7 @@ def settings(format: FormatOption = Format.table) -> None:
     write([table], table.schema, format)
 
 
-@app.command(epilog="Example: vastream events why events earthquake --at 2024-03-04T12:30")
+@app.command(epilog="Example: vastream events why posts earthquake --at 2024-03-04T12:30")
 def why(
     stream: StreamArgument,
     words: Annotated[list[str], typer.Argument(metavar="WORD")],
@@ -148,7 +152,7 @@ def why(
     questions.write_why(stream, words, at, format)
 
 
-@app.command(epilog="Example: vastream events compare events 1 2")
+@app.command(epilog="Example: vastream events compare posts 1 2")
 def compare(
     stream: StreamArgument,
     old: Annotated[int, typer.Argument(metavar="OLD", min=1, help="A version's number.")],

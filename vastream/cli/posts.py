@@ -18,6 +18,7 @@ from vastream.core.windows import parse_duration
 from vastream.engines.steps import Engine
 from vastream.sources.posts import PostFormat, read_posts
 from vastream.tasks.detect import DETECTED, detect_events, save_events
+from vastream.tasks.streams import open_stream
 
 # What matters most comes first, since a narrow terminal cuts the rest.
 _FOR_PEOPLE = ("window_start", "change", "posts", "keywords", "place", "event_id")
@@ -59,7 +60,8 @@ def write_events(
     elif not rows:
         tell(f"No event in {posts.records:,} posts. In a thin stream, try a longer --window.")
     if stream:
-        tell(f'The stream "{stream}" now has these {posts.records:,} posts. See them with: vastream serve')
+        total = open_stream(stream).cursor().records
+        tell(f'The stream "{stream}" now has {total:,} posts in all. See them with: vastream serve')
 
 
 def _followed(events: Iterable[pl.DataFrame], format: Format) -> Iterator[pl.DataFrame]:

@@ -17,14 +17,15 @@ def serve(host: str, port: int) -> None:
 
 
 def demo(host: str, port: int, browser: bool) -> None:
-    with _workers() as stop:
+    # Called once the port is held, so that a busy one is refused before any work.
+    def fill(url: str) -> None:
         tell("Simulating the first hours of a news day ...")
         stream = start_demo("events", stop)
-        web = workspace_module("services.web")
         wait_for_history(stream, stop)
-        web.serve(
-            host, port, lambda url: _announce(f"{url.rstrip('/')}/events?stream={stream.name}", browser)
-        )
+        _announce(f"{url}events?stream={stream.name}", browser)
+
+    with _workers() as stop:
+        workspace_module("services.web").serve(host, port, fill)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Long work in the background, which any process can follow and cancel through the archive."""
 
+import logging
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import ExitStack
@@ -9,7 +10,7 @@ from time import monotonic
 from typing import Literal
 from uuid import uuid4
 
-from vastream.core.errors import InputError
+from vastream.core.errors import InputError, VastreamError
 from vastream.engines.cursor import Document
 from vastream.engines.stream import MOMENT, Stream, now
 from vastream.engines.versions import OnProgress
@@ -18,6 +19,8 @@ Kind = Literal["replay", "promotion", "rollback", "import"]
 
 
 REPORT_SECONDS = 0.25
+
+logger = logging.getLogger(__name__)
 
 
 class Job(Document):
@@ -74,6 +77,8 @@ def start_job(stream: Stream, kind: Kind, version: int | None, work: Callable[[O
             except CancelledError:
                 ended = started.but(state="cancelled")
             except Exception as error:
+                if not isinstance(error, VastreamError):
+                    logger.exception("a %s of stream %s failed", kind, stream.name)
                 ended = started.but(state="failed", error=str(error) or type(error).__name__)
             stream.write(key, ended)
 

@@ -9,6 +9,7 @@ from typing import Any
 from vastream.core.errors import InputError, VastreamError
 from vastream.core.settings import StreamSettings
 from vastream.core.windows import Window
+from vastream.engines.cursor import MAX_SOURCES
 from vastream.engines.runs import save_checkpoint
 from vastream.engines.steps import Engine, open_engine
 from vastream.engines.stream import MOMENT, Checkpoint, Live, StoredVersion, Stream
@@ -126,10 +127,17 @@ def _plan_replay(
     engine: Engine,
 ) -> tuple[int, Callable[[OnProgress | None], int]]:
     settings = stream.settings().changed(changes)
+    _check_sources(stream, settings)
     since = Window.containing(max(start or DAWN, DAWN), settings.window).start
     until = Window.containing(min(end or DUSK, DUSK) - timedelta(microseconds=1), settings.window).end
     if next(stream.archive.records(start or DAWN, end or DUSK), None) is None:
-        raise InputError(f'stream "{stream.name}" has no records in that range. Choose a wider one.')
+        cursor = stream.cursor()
+        held = (
+            f" It runs from {cursor.first:%Y-%m-%d %H:%M} to {cursor.last:%Y-%m-%d %H:%M} UTC."
+            if cursor.first
+            else ""
+        )
+        raise InputError(f'stream "{stream.name}" has no records in that range. Choose a wider one.{held}')
     closed = max(stream.cursor().horizon(settings), stream.checkpoint(stream.live()).analysed)
     if next(stream.archive.records(since, Window.containing(closed, settings.window).start), None) is None:
         raise InputError(
@@ -145,6 +153,15 @@ def _plan_replay(
         return version
 
     return version, work
+
+
+def _check_sources(stream: Stream, settings: StreamSettings) -> None:
+    known = stream.cursor().sources
+    wanted = [name for each in settings.describe() if each.key.endswith("sources") for name in each.value]
+    if len(known) < MAX_SOURCES and (unknown := [name for name in wanted if name not in known]):
+        raise InputError(
+            f'stream "{stream.name}" has no source "{unknown[0]}". It has: {", ".join(sorted(known))}.'
+        )
 
 
 def _warm_up_start(stream: Stream, settings: StreamSettings, since: datetime) -> datetime:

@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 from tests import news
+from vastream.core.errors import InputError
 from vastream.events.words import split_words
 from vastream.tasks.events import posts
 from vastream.tasks.events.compare import compare
@@ -108,3 +109,15 @@ def test_a_stream_at_rest_opens_on_its_last_window_with_activity():
     timeline = pl.DataFrame({"start": starts, "activity": [3, 5, 0]})
     assert [locate(timeline, None, arriving=each) for each in (False, True)] == [1, 2]
     assert locate(timeline, news.LAST - news.WINDOW, arriving=True) == 0
+
+
+def test_sampling_alone_does_not_count_as_fewer_posts(moment):
+    found = compared(moment, {"text.sample": 0.5}).drop_nulls(["old_posts", "new_posts"])
+    assert found["new_posts"].sum() == pytest.approx(found["old_posts"].sum(), rel=0.25)
+
+
+def test_an_unknown_source_and_an_empty_range_are_refused_with_what_there_is(moment):
+    with pytest.raises(InputError, match=r'no source "nosuch". It has: hostile, simulated'):
+        replay(moment.stream, {"text.sources": "nosuch"})
+    with pytest.raises(InputError, match="runs from 2024-03-04 12:00 to 2024-03-04 13:39"):
+        replay(moment.stream, {}, news.LAST + timedelta(days=1))

@@ -61,7 +61,8 @@ def _stories(
     peak, placed = pl.col("posts").arg_max(), pl.col("place", "lat", "lon").drop_nulls().last()
     stories = seen.group_by(id="event_id").agg(
         pl.col("keywords").get(peak),
-        pl.sum("posts"),
+        # What a sampled version would have counted of all posts.
+        (pl.sum("posts") / stream.settings(version).text.sample).round().cast(pl.Int64),
         placed,
         peak=pl.col("window_start").get(peak),
         start=pl.min("window_start"),

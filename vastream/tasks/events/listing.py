@@ -12,6 +12,8 @@ UNPLACED = "No known place"
 # A selected event is still found this many windows after it was last seen.
 _LOOK_BACK = 1_000
 _TITLE_WORDS = 10
+# A title follows the story as it moves on: each earlier window counts this much less.
+_FADE = 0.6
 _COUNTRY = pl.col("place").str.split(", ").list.last().fill_null(UNPLACED)
 
 # A row of the events table, as last seen, with `now`: whether that was in the window in view.
@@ -33,7 +35,7 @@ def events(moment: Moment, only: Filter) -> pl.DataFrame:
     """One row an event, as last seen: those of this window by score, then earlier ones, latest first.
 
     `seen` and `trend` list its windows in the period, and its posts in each. `title` has its leading
-    keywords over the period, which change less from window to window than its `keywords` do.
+    recent keywords, which change less from window to window than its `keywords` do.
     """
     found = _period(moment, only.period)
     if only.region:
@@ -85,8 +87,9 @@ def box(region: str) -> tuple[float, float, float, float] | None:
 @kept
 def _period(moment: Moment, period: int) -> pl.DataFrame:
     sightings = moment.table("events", period).lazy()
+    age = pl.int_range(pl.len()).reverse().over("event_id")
     titles = (
-        keyword_weights(sightings)
+        keyword_weights(sightings.with_columns(pl.col("posts") * _FADE**age))
         .sort("weight", "word", descending=[True, False])
         .group_by("event_id")
         .agg(title=pl.col("word").head(_TITLE_WORDS))
