@@ -12,7 +12,7 @@ from vastream.sources.simulator.stories import generator
 FLOOD = 1.0  # the surge that makes a flood: the flow has doubled
 
 _DAILY_STORMS = 0.009  # for each station
-_FEWEST_STATIONS = 40  # a smaller river gets as many storms as this one, since each covers less of it
+_FEWEST_STATIONS = 12  # about what a storm covers; a smaller river is rained on as often as this one
 _RADIUS = (1.2, 2.4)  # in spacings between stations
 _MOST_WETTED = 24  # stations under one storm
 _CROSSING = 4  # ticks that the front takes from its edge to the centre
