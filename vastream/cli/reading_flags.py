@@ -26,6 +26,13 @@ Units = Annotated[
     list[str] | None,
     _reading("The unit of a column or attribute. May be repeated.", "--unit", metavar="COLUMN=UNIT"),
 ]
+NoData = Annotated[
+    list[float] | None,
+    _reading("One more number that stands for no value. May be repeated.", metavar="NUMBER"),
+]
+DecimalComma = Annotated[
+    bool | None, _reading("How to read 1,234.", "--decimal-comma/--decimal-point", metavar=None)
+]
 
 
 def _flags(
@@ -35,6 +42,8 @@ def _flags(
     day_first: DayFirst = None,
     attributes: Attributes = None,
     units: Units = None,
+    no_data: NoData = None,
+    decimal_comma: DecimalComma = None,
     time_column: Column = None,
     station_column: Column = None,
     attribute_column: Column = None,

@@ -20,6 +20,7 @@ def intake(
     rejected: Path | None,
     attributes: list[str] | None,
     units: list[str] | None,
+    no_data: list[float] | None,
     **flags: Any,
 ) -> Intake:
     """Read files by the flags of `reading_flags`."""
@@ -30,9 +31,12 @@ def intake(
     ):
         raise InputError("--rejected would overwrite this input. Name another file.", file=str(rejected))
     format = ReadingFormat(
-        attributes=_pairs(attributes, "--column", "ATTRIBUTE"), units=_pairs(units, "--unit", "UNIT"), **flags
+        attributes=_pairs(attributes, "--column", "ATTRIBUTE"),
+        units=_pairs(units, "--unit", "UNIT"),
+        no_data=no_data or (),
+        **flags,
     )
-    return Intake(read_readings(files, format), rejected)
+    return Intake(read_readings(files, format, tell), rejected)
 
 
 def write_readings(frames: Iterable[pl.DataFrame], format: Format) -> None:

@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
+from types import MappingProxyType
 
 import polars as pl
 
@@ -18,6 +19,12 @@ class Block(ABC):
     lines: pl.Series
     # The line that names the columns, in formats that have one.
     header_line: int | None = None
+    # Of delimited text and sheets: the lines above the header, and each column's cells in the rows of units.
+    titles: str = ""
+    units: Mapping[str, Sequence[str]] = MappingProxyType({})
+    separator: str | None = None
+    # The sheet's name, in a workbook of which several are read.
+    sheet: str | None = None
 
     @abstractmethod
     def columns(self, sought: Collection[str] = ()) -> list[str]:
@@ -37,6 +44,29 @@ class Block(ABC):
     @abstractmethod
     def raw(self, rows: pl.Series) -> pl.Series:
         """The records at these positions, as the file has them."""
+
+
+class FrameBlock(Block):
+    """Records that are already taken apart. `cells` has text columns, and also `line`, `raw` and FAULT."""
+
+    def __init__(self, cells: pl.DataFrame) -> None:
+        self._cells, self.lines = cells, cells["line"]
+
+    def columns(self, sought: Collection[str] = ()) -> list[str]:
+        return [name for name in self._cells.columns if name not in ("line", "raw", FAULT)]
+
+    def read(self, columns: Sequence[str]) -> pl.DataFrame:
+        absent = {name: pl.lit(None, pl.String) for name in columns if name not in self._cells}
+        return self._cells.with_columns(**absent).select(*columns, FAULT)
+
+    def raw(self, rows: pl.Series) -> pl.Series:
+        return self._cells["raw"].gather(rows)
+
+
+def printable(text: str, length: int) -> str:
+    """Short, on one line, and with nothing that a terminal would obey."""
+    shown = "".join(each if each.isprintable() else " " for each in text[:length])
+    return shown + ("..." if len(text) > length else "")
 
 
 def is_usable_name(name: str) -> bool:

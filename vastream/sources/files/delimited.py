@@ -1,7 +1,7 @@
 """CSV, TSV and their kin. Regular rows go to Polars whole; the odd ones are first mended or set aside."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from itertools import chain
 
 import polars as pl
@@ -19,7 +19,8 @@ _QUOTED = r'"(?:[^"]|"")*"'
 class DelimitedBlock(Block):
     def __init__(self, header: Header, rows: pl.DataFrame) -> None:
         self._header, self._rows, self.lines = header, rows, rows["line"]
-        self.header_line = header.line
+        self.header_line, self.separator = header.line, header.separator
+        self.titles, self.units = header.titles, header.units
 
     def columns(self, sought: Collection[str] = ()) -> list[str]:
         return self._header.names
@@ -48,10 +49,12 @@ class DelimitedBlock(Block):
         return self._rows["raw"].gather(rows)
 
 
-def read_delimited(name: str, chunks: Iterator[Chunk], expected: Collection[str]) -> Iterator[Block]:
+def read_delimited(
+    name: str, chunks: Iterator[Chunk], expected: Container[str], numeric: bool = False
+) -> Iterator[Block]:
     first = next(chunks)
     head = first.data[:_HEAD_BYTES].decode(errors="ignore")
-    header = find_header(head, expected)
+    header = find_header(head, expected, numeric)
     if header is None:
         if first.last and len(first.data) <= _HEAD_BYTES:
             return

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -17,6 +17,7 @@ _UNIT = re.compile(
     r"|units?|text|str(ing)?|int(eger)?|float|number|date|time|datetime|[mc]?m|ft|m?s",
     re.IGNORECASE,
 )
+_DATUM = re.compile(r"^\s*[-+]?[\d.,]*\d\s*$|\d{4}|\d[-/.]\w+[-/.]\d\d")
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,16 @@ class Header:
     end: int
     # Whether a space follows each separator.
     spaced: bool
+    # The text above it, and each column's cells in the rows of units.
+    titles: str
+    units: dict[str, list[str]]
 
 
-def find_header(text: str, expected: Collection[str]) -> Header | None:
-    """The row with most of the `expected` plain names or, failing two of those, the first full row."""
+def find_header(text: str, expected: Container[str], numeric: bool = False) -> Header | None:
+    """The row with most of the `expected` plain names or, failing two of those, the first full row.
+
+    In a `numeric` table every record has a number or a date, so a row with neither is one of units.
+    """
     tables = {
         separator: list(islice(_rows(text, separator), MAX_PREAMBLE_ROWS))
         for separator in SEPARATORS
@@ -41,7 +48,7 @@ def find_header(text: str, expected: Collection[str]) -> Header | None:
         return None
     hits, _, index, separator = max(
         (
-            len({plain_name(cell) for cell in cells if len(cell) < 80}.intersection(expected)),
+            count_expected(cells, expected),
             not _is_comment(cells),
             -index,
             separator,
@@ -50,14 +57,26 @@ def find_header(text: str, expected: Collection[str]) -> Header | None:
         for index, (cells, _) in enumerate(rows)
     )
     separator, index = (separator, -index) if hits >= 2 else _by_shape(tables)
+    if numeric and hits < 2 and index:
+        # A header with empty cells, as over pandas' index, is less full than the first record.
+        (above, _), (cells, _) = tables[separator][index - 1 : index + 1]
+        index -= len(above) == len(cells) and all(map(_DATUM.search, cells))
     (names, end), *below = tables[separator][index : index + 3]
     line = text.count("\n", 0, end - 1) + 1
+    titles = text[: tables[separator][index - 1][1]] if index else ""
+    units: dict[str, list[str]] = {name: [] for name in _distinct(names)}
     for cells, after in below:
-        if not _is_units(cells):
+        if not (_is_units(cells) or (numeric and not any(map(_DATUM.search, cells)))):
             break
         end = after
+        for column, cell in zip(units.values(), cells, strict=False):
+            column += [cell.strip()] if cell.strip() else []
     spaced = len(names) > 1 and all(name.startswith(" ") for name in names[1:])
-    return Header(separator, _distinct(names), line, end, spaced)
+    return Header(separator, list(units), line, end, spaced, titles, units)
+
+
+def count_expected(cells: Iterable[str], expected: Container[str]) -> int:
+    return sum(name in expected for name in {plain_name(cell) for cell in cells if len(cell) < 80})
 
 
 def cell_pattern(separator: str) -> re.Pattern[str]:

@@ -14,9 +14,9 @@ from vastream.core.errors import InputError
 STDIN = "-"
 
 _UNPACK = "Unpack it first: only gzip is read directly."
-_EXPORT = "Save the sheet as CSV (UTF-8) and pass that."
+EXPORT = "Save it as .xlsx with no password, or the sheet as CSV (UTF-8), and pass that."
 _SIGNATURES = {
-    b"\xd0\xcf\x11\xe0": f"an Excel workbook or another Office file. {_EXPORT}",
+    b"\xd0\xcf\x11\xe0": f"an old or locked Excel workbook, or another Office file. {EXPORT}",
     b"PK\x03\x04": "a zip archive. Unpack it and pass the files inside (of an X archive, data/tweets.js).",
     b"\x1f\x8b": "packed with gzip twice. Unpack it once with gunzip.",
     b"\x28\xb5\x2f\xfd": f"packed with zstd. {_UNPACK}",
@@ -110,12 +110,17 @@ class _AsFile(io.RawIOBase):
         return self._stream.read(size)
 
 
-def _refuse_known_binary(stream: ByteStream) -> None:
+def is_office_file(stream: ByteStream) -> bool:
     head = stream.peek(4096)
-    if head.startswith(b"PK\x03\x04") and any(
+    return head.startswith(b"PK\x03\x04") and any(
         part in head for part in (b"[Content_Types].xml", b"xl/", b"docProps/", b"opendocument")
-    ):
-        raise InputError(f"is an Excel workbook or another Office file. {_EXPORT}", file=stream.name)
+    )
+
+
+def _refuse_known_binary(stream: ByteStream) -> None:
+    if is_office_file(stream):
+        return
+    head = stream.peek(4096)
     if head[257:263] in (b"ustar\x00", b"ustar "):
         raise InputError("is a tar archive. Unpack it and pass the files inside.", file=stream.name)
     for signature, what in _SIGNATURES.items():

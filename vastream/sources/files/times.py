@@ -119,6 +119,29 @@ class TimeReader:
         found = odd.replace_strict(distinct["cell"], read.to_physical(), return_dtype=pl.Int64)
         return times.to_physical().scatter(rest, found).cast(TIME)
 
+    def at_clock_changes(self, cells: pl.Series, times: pl.Series, timezone: str | None) -> pl.DataFrame:
+        """The cells, read as `times`, that name no zone and are in an hour that `timezone` repeats or skips.
+
+        Gives each one's `row`, and its `later` meaning, which is null in a skipped hour.
+        """
+        zone = check_timezone(timezone or "UTC")
+        if isinstance(zone, timedelta):
+            return pl.DataFrame(schema={"row": pl.UInt32, "later": TIME})
+        span = timedelta(hours=2)
+        before, after = (
+            (times + shift).dt.convert_time_zone(zone).dt.replace_time_zone(None) for shift in (-span, span)
+        )
+        rows = (after - before != 2 * span).arg_true()
+        near = cells.gather(rows)
+        local = self.read(near, rows).dt.replace_time_zone(None)
+        later = local.dt.replace_time_zone(zone, ambiguous="latest", non_existent="null")
+        found = pl.DataFrame({"row": rows, "later": later.dt.convert_time_zone("UTC")})
+        return found.filter(self.names_no_zone(near) & found["later"].ne_missing(times.gather(rows)))
+
+    def names_no_zone(self, cells: pl.Series) -> pl.Series:
+        lines = pl.zeros(len(cells), pl.Int64, eager=True)
+        return self.read(cells, lines) != self.read(cells, lines, "+01:00")
+
     def _from_words(self, cells: pl.DataFrame, zone: str | timedelta) -> pl.Series:
         text = cells["cell"].str.to_lowercase()
         for pattern, replacement in _REWRITES.items():

@@ -1,6 +1,6 @@
 """What a gauge file does not say for itself."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 
@@ -12,6 +12,8 @@ class ReadingFormat:
     timezone: str | None = None
     # None settles the order from the column, or refuses.
     day_first: bool | None = None
+    # None settles it from the numbers, or refuses.
+    decimal_comma: bool | None = None
     encoding: str | None = None
     time_column: str | None = None
     station_column: str | None = None
@@ -20,5 +22,12 @@ class ReadingFormat:
     value_column: str | None = None
     # The attribute of a column.
     attributes: Mapping[str, str] = field(default_factory=dict)
-    # The unit of a column, or of every column of an attribute.
+    # The unit of a column, or of those columns of an attribute that state no known one.
     units: Mapping[str, str] = field(default_factory=dict)
+    # Numbers that stand for no value, besides the usual ones.
+    no_data: Sequence[float] = ()
+
+    def columns(self) -> dict[str, str]:
+        """The columns that were named, by the role that they play."""
+        roles = ("time", "station", "attribute", "value")
+        return {role: column for role in roles if (column := getattr(self, f"{role}_column"))}

@@ -1,72 +1,86 @@
-"""Reads gauge files block by block."""
+"""Reads gauge files into one run of readings, in order of time and each only once."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 import polars as pl
 
 from vastream.core.errors import InputError
-from vastream.core.records import READINGS, Batch
-from vastream.rivers.attributes import ATTRIBUTES
-from vastream.sources.files.block import plain_name
-from vastream.sources.files.opening import check_exists
-from vastream.sources.files.table import read_table
-from vastream.sources.files.times import TimeReader
+from vastream.core.records import READINGS, REJECTED, Batch
+from vastream.sources.files.decoding import check_encoding
+from vastream.sources.files.opening import check_exists, display_name
+from vastream.sources.files.times import check_timezone
 from vastream.sources.readings.format import ReadingFormat
+from vastream.sources.readings.gauge_file import GaugeFile
+from vastream.sources.readings.measures import Measures
+from vastream.sources.readings.repeats import find_newest
 
-_NAMES = {plain_name(name): name for name in ATTRIBUTES} | {
-    "temp": "water_temperature",
-    "cond": "conductance",
-    "do": "oxygen",
-    "turb": "turbidity",
-    "stage": "gage_height",
-}
-_SCALES = {"cm": 0.01, "ft": 0.3048, "cfs": 0.3048**3, "deg C": 1.0, "NTU": 1.0}
+BATCH_READINGS = 100_000
 
 
-def read_readings(files: Sequence[str | Path], format: ReadingFormat = ReadingFormat()) -> Iterator[Batch]:  # noqa: B008
-    """The readings of each file in order. `-` is standard input."""
+def read_readings(
+    files: Sequence[str | Path],
+    format: ReadingFormat = ReadingFormat(),  # noqa: B008
+    note: Callable[[str], None] = lambda _: None,
+) -> Iterator[Batch]:
+    """The readings of all the files in order of time, after the records that were set aside.
+
+    `-` is standard input. `note` is told of each zone and unit that had to be assumed. Raises InputError at
+    once for a missing file or a wrong `format`, and before the first batch for an unreadable file.
+    """
     for file in files:
         check_exists(file)
-    return (batch for file in files for batch in _read(file, format))
+    if format.timezone:
+        check_timezone(format.timezone)
+    if format.encoding:
+        check_encoding(format.encoding)
+    return _batches(files, format, cache(note))
 
 
-def _read(file: str | Path, format: ReadingFormat) -> Iterator[Batch]:
-    times = TimeReader(str(file), format.day_first)
-    for block in read_table(file, format.encoding):
-        names = block.columns()
-        cells = block.read(names)
-        time = format.time_column or next((name for name in names if "time" in name.lower()), None)
-        if time is None:
-            raise InputError("no time column. Name it with --time-column.", file=str(file))
-        cells = cells.with_columns(
-            time=times.read(cells[time], block.lines, format.timezone),
-            station="station" if "station" in names else pl.lit(format.station or Path(file).stem),
+def _batches(
+    files: Sequence[str | Path], format: ReadingFormat, note: Callable[[str], None]
+) -> Iterator[Batch]:
+    # The last file may revise the first, so all are read before any reading is handed on.
+    measures, unseen = Measures(format), format.columns()
+    parts, set_aside = [], [REJECTED.to_frame()]
+    for file, station in zip(files, _stations_by_name(files), strict=True):
+        gauge_file = GaugeFile(file, station, format, measures, note)
+        records, rejected = gauge_file.read()
+        source = pl.lit(Path(display_name(file)).name).alias("source")
+        parts += [] if records is None else [records.with_columns(source.cast(pl.Categorical))]
+        set_aside.append(rejected.with_columns(source).select(REJECTED.names()))
+        unseen = {role: column for role, column in unseen.items() if role not in gauge_file.named_roles}
+    for role, column in unseen.items():
+        raise InputError(
+            f'--{role}-column names "{column}", but no file has such a column. Spell it as the header does.'
         )
-        if "attribute" not in names:
-            measured = [name for name in names if name not in (time, "station")]
-            cells = cells.unpivot(measured, index=["station", "time"], variable_name="attribute")
-        parts = []
-        for (column,), rows in cells.group_by("attribute", maintain_order=True):
-            attribute, value = (
-                _NAMES.get(plain_name(column), column),
-                pl.col("value").cast(float, strict=False),
-            )
-            unit = next(iter(re.findall(r"\((.*)\)", column)), rows["unit"][0] if "unit" in names else None)
-            own = ATTRIBUTES[attribute].unit if attribute in ATTRIBUTES else unit
-            if unit not in (None, own, *_SCALES):
-                raise InputError(f'"{column}" has an unknown unit.', file=str(file))
-            parts.append(
-                rows.filter(value.is_finite(), ~value.is_in([-9999.0, -999999.0])).with_columns(
-                    attribute=pl.lit(attribute),
-                    value=value * (1.0 if unit == own else _SCALES.get(unit or "", 1.0)),
-                    unit=pl.lit(own, pl.String),
-                    source_column=pl.lit(column),
-                    source_value=value,
-                    source_unit=pl.lit(unit, pl.String),
-                    qualifier=pl.lit(None, pl.String),
-                )
-            )
-        if parts:
-            yield Batch(pl.concat(parts).select(READINGS.names()).sort("time", maintain_order=True))
+    if parts:
+        measures.check_flags_were_used()
+    if (rejected := pl.concat(set_aside)).height:
+        yield Batch(READINGS.to_frame(), rejected)
+    if not parts:
+        return
+
+    readings = pl.concat(parts)
+    kept, older = find_newest(readings)
+    for repeats in older.iter_slices(BATCH_READINGS):
+        yield Batch(READINGS.to_frame(), _as_rejected(readings[repeats["row"]], repeats["reason"]))
+    readings = readings.select(READINGS.names())
+    for start in range(0, len(kept), BATCH_READINGS):
+        yield Batch(readings[kept.slice(start, BATCH_READINGS)].cast(READINGS))
+
+
+def _stations_by_name(files: Sequence[str | Path]) -> list[str]:
+    """Each file's name without its ending; with its folder where another folder has the same name."""
+    paths = [Path(re.sub(r"(?<=[^/])(\.[A-Za-z]\w{1,6})?(\.gz)?$", "", display_name(file))) for file in files]
+    uses = Counter(path.name for path in set(paths))
+    return [path.name if uses[path.name] == 1 else str(path) for path in paths]
+
+
+def _as_rejected(readings: pl.DataFrame, reasons: pl.Series) -> pl.DataFrame:
+    time = pl.col("time").dt.to_string("%Y-%m-%dT%H:%M:%SZ")
+    raw = pl.concat_str("station", time, "source_column", "source_value", separator=",")
+    return readings.select("source", "line", reason=reasons, raw=raw).cast(REJECTED)
