@@ -12,7 +12,7 @@ from dashboards.shell.widgets import box, change, control, icon, labelled, link,
 
 PULSE_MILLISECONDS = 1_000
 # A select that cannot be emptied.
-SELECT = {"allowDeselect": False, "checkIconPosition": "right", "size": "sm"}
+SELECT = {"allowDeselect": False, "checkIconPosition": "right", "rightSectionWidth": 26}
 
 _THEME = {"fontFamily": FONT, "defaultRadius": "md", "primaryShade": 8}
 

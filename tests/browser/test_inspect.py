@@ -147,5 +147,5 @@ def test_hostile_posts_stay_text_on_the_page_and_in_the_csv(page):
 def test_nothing_is_wider_than_a_phone(tab, news_server, phase):
     phone = {"viewport": {"width": 375, "height": 740}, "has_touch": True, "color_scheme": "dark"}
     page = tab(f"{news_server}/events?stream=news&phase={phase}", **phone)
-    expect(page.locator(".entry, .field, .welcome").first).to_be_visible()
+    expect(page.locator(".entry, .submit, .welcome").first).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 375

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vastream.cli.options import Format, FormatOption
+from vastream.cli.options import EngineName, EngineOption, Format, FormatOption, SetOption, changes
 from vastream.cli.reading_flags import reads_gauges
 
 if TYPE_CHECKING:
@@ -21,6 +21,24 @@ def read(intake: "Intake", format: FormatOption = Format.table) -> None:
     from vastream.cli import readings
 
     readings.write_readings((batch.records for batch in intake), format)
+
+
+@app.command(epilog="Example: vastream rivers check upper.csv lower.csv --stations stations.csv")
+@reads_gauges
+def check(
+    intake: "Intake",
+    stations: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A station list, so that neighbours can explain a storm."),
+    ] = None,
+    format: FormatOption = Format.table,
+    assignments: SetOption = None,
+    engine: EngineOption = EngineName.local,
+) -> None:
+    """Find the readings that a sensor got wrong: one row for each."""
+    from vastream.cli import faults
+
+    faults.write_flags(intake, stations, changes(assignments), engine, format)
 
 
 @app.command(epilog="Example: vastream rivers simulate --station-list stations.csv --format csv > gauges.csv")
