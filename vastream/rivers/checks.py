@@ -7,7 +7,7 @@ import polars as pl
 from vastream.core.records import TIME
 from vastream.rivers import storms
 from vastream.rivers.habits import MEMORY, SERIES, with_habits
-from vastream.rivers.limits import limit
+from vastream.rivers.limits import limit, matters
 from vastream.rivers.settings import CheckSettings
 
 FLAGS = pl.Schema(
@@ -100,9 +100,6 @@ def _tested(rows: pl.DataFrame, settings: CheckSettings) -> pl.DataFrame:
 
     def at_station(seen: pl.Expr) -> pl.Expr:
         return seen.fill_null(False).sum().over("station", "time")
-
-    def matters(size: pl.Expr, level: pl.Expr) -> pl.Expr:
-        return size.abs() > pl.max_horizontal("tolerance", pl.col("share") * level.abs())
 
     gap = pl.col("interval") > settings.gap * pl.col("usual_interval")
     close = pl.col("interval") <= _MAX_INTERVAL_SECONDS

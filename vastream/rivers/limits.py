@@ -47,3 +47,8 @@ def limit(name: str) -> pl.Expr:
     values = pl.Series([getattr(each, name) for each in LIMITS.values()], dtype=dtype)
     unknown = pl.lit(getattr(_UNKNOWN, name), dtype)
     return pl.col("attribute").replace_strict(list(LIMITS), values, default=unknown).alias(name)
+
+
+def matters(size: pl.Expr, level: pl.Expr) -> pl.Expr:
+    """Whether a change is beyond a row's `tolerance` and `share`."""
+    return size.abs() > pl.max_horizontal("tolerance", pl.col("share") * level.abs())

@@ -5,6 +5,7 @@ from datetime import timedelta
 import polars as pl
 
 from vastream.core.records import TIME
+from vastream.rivers.limits import matters
 
 # The times at which a station saw `rain`, or else its water rise.
 SIGNS = pl.Schema({"station": pl.String(), "time": TIME, "rain": pl.Boolean()})
@@ -17,7 +18,11 @@ def signs_of_storms(rows: pl.DataFrame) -> pl.DataFrame:
     """From readings with their habits and limits. A rise must go on, so that a spike or a step is none."""
     changes = [pl.col(name) for name in ("change", "change_1", "change_2")]
     gained = pl.sum_horizontal(changes) - pl.max_horizontal(changes)
-    rising = (pl.min_horizontal(changes[:2]) > 0) & (gained > _RISE * pl.col("usual_error"))
+    rising = (
+        (pl.min_horizontal(changes[:2]) > 0)
+        & (gained > _RISE * pl.col("usual_error"))
+        & matters(gained, pl.col("value"))
+    )
     rain = (pl.col("kind") == "rain") & (pl.col("value") > 0)
     return rows.filter(rain | ((pl.col("kind") == "level") & rising)).select("station", "time", rain=rain)
 
