@@ -48,6 +48,8 @@ def test_only_the_id_is_needed(stations):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("", "lists no stations"),
+        ("station,lat,lon\n", "lists no stations"),
         ("lat,lon\n1,2\n", "line 1: no station column among lat, lon"),
         ("station,lat,lon\nA,1,2\n,1,2\n", "line 3: no station"),
         ("station,lat,lon\nA,-111,41\n", "line 2: unreadable latitude: A,-111,41"),

@@ -131,3 +131,7 @@ def test_the_last_modified_value_is_kept_whatever_the_order(read):
 def test_a_long_page_of_geojson_is_read_in_parts(read, small_blocks):
     got = read(page(*(feature("1", hour=hour) for hour in range(24))))
     assert (len(got["value"]), got.reasons) == (24, [])
+
+
+def test_waterml_is_known_below_a_comment(read):
+    assert read("// Saved on Monday\n" + json.dumps(answer(["10"])))["value"] == [3.048]

@@ -137,6 +137,11 @@ class GaugeFile:
             ),
             modified=_modified(cells, layout, block),
         )
+        if layout.measured and "station" not in layout.roles and _mostly_repeats(rows["time"]):
+            self._note(
+                f"{self._name}: many rows share a time, and all are taken as one station's. "
+                "If there are several, pass --station-column."
+            )
         bad = rows.drop_nulls("reason")
         self._reject(block, bad)
         values = self._values.read(block, cells, layout, rows["reason"].is_null().arg_true())
@@ -224,6 +229,10 @@ class GaugeFile:
         shown = ", ".join(printable(column, 40) for column in columns[:30])
         more = f" and {len(columns) - 30:,} more" if len(columns) > 30 else ""
         return InputError(f"no {what} among {shown}{more}. {cure}", file=self._name, line=line)
+
+
+def _mostly_repeats(times: pl.Series) -> bool:
+    return times.drop_nulls().n_unique() * 3 < times.count() * 2
 
 
 def _modified(cells: pl.DataFrame, layout: Layout, block: Block) -> pl.Expr:

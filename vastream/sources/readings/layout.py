@@ -14,12 +14,12 @@ from vastream.sources.readings.parameters import is_parameter
 STATION_NAMES = (
     "station station_id site_no site_id monitoring_location_id monitoring_location_identifier site_code "
     "station_code station_no station_number site_number site gauge_id gage_id location_id staid "
-    "station_name site_name location location_name gauge gage"
+    "station_name site_name location location_name gauge gage messstelle code_station estacion"
 )
 _NAMES = {
     "station": STATION_NAMES,
     "time": "datetime timestamp date_and_time time local_date_time datetime_local local_time time_local "
-    "sample_time observed_at observation_time measured_at recorded_at epoch unix_time ts dt "
+    "sample_time observed_at observation_time measured_at recorded_at epoch unix_time unix_timestamp ts dt "
     "date sample_date sample_dt activity_start_date start_date day",
     "clock": "time local_time time_local time_of_day clock sample_time sample_tm activity_start_time_time "
     "start_time hour hhmm",
@@ -45,7 +45,7 @@ _ROLE_NAMES = frozenset(name for names in _PLAIN.values() for name in names)
 _NOT_MEASURED = re.compile(
     r"|record|rec(ord)?(no|num|number|id)|row|index|id|no|n|scan|line|column\d+|unnamed\d*|agencycd|serial(no|number)?"
     r"|lat|latitude|lon|lng|long|longitude|ms|second|seconds|doy|dayofyear|(logger|device|sample)id"
-    r"|notes?|comments?|remarks?"
+    r"|notes?|comments?|remarks?|grade\d*|qaqc\d*|approvallevel"
 )
 _ZONE_IN_NAME = re.compile(r"(?<=time|date|tamp)(utc|gmt|[ecmp][sd]t|ces?t|iso)\d*$|^(utc|gmt)(?=time|date)")
 _QUALIFIER = re.compile(r"(?i)(.*?)[\s_.-]*(?:cd|flags?|qual|qualifiers?|quality|qc|qa|qf|code)(?: \d+)?")
@@ -136,7 +136,8 @@ def listed_records(block: Block) -> Iterator[Block]:
 
 def station_ids(cells: pl.Expr) -> pl.Expr:
     """Bare ids, null where blank. A column of numbers with gaps is often saved as floats."""
-    bare = cells.cast(pl.String).str.strip_chars().str.replace(r"^(?:'|USGS[-: ])?(\d+)(?:\.0)?$", "${1}")
+    text = cells.cast(pl.String).str.replace_all(r"\s+", " ").str.strip_chars()
+    bare = text.str.replace(r"^(?:'|USGS[-: ])?(\d+)(?:\.0)?$", "${1}")
     return pl.when(bare != "").then(bare)
 
 
@@ -177,6 +178,11 @@ def _measured(columns: list[str], spoken_for: set[str], qualifiers: list[str]) -
         is_coded = re.search(r"(?i)[\s_.](cd|flag|qc|code|id)$", column)
         if column not in spoken_for and not is_coded and not _NOT_MEASURED.fullmatch(key_of(column)):
             measured[column] = None
+    # It may also stand before the column that it names.
+    for column in columns:
+        flagged = _QUALIFIER.fullmatch(column)
+        if flagged and (owner := find_column(list(measured), flagged[1])) and column not in measured:
+            measured[owner] = measured[owner] or column
     # A table's one and only qualifier is for the whole row.
     if len(qualifiers) == 1 and set(measured.values()) <= {None, qualifiers[0]}:
         return dict.fromkeys(measured, qualifiers[0])

@@ -33,6 +33,9 @@ def read_stations(file: str | Path) -> pl.DataFrame:
         for block in listed_records(whole)
         if len(block.lines)
     ]
+    if not parts:
+        problem = "lists no stations. Give it a header, such as station,name,lat,lon, and a row for each."
+        raise InputError(problem, file=display_name(file))
     return pl.concat([STATIONS.to_frame(), *parts]).unique("station", keep="last", maintain_order=True)
 
 

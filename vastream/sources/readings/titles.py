@@ -1,4 +1,4 @@
-"""What the lines above a header, and the name of a time column, say about the station and the clock."""
+"""What the lines above a header, and the name of a time column, say about station, clock and units."""
 
 import re
 
@@ -24,22 +24,39 @@ _WITH_SUMMER_TIME = {
 
 def logger_station(titles: str) -> str | None:
     """The station in TOA5's first line. A logger that was never named gives its model there."""
-    line = re.match(r'\W*TOA5"?\s*([,;\t|])(.*)', titles)
+    line = re.search(r'(?m)^\W*TOA5"?\s*([,;\t|])(.*)', titles)
     station, model, *_ = [cell.strip('" \r') for cell in line[2].split(line[1])] + [""] if line else ["", ""]
     return station if station and station != model else None
 
 
 def titled_station(titles: str) -> str | None:
-    return _titled(r"plot title|(?:station|site)(?: ?(?:id|name|number|no))?", titles)
+    return _titled(r"plot title|location name|(?:station|site)(?: ?(?:id|name|number|no))?", titles)
 
 
 def titled_zone(titles: str) -> str | None:
-    return known_zone(_titled(r"time ?zone|utc offset", titles) or "")
+    return known_zone(_titled(r"time ?zone|(?:utc|time) offset", titles) or "")
+
+
+def titled_units(titles: str, column: str) -> list[str]:
+    """A column's unit, as Solinst (`LEVEL`, then `UNIT: ft`) and AQUARIUS (`Value units: ft`) give it."""
+    unit = _titled(rf'{re.escape(column)}[",;\s]+units?', titles)
+    return [unit] if unit else []
+
+
+def titled_parameter(titles: str, column: str) -> str | None:
+    """What a column holds, as AQUARIUS gives it (`Value parameter: Discharge`)."""
+    return _titled(f"{re.escape(column)} parameter", titles)
 
 
 def known_zone(name: str) -> str | None:
-    """The zone as `check_timezone` takes it, or None."""
-    name = name.strip()
+    """The zone as `check_timezone` takes it, or None.
+
+    >>> list(map(known_zone, ["(UTC-07:00)", "-06:00:00", "Mountain Daylight Time", "ET", "IST"]))
+    ['UTC-07:00', '-06:00', 'MDT', 'America/New_York', None]
+    """
+    name = re.sub(r"(?<=\d:\d\d):00$", "", name.strip().strip("()"))
+    if re.fullmatch(r"(Eastern|Central|Mountain|Pacific) ((Standard|Daylight) )?Time", name):
+        name = "".join(word[0] for word in name.split())
     if both := re.fullmatch(r"([ECMP])[SD]?T/\1[SD]T|([ECMP])T", name):
         return _WITH_SUMMER_TIME[both[1] or both[2]]
     try:

@@ -11,6 +11,8 @@ from vastream.sources.files.numbers import NumberReader, is_missing
 from vastream.sources.readings.format import ReadingFormat
 from vastream.sources.readings.layout import Layout
 from vastream.sources.readings.measures import Measure, Measures
+from vastream.sources.readings.parameters import usgs_units
+from vastream.sources.readings.titles import titled_parameter, titled_units
 from vastream.sources.readings.units import Conversion
 
 _MARKS = [-9999.0, -9999.9, -9999.99, -99_999.0, -999_999.0, -9_999_999.0]
@@ -89,9 +91,7 @@ class Values:
             [(column, qualifier)] = layout.measured.items()
             roles = {"value": column, "unit": unit} | ({"qualifier": qualifier} if qualifier else {})
             return self._long(block, cells, roles)
-        measures = [
-            (name, self._measures.of(name, name, block.units.get(name, ()))) for name in layout.measured
-        ]
+        measures = [(name, self._measure(block, name)) for name in layout.measured]
         measures = [
             (name, each)
             for name, each in measures
@@ -108,6 +108,12 @@ class Values:
         ]
         schema = {"row": pl.UInt32, "measure": pl.UInt32, "text": pl.String, "qualifier": pl.String}
         return pl.concat(parts) if parts else pl.DataFrame(schema=schema), _apart_from_specific(measures)
+
+    def _measure(self, block: Block, column: str) -> Measure:
+        stated = block.units.get(column) or titled_units(block.titles, column)
+        if not stated and "agency_cd" in block.columns():
+            stated = usgs_units(column)
+        return self._measures.of(column, titled_parameter(block.titles, column) or column, stated)
 
     def _long(
         self, block: Block, cells: pl.DataFrame, roles: Mapping[str, str]

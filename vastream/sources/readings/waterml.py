@@ -15,6 +15,7 @@ from vastream.sources.files.json_structure import cut, find_brackets, line_break
 # An answer is one object, and is parsed whole.
 MAX_BYTES = 128 << 20
 
+_START = re.compile(rb"(?:\s*+(?:#|//|```)[^\n]*+)*+\s*[\[{]")
 _TEXT = pl.String()
 _CODES = pl.List(pl.Struct({"value": _TEXT}))
 _VALUE = pl.Struct({"value": _TEXT, "qualifiers": pl.List(_TEXT), "dateTime": _TEXT})
@@ -34,7 +35,7 @@ _ANSWER = pl.Schema({"value": pl.Struct({"timeSeries": pl.List(_SERIES)})})
 
 
 def read_waterml(name: str, head: bytes, chunks: Iterator[Chunk]) -> Iterator[Block] | None:
-    is_waterml = re.match(rb"\s*[\[{]", head) and re.search(rb'"timeSeries"\s*:\s*\[', head)
+    is_waterml = _START.match(head) and re.search(rb'"timeSeries"\s*:\s*\[', head)
     return _blocks(name, chunks) if is_waterml else None
 
 
