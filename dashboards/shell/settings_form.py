@@ -93,4 +93,4 @@ def _replay(_: list[int], values: list[Any], ends: list[str | None], scene: dict
         stream = Scene(**scene).moment.stream
         if (live := stream.settings()).changed(changes) == live and not stream.cursor().late:
             raise InputError("these are the live settings. Change at least one.")
-        go(compare=start_replay(stream, changes, *map(_end, ends)).version)
+        go(compare=start_replay(stream, changes, _end(ends[0]), _end(ends[1])).version)

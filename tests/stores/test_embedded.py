@@ -84,7 +84,7 @@ def test_lookup_in_a_large_table_decodes_one_slice(tmp_path, monkeypatch):
         blocks, "from_arrow", lambda data: heights.append((rows := decode(data)).height) or rows
     )
     assert archive.results(1, "t", START, START + timedelta(1), {"word": ["123"]}).height == 1
-    assert heights == [blocks.SLICE_ROWS]
+    assert heights == [512]
 
 
 @pytest.mark.parametrize("name", ["", "..", "../x", "a/b", "a\\b", "/x", "A", "a\n", "x" * 65])

@@ -11,8 +11,10 @@ from vastream.cli.options import (
     Format,
     FormatOption,
     PartitionsOption,
+    SaveOption,
     SetOption,
     StreamArgument,
+    StreamOption,
     changes,
     time_option,
 )
@@ -73,11 +75,8 @@ def detect(
         typer.Option(metavar="DURATION", help="Such as 5m or 6h. Default: 30m, or the saved stream's."),
     ] = None,
     format: FormatOption = Format.table,
-    save: Annotated[bool, typer.Option("--save", help="Store posts and results for vastream serve.")] = False,
-    stream: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="The stream that --save adds to. Default: as the first file."),
-    ] = None,
+    save: SaveOption = False,
+    stream: StreamOption = None,
     assignments: SetOption = None,
     engine: EngineOption = EngineName.local,
     partitions: PartitionsOption = None,
@@ -132,11 +131,9 @@ def simulate(
 @app.command(epilog="Example: vastream events settings")
 def settings(format: FormatOption = Format.table) -> None:
     """List the settings that --set changes, with their defaults."""
-    from vastream.cli.output import write
-    from vastream.tasks.workspace import load_pipeline
+    from vastream.cli import stored
 
-    table = load_pipeline("events").settings.table()
-    write([table], table.schema, format)
+    stored.write_settings("events", format)
 
 
 @app.command(epilog="Example: vastream events why posts earthquake --at 2024-03-04T12:30")

@@ -1,6 +1,6 @@
 """Keeps count of what a command reads, and reports what was set aside."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from vastream.cli.output import csv
@@ -13,7 +13,8 @@ _SHOWN = 5
 class Intake:
     """Passes batches through. With `keep`, the records that were set aside are written there as CSV."""
 
-    def __init__(self, batches: Iterable[Batch], keep: Path | None) -> None:
+    def __init__(self, batches: Iterable[Batch], keep: Path | None, files: Sequence[str] = ()) -> None:
+        self.files = files
         self._batches, self._keep = batches, keep
         self.records = self.rejected = 0
         if keep:

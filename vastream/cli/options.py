@@ -33,6 +33,11 @@ PartitionsOption = Annotated[
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")
 ]
+SaveOption = Annotated[bool, typer.Option("--save", help="Store records and results for vastream serve.")]
+StreamOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The stream that --save adds to. Default: as the first file."),
+]
 StreamArgument = Annotated[str, typer.Argument(metavar="STREAM", help="A name from: vastream streams list")]
 
 

@@ -36,7 +36,7 @@ def intake(
         no_data=no_data or (),
         **flags,
     )
-    return Intake(read_readings(files, format, tell), rejected)
+    return Intake(read_readings(files, format, tell), rejected, files)
 
 
 def write_readings(frames: Iterable[pl.DataFrame], format: Format) -> None:

@@ -1,17 +1,39 @@
 """`vastream rivers ...`: read and analyse the readings of river gauges."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vastream.cli.options import EngineName, EngineOption, Format, FormatOption, SetOption, changes
+from vastream.cli.options import (
+    EngineName,
+    EngineOption,
+    Format,
+    FormatOption,
+    SaveOption,
+    SetOption,
+    StreamArgument,
+    StreamOption,
+    changes,
+    time_option,
+)
 from vastream.cli.reading_flags import reads_gauges
 
 if TYPE_CHECKING:
     from vastream.cli.intake import Intake
 
 app = typer.Typer(help="Which river gauges are faulty or at risk.", no_args_is_help=True)
+
+Stations = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A station list, for the map and so that neighbours count."),
+]
+
+
+class Model(StrEnum):
+    logistic = "logistic"
+    kmeans = "kmeans"
 
 
 @app.command(epilog="Example: vastream rivers read logger.csv --timezone America/Denver --format jsonl")
@@ -27,18 +49,88 @@ def read(intake: "Intake", format: FormatOption = Format.table) -> None:
 @reads_gauges
 def check(
     intake: "Intake",
-    stations: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A station list, so that neighbours can explain a storm."),
-    ] = None,
+    stations: Stations = None,
     format: FormatOption = Format.table,
+    save: SaveOption = False,
+    stream: StreamOption = None,
     assignments: SetOption = None,
     engine: EngineOption = EngineName.local,
 ) -> None:
     """Find the readings that a sensor got wrong: one row for each."""
-    from vastream.cli import faults
+    from vastream.cli.gauges import Analysis
 
-    faults.write_flags(intake, stations, changes(assignments), engine, format)
+    Analysis(intake, stations, changes(assignments), engine, save, stream).write_flags(format)
+
+
+@app.command(epilog="Example: vastream rivers classify gauges.csv --model kmeans --set cluster.k=3")
+@reads_gauges
+def classify(
+    intake: "Intake",
+    model: Annotated[Model, typer.Option(help="A status for each station, or its group.")] = Model.logistic,
+    stations: Stations = None,
+    format: FormatOption = Format.table,
+    save: SaveOption = False,
+    stream: StreamOption = None,
+    assignments: SetOption = None,
+    engine: EngineOption = EngineName.local,
+) -> None:
+    """Say whether each station is normal, faulty, in flood or eutrophic, at its last reading."""
+    from vastream.cli.gauges import Analysis
+
+    Analysis(intake, stations, changes(assignments), engine, save, stream).write_statuses(model, format)
+
+
+@app.command(epilog="Example: vastream rivers export logger --format csv > cleaned.csv")
+def export(
+    stream: StreamArgument,
+    stations: Annotated[
+        list[str] | None, typer.Argument(metavar="[STATION]...", help="Default: all.")
+    ] = None,
+    format: FormatOption = Format.table,
+) -> None:
+    """Print a stored stream's readings with their flags, beside the cleaned values."""
+    from vastream.cli import teaching
+
+    teaching.write_cleaned(stream, stations, format)
+
+
+@app.command(epilog="Example: vastream rivers label logger faulty UPPER --start 2024-05-01 --end 2024-05-03")
+def label(
+    stream: StreamArgument,
+    status: Annotated[str, typer.Argument(metavar="STATUS", help="normal, faulty, flood or eutrophic.")],
+    stations: Annotated[list[str], typer.Argument(metavar="STATION...")],
+    start: Annotated[str, time_option("")],
+    end: Annotated[str, time_option("The label stops before it.")],
+    author: Annotated[str | None, typer.Option(metavar="NAME", help="Default: your login name.")] = None,
+) -> None:
+    """Say what some stations of a stored stream really were, for retraining."""
+    from vastream.cli import teaching
+
+    teaching.label(stream, status, stations, start, end, author)
+
+
+@app.command(epilog="Example: vastream rivers labels logger --format csv > labels.csv")
+def labels(
+    stream: StreamArgument,
+    undo: Annotated[int | None, typer.Option(metavar="NUMBER", help="First take this label back.")] = None,
+    format: FormatOption = Format.table,
+) -> None:
+    """List a stored stream's labels: one row for each station of each."""
+    from vastream.cli import teaching
+
+    teaching.write_labels(stream, undo, format)
+
+
+@app.command(epilog="Example: vastream rivers retrain logger --until 2024-06-01")
+def retrain(
+    stream: StreamArgument,
+    until: Annotated[str | None, time_option("Later labels test the model. Default: train on all.")] = None,
+    engine: EngineOption = EngineName.local,
+) -> None:
+    """Train the logistic model on the labels as a new version, and print its number."""
+    from vastream.cli import teaching
+
+    teaching.retrain(stream, until, engine)
 
 
 @app.command(epilog="Example: vastream rivers simulate --station-list stations.csv --format csv > gauges.csv")
@@ -64,3 +156,11 @@ def simulate(
 
     batches = simulated_gauges.simulate(stations, hours, seed, truth, statuses, station_list)
     readings.write_readings(batches, format)
+
+
+@app.command(epilog="Example: vastream rivers settings")
+def settings(format: FormatOption = Format.table) -> None:
+    """List the settings that --set changes, with their defaults."""
+    from vastream.cli import stored
+
+    stored.write_settings("rivers", format)

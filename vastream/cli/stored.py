@@ -12,6 +12,7 @@ from vastream.core.settings import Settings
 from vastream.engines.steps import open_engine
 from vastream.tasks import refine
 from vastream.tasks.streams import list_streams, open_stream, rejected, status
+from vastream.tasks.workspace import load_pipeline
 
 _STREAMS = pl.Schema(
     {
@@ -40,6 +41,11 @@ def write_streams(format: Format) -> None:
     ]
     if not write([pl.DataFrame(rows, _STREAMS)], _STREAMS, format):
         tell("There is no stream yet. Make one with: vastream events detect FILE --save")
+
+
+def write_settings(pipeline: str, format: Format) -> None:
+    table = load_pipeline(pipeline).settings.table()
+    write([table], table.schema, format)
 
 
 def write_rejected(name: str, format: Format) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from vastream.core.errors import InputError
 
 CONFIG_FILE = "vastream.toml"
-ROLES = ("log", "hot", "archive")
+ROLES = ("log", "hot", "archive", "series")
 FORMS = ("embedded",)
 
 

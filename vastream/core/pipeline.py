@@ -1,7 +1,7 @@
 """What a file in `pipelines/` defines."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Generic, TypeVar
 
@@ -30,6 +30,9 @@ class Demo:
     # Simulated seconds per real second.
     speed: float
     settings: Mapping[str, object]
+    given: Callable[[], Tables] = dict
+    # The name of its stream.
+    stream: str = "demo"
 
 
 @dataclass(frozen=True)
@@ -43,10 +46,17 @@ class Pipeline(Generic[S]):
     key: tuple[str, ...]
     settings: S
     # (window, its records in time order or what `prepare` made of them, state, settings) -> (results, state).
-    # The first state is empty. Windows without records are skipped.
+    # The first state is empty. Windows without records are skipped. The state that it gets also holds the
+    # tables that its version was *given*, such as a station list or a model.
     step: Callable[[Window, Any, Tables, S], tuple[Tables, Tables]]
     # The tables that `step` returns. Each also gets `window_start` and `window_end`.
     results: Mapping[str, pl.Schema]
     demo: Demo | None = None
     # The work that needs no state. It is done for the next window while `step` is busy with this one.
     prepare: Callable[[Dataset[pl.DataFrame], S], Any] = lambda records, settings: records
+    # Further tables that `step` returns, kept in the series store. The first column is what they are read by.
+    series: Mapping[str, pl.Schema] = field(default_factory=dict)
+    # Records that agree in this column share a partition. They are then in the order of `key`, not of time.
+    together: str | None = None
+    # Whether a record may be corrected by a later one with its key. If not, arrival order never matters.
+    revisable: bool = False

@@ -46,6 +46,9 @@ STATIONS = pl.Schema(
     }
 )
 
+# Stamped on the records of a revisable pipeline as they enter a stream.
+RECEIVED = "received"
+
 REJECTED = pl.Schema({"source": pl.String(), "line": pl.Int64(), "reason": pl.String(), "raw": pl.String()})
 
 

@@ -29,12 +29,14 @@ class LocalEngine:
     def __init__(self, partitions: int | None = None) -> None:
         self._partitions = partitions
 
-    def dataset(self, frame: pl.DataFrame) -> "LocalDataset[pl.DataFrame]":
+    def dataset(self, frame: pl.DataFrame, together: str | None = None) -> "LocalDataset[pl.DataFrame]":
         rows = frame.height
         count = self._partitions or max(
             1, min(_CORES, rows // MIN_PARTITION_ROWS), ceil(rows / MAX_PARTITION_ROWS)
         )
         cuts = [rows * index // count for index in range(count + 1)]
+        if together and rows:
+            cuts[1:-1] = frame[together].search_sorted(frame[together].gather(cuts[1:-1]), "left")
         return LocalDataset(count, lambda index: frame[cuts[index] : cuts[index + 1]])
 
 

@@ -34,9 +34,10 @@ def advance(
     state, unsaved, saved_at = None, False, monotonic()
     windows = by_window(stream.archive.records(checkpoint.analysed, until), settings.window)
     saved_state = partial(stream.archive.state, version)
-    for window, results, state in run_steps(stream.pipeline, settings, engine, windows, saved_state):
+    steps = run_steps(stream.pipeline, settings, engine, windows, saved_state, stream.given(version))
+    for window, results, state in steps:
         if window.end > store_from:
-            stream.archive.put_results(version, window.start, results)
+            _store(stream, version, window.start, results)
         checkpoint, unsaved = checkpoint.but(analysed=window.end), True
         if monotonic() - saved_at > CHECKPOINT_SECONDS:
             save_checkpoint(stream, version, checkpoint, state)
@@ -44,6 +45,13 @@ def advance(
         yield window
     if unsaved and state is not None:
         save_checkpoint(stream, version, checkpoint, state)
+
+
+def _store(stream: Stream, version: int, start: datetime, tables: Tables) -> None:
+    # The archive comes last: it lists the window, and readers then expect all of it.
+    if points := {name: tables[name] for name in stream.pipeline.series}:
+        stream.series.put(version, start, points)
+    stream.archive.put_results(version, start, {name: tables[name] for name in tables if name not in points})
 
 
 def save_checkpoint(stream: Stream, version: int, checkpoint: Checkpoint, state: Tables) -> None:
@@ -73,4 +81,10 @@ def archived(stream: Stream, version: int, table: str, start: datetime, end: dat
 
 def result_schema(stream: Stream, table: str) -> pl.Schema:
     time = stream.pipeline.schema["time"]
-    return pl.Schema({**stream.pipeline.results[table], "window_start": time, "window_end": time})
+    return pl.Schema(
+        {
+            **{**stream.pipeline.results, **stream.pipeline.series}[table],
+            "window_start": time,
+            "window_end": time,
+        }
+    )

@@ -1,6 +1,6 @@
 """Windows through a pipeline: the loop that files, replays and the live worker all share."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Protocol
@@ -10,14 +10,14 @@ import polars as pl
 from vastream.core.dataset import Dataset
 from vastream.core.errors import InputError, VastreamError
 from vastream.core.pipeline import Pipeline, S, Tables
-from vastream.core.records import TIME
+from vastream.core.records import RECEIVED, TIME
 from vastream.core.windows import Window
 from vastream.engines.local import LocalEngine
 
 
 class Engine(Protocol):
-    def dataset(self, frame: pl.DataFrame) -> Dataset[pl.DataFrame]:
-        """Cut a frame into partitions, keeping its order."""
+    def dataset(self, frame: pl.DataFrame, together: str | None = None) -> Dataset[pl.DataFrame]:
+        """Cut a frame into partitions, keeping its order, and never within a run of a sorted column."""
 
 
 def open_engine(name: str = "local", partitions: int | None = None) -> Engine:
@@ -32,19 +32,24 @@ def run_steps(
     engine: Engine,
     windows: Iterable[tuple[Window, pl.DataFrame]],
     first_state: Callable[[], Tables] = dict,
+    given: Tables | None = None,
 ) -> Iterator[tuple[Window, Tables, Tables]]:
     """Each window with its results and the state after it. Neither depends on records' order or repeats."""
     state: Tables = {}
 
     def prepare(window: Window, records: pl.DataFrame) -> object:
         with _blamed(pipeline, window):
-            return pipeline.prepare(engine.dataset(_canonical(records, pipeline.key)), settings)
+            order = (
+                [pipeline.together, *pipeline.key, "time"] if pipeline.together else ["time", *pipeline.key]
+            )
+            records = once_each(records, pipeline.key).sort(list(dict.fromkeys(order)))
+            return pipeline.prepare(engine.dataset(records, pipeline.together), settings)
 
     def step(window: Window, prepared: Future[object]) -> tuple[Window, Tables, Tables]:
         nonlocal state
         records = prepared.result()
         with _blamed(pipeline, window):
-            results, state = pipeline.step(window, records, state, settings)
+            results, state = pipeline.step(window, records, {**state, **(given or {})}, settings)
         stamp = {"window_start": pl.lit(window.start, TIME), "window_end": pl.lit(window.end, TIME)}
         return window, {name: table.with_columns(**stamp) for name, table in results.items()}, state
 
@@ -72,10 +77,11 @@ def _blamed(pipeline: Pipeline[S], window: Window) -> Iterator[None]:
         raise VastreamError(f"{where}: {type(error).__name__}: {error}") from error
 
 
-def _canonical(records: pl.DataFrame, key: tuple[str, ...]) -> pl.DataFrame:
-    order = list(dict.fromkeys(["time", *key]))
+def once_each(records: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
+    """One record for each key: the last received where that is stamped, else the earliest."""
     if records.select(key).hash_rows().n_unique() == records.height:
-        return records.sort(order)
-    # Sorting by every column settles which of two differing records with one key is kept.
-    rest = [name for name in records.columns if name not in order]
-    return records.sort([*order, *rest], nulls_last=True).unique(key, keep="first", maintain_order=True)
+        return records
+    # Sorting by every column settles which of two differing records is kept, whatever their order.
+    order = list(dict.fromkeys([*({RECEIVED} & set(records.columns)), "time", *key, *records.columns]))
+    records = records.sort(order, descending=[name == RECEIVED for name in order], nulls_last=True)
+    return records.unique(key, keep="first", maintain_order=True)

@@ -4,15 +4,20 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import count
 from threading import Lock
 from typing import Any, Literal, TypeVar
+from uuid import uuid4
+
+import polars as pl
+from pydantic import Field
 
 from vastream.core.errors import InputError
-from vastream.core.pipeline import Pipeline
+from vastream.core.pipeline import Pipeline, Tables
 from vastream.core.settings import Settings
 from vastream.engines.cursor import Cursor, Document
-from vastream.stores.protocols import DAWN, Archive, Busy, Hot, Log
+from vastream.stores.protocols import DAWN, Archive, Busy, Hot, Log, Series
 
 D = TypeVar("D", bound=Document)
 
@@ -35,6 +40,8 @@ class StoredVersion(Document):
     number: int
     # Every setting, by its dotted key, so that a new default does not change an old version.
     settings: dict[str, Any]
+    # The archive's key of each table that it is given.
+    given: dict[str, str] = Field(default_factory=dict)
     parent: int | None = None
     created: datetime
     start: datetime | None = None
@@ -74,6 +81,7 @@ class Stream:
     log: Log
     hot: Hot
     archive: Archive
+    series: Series
 
     def read(self, key: str, kind: type[D]) -> D:
         """A document, or its defaults if it was never written."""
@@ -115,6 +123,26 @@ class Stream:
         stored, defaults = self.version(version or self.live()).settings, self.pipeline.settings
         return defaults.changed({key: stored[key] for key in flat(defaults) if key in stored})
 
+    def given(self, version: int | None = None) -> Tables:
+        """The tables that a version is given, by default the live one."""
+        keys = self.version(version or self.live()).given
+        return {name: _kept(self.archive.table, key) for name, key in keys.items()}
+
+    def giving(self, tables: Tables | None) -> dict[str, str]:
+        """Store tables, and give the keys of the live version's tables with these in their place."""
+        keys, live = dict(self.version(self.live()).given), self.given()
+        for name, table in (tables or {}).items():
+            if name not in live or not table.equals(live[name]):
+                keys[name] = uuid4().hex
+                self.archive.put_table(keys[name], table)
+        return keys
+
+    def forget(self, version: int) -> None:
+        """Delete a version's results and state."""
+        self.archive.drop(version)
+        if self.pipeline.series:
+            self.series.drop(version)
+
     def turn(self) -> AbstractContextManager[object]:
         """The right to move the cursor, the live pointer and the live version's checkpoint."""
         return self.archive.lock("turn", _DAY)
@@ -126,6 +154,11 @@ class Stream:
                 return False
         except Busy:
             return True
+
+
+@lru_cache(maxsize=32)
+def _kept(read: Callable[[str], pl.DataFrame], key: str) -> pl.DataFrame:
+    return read(key)
 
 
 def flat(settings: Settings) -> dict[str, Any]:

@@ -17,12 +17,17 @@ OnProgress = Callable[[float], object]
 
 
 def new_version(
-    stream: Stream, settings: StreamSettings, start: datetime | None = None, end: datetime | None = None
+    stream: Stream,
+    settings: StreamSettings,
+    given: dict[str, str],
+    start: datetime | None = None,
+    end: datetime | None = None,
 ) -> tuple[int, ExitStack]:
     """A new version's number, and a context to fill it in. Failing inside that leaves no result behind."""
     draft = StoredVersion(
         number=0,
         settings=flat(settings),
+        given=given,
         parent=stream.live(),
         created=now(),
         start=start,
@@ -43,7 +48,7 @@ def _filling(stream: Stream, version: int) -> Iterator[None]:
         except BaseException as error:
             stopped = isinstance(error, CancelledError | KeyboardInterrupt)
             stream.update_version(version, state="cancelled" if stopped else "failed")
-            stream.archive.drop(version)
+            stream.forget(version)
             raise
         stream.update_version(version, state="ready")
 

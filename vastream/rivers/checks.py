@@ -1,6 +1,9 @@
 """Flags the readings that a sensor got wrong. Each is judged when it arrives, from what came before it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import NamedTuple
 
 import polars as pl
 
@@ -21,6 +24,16 @@ FLAGS = pl.Schema(
         "test": pl.String(),
     }
 )
+# `stillness` is how unlikely, in nats, the series' present run of one value is.
+VETTED = pl.Schema(
+    {
+        **dict.fromkeys(SERIES, pl.String()),
+        "time": TIME,
+        **dict.fromkeys(("value", "usual_interval", "stillness"), pl.Float64()),
+        "failed": pl.Boolean(),
+    }
+)
+_MENDED = pl.Schema({**FLAGS, "mended": pl.Float64()})
 # Of several tests that a reading fails, the first is reported.
 TESTS = {
     "range": "fail",
@@ -29,13 +42,17 @@ TESTS = {
     "rate": "suspect",
     "residual": "suspect",
     "gap": "suspect",
+    "drift": "suspect",
 }
+_WEATHER_CAN_CAUSE = ("rate", "residual", "drift")
 
 # A series is not judged against its habits before it has this many readings.
 _WARM_UP = 16
 # Between readings further apart than this, a whole flood can come and go.
 _MAX_INTERVAL_SECONDS = 2 * 3_600
 _FEWEST_REPEATS = 8
+# At the least, however restless a series is.
+_CHANCE_OF_A_REPEAT = 0.02
 # This many sensors of a sonde that jump together, or stand still together, show that it was handled.
 _SENSORS, _HELD_REPEATS = 3, 2
 # Shares of the `jump` setting: for a jump with others, for one after standing still, and for muddy water.
@@ -44,45 +61,55 @@ _TOGETHER, _AFTER_HOLD, _MUDDY = 0.4, 0.25, 0.4
 _RETURN = 0.3
 
 
+class Examined(NamedTuple):
+    """What a station's own readings say, before its neighbours are heard."""
+
+    # Of `VETTED`.
+    readings: pl.DataFrame
+    # Of `FLAGS`, each with the `mended` value of a spike. A spike is known only by the reading after it,
+    # so it may be the last reading of an earlier window.
+    flags: pl.DataFrame
+    signs: pl.DataFrame
+    habits: pl.DataFrame
+
+
 @dataclass(frozen=True)
-class CheckState:
-    """A row for each series, and two at most for each station."""
+class Examine:
+    """The sketch of the checks. A station's readings must share a partition, and follow its `habits`."""
 
-    series: pl.DataFrame = field(default_factory=MEMORY.to_frame)
-    signs: pl.DataFrame = field(default_factory=storms.SIGNS.to_frame)
+    habits: pl.DataFrame
+    settings: CheckSettings
+
+    def create(self, readings: pl.DataFrame) -> Examined:
+        possible = pl.col("value").is_between(limit("low"), limit("high"))
+        readings = readings.select(*SERIES, "time", "value", possible=possible & pl.col("value").is_finite())
+        rows, habits = with_habits(readings.filter("possible"), self.habits, self.settings.half_life)
+        rows = _tested(
+            rows.with_columns(map(limit, ("tolerance", "share", "kind", "rests_within"))), self.settings
+        )
+        impossible = readings.filter(~pl.col("possible")).with_columns(failed=True)
+        midway = (pl.col("last_value") - pl.col("change_1") + pl.col("value")) / 2
+        failed = {test: rows.filter(test) for test in TESTS if test in rows.schema} | {"range": impossible}
+        failed["spike"] = failed["spike"].with_columns(time="last_time", value="last_value", mended=midway)
+        flags = [
+            each.with_columns(flag=pl.lit(TESTS[test]), test=pl.lit(test)) for test, each in failed.items()
+        ]
+        vetted = [rows.with_columns(failed="flat"), impossible]
+        return Examined(_as(VETTED, vetted), _as(_MENDED, flags), storms.signs_of_storms(rows), habits)
+
+    def combine(self, results: Sequence[Examined]) -> Examined:
+        zero = Examined(*(schema.to_frame() for schema in (VETTED, _MENDED, storms.SIGNS, MEMORY)))
+        return Examined(*(pl.concat(each, rechunk=True) for each in zip(zero, *results, strict=True)))
 
 
-def check(
-    readings: pl.DataFrame, state: CheckState, neighbours: pl.DataFrame, settings: CheckSettings
-) -> tuple[pl.DataFrame, CheckState]:
-    """`FLAGS` for readings that are later than all before them, and the state after these.
-
-    A spike is known only by the reading after it, so a flag may be for the last reading of an earlier call.
-    `settled` leaves one flag for each.
-    """
-    possible = pl.col("value").is_between(limit("low"), limit("high"))
-    rows, memory = with_habits(readings.filter(possible), state.series, settings.half_life)
-    rows = rows.with_columns(map(limit, ("tolerance", "share", "kind", "rests_within")))
-    signs = pl.concat([state.signs, storms.signs_of_storms(rows)])
-    rows = _tested(rows.filter(pl.col("kind") != "rain", pl.col("known") >= _WARM_UP), settings)
-
-    jumps = rows.filter(pl.col("rate") | pl.col("residual"), ~pl.col("spike"))
-    jumps = jumps.join(
-        storms.explained(jumps, signs, neighbours, settings.travel), ["station", "time"], "anti"
-    )
-    failed = {
-        "range": readings.filter(~possible),
-        "spike": rows.filter("spike").with_columns(time="last_time", value="last_value"),
-        "flat": rows.filter("flat"),
-        "rate": jumps.filter("rate"),
-        "residual": jumps.filter("residual"),
-        "gap": rows.filter("gap"),
-    }
-    flags = [
-        each.with_columns(flag=pl.lit(TESTS[test]), test=pl.lit(test)).select(FLAGS.names())
-        for test, each in failed.items()
-    ]
-    return settled(pl.concat(flags)), CheckState(memory, storms.latest(signs))
+def unexplained(
+    flags: pl.DataFrame, signs: pl.DataFrame, neighbours: pl.DataFrame, travel: timedelta
+) -> pl.DataFrame:
+    """Without the jumps and departures that a storm explains."""
+    doubtful = pl.col("test").is_in(_WEATHER_CAN_CAUSE)
+    jumps = flags.filter(doubtful)
+    explained = storms.explained(jumps, signs, neighbours, travel)
+    return pl.concat([flags.filter(~doubtful), jumps.join(explained, ["station", "time"], "anti")])
 
 
 def settled(flags: pl.DataFrame) -> pl.DataFrame:
@@ -94,12 +121,13 @@ def settled(flags: pl.DataFrame) -> pl.DataFrame:
 
 
 def _tested(rows: pl.DataFrame, settings: CheckSettings) -> pl.DataFrame:
-    """With a column for each test but `range`. That of `spike` is about the reading before."""
+    """With `stillness`, and a column for each test made here. That of `spike` is about the reading before."""
     surprise, change, earlier = pl.col("surprise"), pl.col("change"), pl.col("change_1")
+    judged = (pl.col("kind") != "rain") & (pl.col("known") >= _WARM_UP)
     sonde = pl.col("kind") == "quality"
 
     def at_station(seen: pl.Expr) -> pl.Expr:
-        return seen.fill_null(False).sum().over("station", "time")
+        return (judged & seen).fill_null(False).sum().over("station", "time")
 
     gap = pl.col("interval") > settings.gap * pl.col("usual_interval")
     close = pl.col("interval") <= _MAX_INTERVAL_SECONDS
@@ -130,4 +158,17 @@ def _tested(rows: pl.DataFrame, settings: CheckSettings) -> pl.DataFrame:
         ),
         "gap": gap,
     }
-    return rows.with_columns(**{name: test.fill_null(False) for name, test in tests.items()})
+    chance = (pl.col("usual_repeats") / (1 + pl.col("usual_repeats"))).clip(_CHANCE_OF_A_REPEAT)
+    rows = rows.with_columns(
+        **{name: (judged & test).fill_null(False) for name, test in tests.items()},
+        stillness=pl.when(judged & ~resting & (pl.col("run_count") >= _FEWEST_REPEATS)).then(
+            pl.col("repeats") * -chance.log()
+        ),
+    )
+    # The return from a spike is no jump of its own.
+    return rows.with_columns(pl.col("rate", "residual") & ~pl.col("spike"))
+
+
+def _as(schema: pl.Schema, frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    present = [each.select(name for name in schema if name in each.schema) for each in frames]
+    return pl.concat([schema.to_frame(), *present], how="diagonal")

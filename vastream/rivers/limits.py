@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
+
+from vastream.rivers.arrays import Floats, Ints
+from vastream.rivers.attributes import ATTRIBUTES
 
 
 @dataclass(frozen=True)
@@ -52,3 +56,8 @@ def limit(name: str) -> pl.Expr:
 def matters(size: pl.Expr, level: pl.Expr) -> pl.Expr:
     """Whether a change is beyond a row's `tolerance` and `share`."""
     return size.abs() > pl.max_horizontal("tolerance", pl.col("share") * level.abs())
+
+
+def limits_of(attributes: Ints, name: str) -> Floats:
+    """One of `Limits`, for positions among `ATTRIBUTES`, where -1 is an unknown one."""
+    return np.array([getattr(each, name) for each in (*map(LIMITS.get, ATTRIBUTES), _UNKNOWN)])[attributes]

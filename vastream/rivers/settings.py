@@ -1,8 +1,16 @@
-"""The settings of the checks. None is in an attribute's unit, so all suit any gauge."""
+"""The settings of the rivers pipeline. None is in an attribute's unit, so all suit any gauge."""
 
 from datetime import timedelta
 
-from vastream.core.settings import Duration, Settings, setting
+from pydantic import field_validator
+
+from vastream.core.settings import Duration, Names, Settings, StreamSettings, setting
+from vastream.rivers.attributes import ATTRIBUTES
+from vastream.rivers.statuses import FEATURES
+
+# Stations are classified at this step.
+TICK = timedelta(minutes=15)
+MAX_CLUSTERS = 8
 
 
 class CheckSettings(Settings):
@@ -25,6 +33,14 @@ class CheckSettings(Settings):
     gap: float = setting(
         4.5, "Gap", "A gap is this many times a series' usual interval.", unit="×", ge=1.5, le=10_000
     )
+    drift: float = setting(
+        20.0,
+        "Drift",
+        "A sensor has drifted when it alone is this many usual misses from all its forecasts.",
+        unit="×",
+        ge=2,
+        le=10_000,
+    )
     half_life: int = setting(
         192,
         "Half-life",
@@ -45,5 +61,47 @@ class CheckSettings(Settings):
     )
 
 
-class RiverSettings(Settings):
+class RepairSettings(Settings):
+    longest: Duration = setting(
+        timedelta(hours=2),
+        "Longest fill",
+        "The last sound value stands in for missing and failed ones for this long.",
+        ge=timedelta(0),
+        le=timedelta(days=1),
+    )
+
+
+class ClusterSettings(Settings):
+    k: int = setting(4, "Clusters", "The number of groups that k-means makes.", ge=2, le=MAX_CLUSTERS)
+    features: Names = setting(
+        ("water_temperature", "discharge", "gage_height", "ph", "oxygen", "nitrogen", "phosphorus"),
+        "Cluster by",
+        "The attributes and features by which stations are grouped.",
+    )
+
+    @field_validator("features")
+    @classmethod
+    def _known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if not names or set(names) - {*ATTRIBUTES, *FEATURES}:
+            raise ValueError(f"name some of {', '.join([*ATTRIBUTES, *FEATURES])}")
+        return tuple(dict.fromkeys(names))
+
+
+class RiverSettings(StreamSettings):
+    window: Duration = setting(
+        TICK,
+        "Window",
+        "Readings are analysed, and the map steps, in windows of this length.",
+        ge=TICK,
+        le=timedelta(days=366),
+    )
     check: CheckSettings = CheckSettings()
+    repair: RepairSettings = RepairSettings()
+    cluster: ClusterSettings = ClusterSettings()
+
+    @field_validator("window")
+    @classmethod
+    def _whole_ticks(cls, window: timedelta) -> timedelta:
+        if window % TICK:
+            raise ValueError("choose a multiple of 15m")
+        return window

@@ -1,6 +1,6 @@
 """Tells a jump that the river made from one that the sensor made, by rain and by rises at other gauges."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import polars as pl
 
@@ -27,8 +27,13 @@ def signs_of_storms(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.filter(rain | ((pl.col("kind") == "level") & rising)).select("station", "time", rain=rain)
 
 
-def latest(signs: pl.DataFrame) -> pl.DataFrame:
-    return signs.group_by("station", "rain").agg(pl.max("time")).select(SIGNS.names())
+def latest(signs: pl.DataFrame, since: datetime) -> pl.DataFrame:
+    return (
+        signs.filter(pl.col("time") >= since)
+        .group_by("station", "rain")
+        .agg(pl.max("time"))
+        .select(SIGNS.names())
+    )
 
 
 def explained(

@@ -10,7 +10,8 @@ from vastream.core.errors import InputError
 from vastream.stores.embedded.archive import FILE, EmbeddedArchive
 from vastream.stores.embedded.hot import EmbeddedHot
 from vastream.stores.embedded.log import EmbeddedLog
-from vastream.stores.protocols import Archive, Hot, Log
+from vastream.stores.embedded.series import EmbeddedSeries
+from vastream.stores.protocols import Archive, Hot, Log, Series
 
 # Safe as a folder on any file system, and as a topic or key on any server.
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
@@ -20,6 +21,7 @@ class Stores(NamedTuple):
     log: Log
     hot: Hot
     archive: Archive
+    series: Series
 
 
 def stream_names() -> list[str]:
@@ -45,4 +47,4 @@ def _streams() -> Path:
 @lru_cache(maxsize=16)
 def _embedded(folder: Path) -> Stores:
     """Kept, so that each click on a page finds its connections open."""
-    return Stores(EmbeddedLog(folder), EmbeddedHot(folder), EmbeddedArchive(folder))
+    return Stores(EmbeddedLog(folder), EmbeddedHot(folder), EmbeddedArchive(folder), EmbeddedSeries(folder))

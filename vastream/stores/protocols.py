@@ -108,6 +108,11 @@ class Archive(Protocol):
 
     def state(self, version: int) -> Tables: ...
 
+    def put_table(self, key: str, table: pl.DataFrame) -> None:
+        """Keep a table that versions are given, such as a model, for good."""
+
+    def table(self, key: str) -> pl.DataFrame: ...
+
     def drop(self, version: int) -> None:
         """Forget a version's results and state."""
 
@@ -116,6 +121,20 @@ class Archive(Protocol):
 
         Raises `Busy` after `wait` seconds.
         """
+
+
+class Series(Protocol):
+    """Results that are read as histories: of a few subjects, such as stations, over many windows."""
+
+    def put(self, version: int, start: datetime, tables: Tables) -> None:
+        """Store a window's points, in place of any stored for it before. The first column is the subject."""
+
+    def points(
+        self, version: int, table: str, start: datetime, end: datetime, where: Where
+    ) -> pl.DataFrame | None:
+        """As `Archive.results`, but quick for a few subjects however many windows the range has."""
+
+    def drop(self, version: int) -> None: ...
 
 
 def matching(rows: pl.DataFrame, where: Where) -> pl.DataFrame:

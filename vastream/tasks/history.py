@@ -9,6 +9,7 @@ import polars as pl
 from vastream.core.errors import InputError, VastreamError
 from vastream.core.windows import Window
 from vastream.engines.runs import result_schema
+from vastream.engines.steps import once_each
 from vastream.engines.stream import Stream
 from vastream.stores.protocols import DAWN, DUSK, HOT_WINDOWS, Where, matching
 
@@ -39,17 +40,17 @@ def results(
 
     `where` gives the values wanted of some columns. In a large table, the first column is the fast one.
     """
-    if table not in stream.pipeline.results:
-        raise InputError(
-            f'there is no table "{table}". The tables are: {", ".join(stream.pipeline.results)}.'
-        )
+    if table not in (known := [*stream.pipeline.results, *stream.pipeline.series]):
+        raise InputError(f'there is no table "{table}". The tables are: {", ".join(known)}.')
     schema, start, end, where = result_schema(stream, table), start or DAWN, end or DUSK, where or {}
     if unknown := {*where, *(columns or ())} - set(schema):
         raise InputError(f'table {table} has no column "{min(unknown)}". It has: {", ".join(schema)}.')
-    rows = _hot(stream, version, table, start, end)
-    rows = (
-        stream.archive.results(version, table, start, end, where) if rows is None else matching(rows, where)
-    )
+    if table in stream.pipeline.series:
+        rows = stream.series.points(version, table, start, end, where)
+    elif (rows := _hot(stream, version, table, start, end)) is not None:
+        rows = matching(rows, where)
+    else:
+        rows = stream.archive.results(version, table, start, end, where)
     if rows is None or rows.schema != schema:
         # Stored before the pipeline gained a column, perhaps.
         rows = pl.concat([schema.to_frame(), *([] if rows is None else [rows])], how="diagonal_relaxed")
@@ -64,7 +65,9 @@ def records(
     Records with the same key and time are given once.
     """
     for block in stream.archive.records(start or DAWN, end or DUSK):
-        yield block.unique({"time", *stream.pipeline.key}, keep="first", maintain_order=True)
+        yield once_each(block, list(dict.fromkeys(["time", *stream.pipeline.key]))).sort(
+            "time", maintain_order=True
+        )
 
 
 def _hot(stream: Stream, version: int, table: str, start: datetime, end: datetime) -> pl.DataFrame | None:

@@ -6,10 +6,11 @@ from datetime import timedelta
 import polars as pl
 
 from vastream.core.errors import InputError
-from vastream.core.records import REJECTED, Batch
+from vastream.core.pipeline import Tables
+from vastream.core.records import RECEIVED, REJECTED, TIME, Batch
 from vastream.engines.runs import warm_hot
 from vastream.engines.spool import Spool, time_range
-from vastream.engines.steps import Engine, open_engine
+from vastream.engines.steps import Engine, once_each, open_engine
 from vastream.engines.stream import Live, Stream, flat, now
 from vastream.engines.versions import OnProgress, fill, new_version, point
 from vastream.stores.protocols import DAWN, DUSK, KEPT_REJECTED
@@ -35,11 +36,12 @@ def import_records(
     changes: Mapping[str, object] | None = None,
     progress: OnProgress | None = None,
     engine: Engine | None = None,
+    given: Tables | None = None,
 ) -> int:
     """Archive records of any order and age, and analyse the whole stream to its last window.
 
-    Gives the version that is then live, which has the live settings with `changes`. Nothing is stored until
-    every batch has been read, and records that the stream already has are skipped.
+    Gives the version that is then live, which is as the live one with `changes` and the `given` tables.
+    Nothing is stored until every batch has been read, and records that the stream already has are skipped.
     """
     stream.settings().changed(changes or {})
     with Spool() as spool:
@@ -53,15 +55,22 @@ def import_records(
                 progress(0.0)
         with stream.turn():
             stream.archive.append("cursor", _additions(stream, spool.drain(), rejected, unkept))
-            return _analyse_all(stream, changes or {}, progress, engine or open_engine())
+            return _analyse_all(
+                stream, changes or {}, stream.giving(given), progress, engine or open_engine()
+            )
 
 
 def start_import(
-    stream: Stream, batches: Iterable[Batch], changes: Mapping[str, object] | None = None
+    stream: Stream,
+    batches: Iterable[Batch],
+    changes: Mapping[str, object] | None = None,
+    given: Tables | None = None,
 ) -> Job:
     """`import_records` in the background. Bad settings are refused at once."""
     stream.settings().changed(changes or {})
-    return start_job(stream, "import", None, lambda told: import_records(stream, batches, changes, told))
+    return start_job(
+        stream, "import", None, lambda told: import_records(stream, batches, changes, told, given=given)
+    )
 
 
 def _conformed(stream: Stream, batch: Batch) -> Batch:
@@ -79,7 +88,16 @@ def _conformed(stream: Stream, batch: Batch) -> Batch:
             raw=pl.struct(pl.exclude("time")).struct.json_encode(),
         )
         records, rejected = records.filter(timed), pl.concat([rejected, untimed], how="diagonal")
+    if stream.pipeline.revisable:
+        records = _stamped(records, stream.pipeline.key)
     return Batch(records, rejected.with_columns(pl.col("raw").str.head(MAX_RAW_CHARACTERS)))
+
+
+def _stamped(records: pl.DataFrame, key: tuple[str, ...]) -> pl.DataFrame:
+    received = pl.lit(now(), TIME)
+    if records.select(key).hash_rows().n_unique() < records.height:
+        received += pl.duration(microseconds=pl.int_range(pl.len()).over(key))
+    return records.with_columns(received.alias(RECEIVED))
 
 
 def _additions(
@@ -108,29 +126,33 @@ def _additions(
 
 def _unseen(stream: Stream, records: pl.DataFrame) -> pl.DataFrame:
     identity = list(dict.fromkeys(["time", *stream.pipeline.key]))
-    if records.select(identity).is_duplicated().any():
-        # Of two that differ, keep the one that the analysis would.
-        records = records.sort(records.columns, nulls_last=True).unique(identity, keep="first")
+    # A record that may be revised is new if anything in it differs from the one that stands.
+    same = stream.pipeline.schema.names() if stream.pipeline.revisable else identity
+    records = once_each(records, identity)
     first, last = time_range(records)
     for known in stream.archive.records(first, last + timedelta(microseconds=1)):
-        records = records.join(known.select(identity), identity, "anti", nulls_equal=True)
+        records = records.join(once_each(known, identity).select(same), same, "anti", nulls_equal=True)
     return records
 
 
 def _analyse_all(
-    stream: Stream, changes: Mapping[str, object], progress: OnProgress | None, engine: Engine
+    stream: Stream,
+    changes: Mapping[str, object],
+    given: dict[str, str],
+    progress: OnProgress | None,
+    engine: Engine,
 ) -> int:
     live, cursor = stream.read("live", Live), stream.cursor()
     settings, checkpoint = stream.settings().changed(changes), stream.checkpoint(live.version)
     unused = not stream.archive.windows(live.version, DAWN, DUSK, last=1)
     if unused:
-        stream.update_version(live.version, settings=flat(settings))
+        stream.update_version(live.version, settings=flat(settings), given=given)
     missed_nothing = checkpoint.analysed == DAWN or (checkpoint.epoch == cursor.epoch and not cursor.late)
-    if missed_nothing and settings == stream.settings():
+    if missed_nothing and (settings, given) == (stream.settings(), stream.version(live.version).given):
         fill(stream, live.version, engine, progress)
         warm_hot(stream, live.version)
         return live.version
-    version, filling = new_version(stream, settings)
+    version, filling = new_version(stream, settings, given)
     with filling:
         fill(stream, version, engine, progress)
     point(stream, Live(version=version, earlier=(*live.earlier, live.version)))

@@ -45,12 +45,15 @@ def run_workers(stop: Event) -> None:
         worker.join()
 
 
-def demo_stream(pipeline: str, name: str = "demo") -> Stream:
+def demo_stream(pipeline: str) -> Stream:
     """The stream for a pipeline's demo, made if need be, and marked as simulated."""
     demo = load_pipeline(pipeline).demo
     if demo is None:
         raise InputError(f"the {pipeline} pipeline has no demo.")
-    return open_stream(name, pipeline, create=True, simulated=True, changes=demo.settings)
+    stream = open_stream(demo.stream, pipeline, create=True, simulated=True, changes=demo.settings)
+    if not stream.cursor().records:
+        stream.update_version(1, given=stream.giving(demo.given()))
+    return stream
 
 
 def play_demo(stream: Stream, stop: Event) -> None:

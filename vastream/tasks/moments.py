@@ -9,6 +9,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import polars as pl
 
+from vastream.core.pipeline import Tables
 from vastream.core.windows import Window
 from vastream.stores.protocols import DAWN
 from vastream.tasks.history import results
@@ -39,6 +40,10 @@ class Moment:
     edition: str
     version: int
     window: Window
+
+    @property
+    def given(self) -> Tables:
+        return _given(self.stream.name, self.edition, self.version)
 
     def at(self, time: datetime) -> "Moment":
         return replace(self, window=Window.containing(time, self.settings.window))
@@ -80,6 +85,11 @@ def locate(timeline: pl.DataFrame, time: datetime | None, *, arriving: bool) -> 
 def _opened(stream: str, edition: str, version: int) -> tuple[Stream, Any]:
     opened = open_stream(stream)
     return opened, opened.settings(version)
+
+
+@kept
+def _given(stream: str, edition: str, version: int) -> Tables:
+    return open_stream(stream).given(version)
 
 
 @kept

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from vastream.core.errors import InputError, VastreamError
+from vastream.core.pipeline import Tables
 from vastream.core.settings import StreamSettings
 from vastream.core.windows import Window
 from vastream.engines.cursor import MAX_SOURCES
@@ -25,6 +26,8 @@ WARM_UP_WINDOWS = 96
 class Version:
     number: int
     settings: Any
+    # For each table that it is given, a key that differs when the table does.
+    given: dict[str, str]
     parent: int | None
     created: datetime
     # The range that was replayed. None is an open side.
@@ -52,17 +55,25 @@ def replay(
     end: datetime | None = None,
     progress: OnProgress | None = None,
     engine: Engine | None = None,
+    given: Tables | None = None,
 ) -> int:
-    """Analyse the closed windows that touch a range as a new version: the live one with `changes`."""
-    _, work = _plan_replay(stream, changes, start, end, engine or open_engine())
+    """Analyse the closed windows that touch a range as a new version: the live one with `changes`.
+
+    Tables that are `given` take the place of the live version's.
+    """
+    _, work = _plan_replay(stream, changes, given, start, end, engine or open_engine())
     return work(progress)
 
 
 def start_replay(
-    stream: Stream, changes: Mapping[str, object], start: datetime | None = None, end: datetime | None = None
+    stream: Stream,
+    changes: Mapping[str, object],
+    start: datetime | None = None,
+    end: datetime | None = None,
+    given: Tables | None = None,
 ) -> Job:
     """`replay` in the background. Bad settings and an empty range are refused at once."""
-    return start_job(stream, "replay", *_plan_replay(stream, changes, start, end, open_engine()))
+    return start_job(stream, "replay", *_plan_replay(stream, changes, given, start, end, open_engine()))
 
 
 def promote(
@@ -116,12 +127,13 @@ def discard(stream: Stream, version: int) -> None:
         if version == stream.live():
             raise InputError(f"version {version} is live. Promote another or roll back first.")
         stream.update_version(version, state="discarded")
-        stream.archive.drop(version)
+        stream.forget(version)
 
 
 def _plan_replay(
     stream: Stream,
     changes: Mapping[str, object],
+    given: Tables | None,
     start: datetime | None,
     end: datetime | None,
     engine: Engine,
@@ -144,7 +156,7 @@ def _plan_replay(
             "no window of that range has closed yet. Choose an earlier range or a shorter window."
         )
     warm_from = _warm_up_start(stream, settings, since)
-    version, filling = new_version(stream, settings, start, end)
+    version, filling = new_version(stream, settings, stream.giving(given), start, end)
 
     def work(progress: OnProgress | None) -> int:
         with filling:

@@ -38,7 +38,7 @@ class Status:
     # A worker has taken records from the log within the idle time.
     arriving: bool
     error: str | None
-    # Changes when results, versions or the error do, but not with the counts alone.
+    # Changes when results, versions, labels or the error do, but not with the counts alone.
     revision: str
     # Changes when a stored window's results may have, but not with a new window.
     edition: str
@@ -118,7 +118,7 @@ def status(stream: Stream) -> Status:
         worker_alive=alive,
         arriving=alive and cursor.streaming and now() - (cursor.active or DAWN) < settings.idle,
         error=error,
-        revision=_digest(version, newest, error, stored),
+        revision=_digest(version, newest, error, stored, stream.archive.document("labelled")),
         edition=_digest(stored),
     )
 

@@ -21,8 +21,10 @@ CREATE TABLE documents (key TEXT PRIMARY KEY, document TEXT) WITHOUT ROWID;
 CREATE TABLE rejected (id INTEGER PRIMARY KEY, source TEXT, line INT, reason TEXT, raw TEXT);
 CREATE TABLE windows (version INT, start INT, PRIMARY KEY (version, start)) WITHOUT ROWID;
 CREATE TABLE states (version INT, name TEXT, data BLOB, PRIMARY KEY (version, name));
+CREATE TABLE given (key TEXT PRIMARY KEY, data BLOB);
 {blocks.SCHEMA}
 """
+_SLICING = blocks.Slicing(above=8_192, rows=512)
 _WRITE = "REPLACE INTO documents VALUES (?, ?)"
 
 
@@ -78,7 +80,7 @@ class EmbeddedArchive:
             for name, table in tables.items():
                 if not new:
                     blocks.remove_results(db, f"{version}/{name}", micros(start))
-                blocks.add_results(db, f"{version}/{name}", table)
+                blocks.add_results(db, f"{version}/{name}", table, _SLICING)
 
     def windows(
         self, version: int, start: datetime, end: datetime, last: int | None = None
@@ -106,6 +108,14 @@ class EmbeddedArchive:
         with self._db.reading() as db:
             found = db.execute("SELECT name, data FROM states WHERE version = ?", [version])
             return {name: from_arrow([data]) for name, data in found}
+
+    def put_table(self, key: str, table: pl.DataFrame) -> None:
+        with self._db.writing() as db:
+            db.execute("REPLACE INTO given VALUES (?, ?)", (key, to_arrow(table)))
+
+    def table(self, key: str) -> pl.DataFrame:
+        with self._db.reading() as db:
+            return from_arrow(db.execute("SELECT data FROM given WHERE key = ?", [key]).fetchone())
 
     def drop(self, version: int) -> None:
         with self._db.writing() as db:

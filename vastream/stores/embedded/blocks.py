@@ -1,4 +1,4 @@
-"""How the archive lays rows out in blocks, so that a read decodes few blocks and few rows it does not want.
+"""How a store lays rows out in blocks, so that a read decodes few blocks and few rows it does not want.
 
 Small blocks are merged as they gather, `FAN_IN` of one level into one of the next, until they are full.
 """
@@ -6,6 +6,7 @@ Small blocks are merged as they gather, `FAN_IN` of one level into one of the ne
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Mapping
 from sqlite3 import Connection
+from typing import NamedTuple
 
 import polars as pl
 
@@ -23,12 +24,18 @@ CREATE INDEX by_level ON blocks (shelf, level) WHERE level IS NOT NULL
 FAN_IN = 8
 FULL_RECORDS, MAX_RECORDS = 4_096, 32_768
 FULL_RESULT_BYTES = 128_000
-LARGE_TABLE_ROWS, SLICE_ROWS = 8_192, 512
 
 _INSERT = "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
 _OVERLAP = "FROM blocks INDEXED BY by_last WHERE shelf = ? AND last >= ? AND first < ?"
 _ROW = "_row"
 _HOUR = 3_600_000_000
+
+
+class Slicing(NamedTuple):
+    """A table of more than `above` rows is sorted by its first column and cut into slices."""
+
+    above: int
+    rows: int
 
 
 def add_records(db: Connection, records: pl.DataFrame, level: int = 0) -> None:
@@ -56,15 +63,15 @@ def read_records(db: Connection, start: int, end: int) -> tuple[pl.DataFrame, in
     return (_within(from_parquet(blocks), "time", start, end).sort("time") if blocks else pl.DataFrame()), end
 
 
-def add_results(db: Connection, shelf: str, table: pl.DataFrame) -> None:
+def add_results(db: Connection, shelf: str, table: pl.DataFrame, slicing: Slicing) -> None:
     """Add one window's rows."""
     table = table.with_row_index(_ROW)
     key = table.columns[1]
-    if table.height > LARGE_TABLE_ROWS and table[key].dtype == pl.String and not table[key].has_nulls():
+    if table.height > slicing.above and table[key].dtype == pl.String and not table[key].has_nulls():
         table, start = table.sort(key), table["window_start"].to_physical()[0]
-        slices = table.group_by(pl.int_range(pl.len()).alias("_slice") // SLICE_ROWS, maintain_order=True)
+        slices = table.group_by(pl.int_range(pl.len()).alias("_slice") // slicing.rows, maintain_order=True)
         bounds = slices.agg(_rows=pl.len(), _low=pl.first(key), _high=pl.last(key)).iter_rows()
-        for (_, rows, low, high), data in zip(bounds, to_arrow_slices(table, SLICE_ROWS), strict=True):
+        for (_, rows, low, high), data in zip(bounds, to_arrow_slices(table, slicing.rows), strict=True):
             db.execute(_INSERT, (shelf, start, start, rows, None, f"{key}={low}", f"{key}={high}", data))
     else:
         _add_whole(db, shelf, table, 0)

@@ -1,0 +1,68 @@
+"""The work behind `vastream rivers check` and `classify`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from vastream.cli.intake import Intake
+from vastream.cli.options import Format
+from vastream.cli.output import write
+from vastream.cli.terminal import show_fraction, tell
+from vastream.core.errors import InputError
+from vastream.engines.steps import open_engine
+from vastream.sources.readings import read_stations
+from vastream.tasks.rivers import files, stored
+from vastream.tasks.streams import Stream, name_for
+
+
+@dataclass(frozen=True)
+class Analysis:
+    readings: Intake
+    stations: Path | None
+    changes: Mapping[str, str]
+    engine: str
+    save: bool
+    stream: str | None
+
+    def write_flags(self, format: Format) -> None:
+        if stream := self._saved():
+            flags, total = stored.all_flags(stream), stream.cursor().records
+        else:
+            flags = files.check_readings(
+                self.readings, self._stations(), self.changes, open_engine(self.engine)
+            )
+            total = self.readings.records
+        write([flags], flags.schema, format)
+        tell(f"{flags.height:,} of {total:,} readings are flagged.")
+
+    def write_statuses(self, model: str, format: Format) -> None:
+        if stream := self._saved():
+            found = files.classified(stored.all_statuses(stream), stream.settings(), self.changes, model)
+        else:
+            engine = open_engine(self.engine)
+            found = files.classify_readings(self.readings, self._stations(), self.changes, engine, model)
+        if not write([found], files.CLASSIFIED, format):
+            tell("There are no readings.")
+        elif model == "logistic" and not (stream and "weights" in stream.given()):
+            tell("These statuses come from rules. To train a model, --save the readings and label some.")
+
+    def _stations(self) -> pl.DataFrame | None:
+        return read_stations(self.stations) if self.stations else None
+
+    def _saved(self) -> Stream | None:
+        if not self.save:
+            if self.stream is not None:
+                raise InputError("--stream names where --save stores. Add --save, or leave --stream out.")
+            return None
+        first = self.readings.files[0]
+        name = ("rivers" if first == "-" else name_for(first)) if self.stream is None else self.stream
+        engine = open_engine(self.engine)
+        stream = files.save_readings(
+            name, self.readings, self._stations(), self.changes, engine, show_fraction
+        )
+        tell(
+            f'The stream "{name}" now has {stream.cursor().records:,} readings. See them with: vastream serve'
+        )
+        return stream

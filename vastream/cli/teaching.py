@@ -1,0 +1,46 @@
+"""The work behind the `vastream rivers` commands on a stored stream."""
+
+import getpass
+
+from vastream.cli.options import Format, as_time
+from vastream.cli.output import write
+from vastream.cli.terminal import show, show_fraction, tell
+from vastream.engines.steps import open_engine
+from vastream.tasks.labels import standing, undo_label
+from vastream.tasks.refine import replay
+from vastream.tasks.rivers.cleaned import CLEANED
+from vastream.tasks.rivers.stored import all_cleaned
+from vastream.tasks.rivers.training import label_stations, train
+from vastream.tasks.streams import open_stream
+
+
+def write_cleaned(name: str, stations: list[str] | None, format: Format) -> None:
+    write(all_cleaned(open_stream(name, "rivers"), stations or None), CLEANED, format)
+
+
+def label(name: str, status: str, stations: list[str], start: str, end: str, author: str | None) -> None:
+    since, until = as_time("--start", start), as_time("--end", end)
+    assert since is not None
+    assert until is not None
+    added = label_stations(
+        open_stream(name, "rivers"), stations, since, until, status, author or getpass.getuser()
+    )
+    tell(f"That is label {added.number}. Train on the labels with: vastream rivers retrain {name}")
+
+
+def write_labels(name: str, undo: int | None, format: Format) -> None:
+    stream = open_stream(name, "rivers")
+    if undo is not None:
+        undo_label(stream, undo)
+    found = standing(stream).rename({"subject": "station"})
+    if not write([found], found.schema, format):
+        tell(f'The stream "{name}" has no label.')
+
+
+def retrain(name: str, until: str | None, engine: str) -> None:
+    stream, runner = open_stream(name, "rivers"), open_engine(engine)
+    version = replay(
+        stream, {}, progress=show_fraction, engine=runner, given=train(stream, as_time("--until", until))
+    )
+    show(f"{version}\n")
+    tell(f"Version {version} is ready. Make it live with: vastream streams promote {name} {version}")

@@ -1,0 +1,1 @@
+"""The use cases of rivers: checking files, and inspecting, explaining and refining a stream."""

@@ -1,0 +1,58 @@
+"""Raw readings beside their flags and the values that stand in for them."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from vastream.core.records import TIME
+from vastream.core.windows import Window
+from vastream.rivers.attributes import ATTRIBUTES
+from vastream.rivers.checks import settled
+from vastream.rivers.habits import SERIES
+from vastream.tasks.history import results
+from vastream.tasks.streams import Stream
+
+# `value` is as it was read, and null in a gap. `cleaned` is null where a failed value has no stand-in.
+CLEANED = pl.Schema(
+    {
+        "station": pl.String(),
+        "time": TIME,
+        "attribute": pl.String(),
+        "source_column": pl.String(),
+        "unit": pl.String(),
+        "value": pl.Float64(),
+        "flag": pl.String(),
+        "test": pl.String(),
+        "cleaned": pl.Float64(),
+        "filled": pl.Boolean(),
+    }
+)
+_KEY = [*SERIES, "time"]
+# A spike is stored with the window of the reading after it.
+_SPIKE_DELAY = timedelta(hours=2)
+
+
+def cleaned(
+    stream: Stream, version: int, stations: Collection[str] | None, start: datetime, end: datetime
+) -> pl.DataFrame:
+    """`CLEANED` over a range, by series and then time."""
+    where = {} if stations is None else {"station": stations}
+    first = Window.containing(start, stream.settings(version).window).start
+
+    def read(table: str, until: datetime) -> pl.DataFrame:
+        rows = results(stream, version, table, first, until, where).drop("window_start", "window_end")
+        return rows.filter(pl.col("time").is_between(start, end, closed="left"))
+
+    flags = settled(read("flags", end + _SPIKE_DELAY)).drop("value")
+    fills = read("fills", end + _SPIKE_DELAY).unique(_KEY, keep="last").select(*_KEY, fill="value")
+    rows = read("readings", end).join(flags, _KEY, "left", nulls_equal=True)
+    rows = rows.join(fills, _KEY, "full", nulls_equal=True, coalesce=True)
+    sound = pl.col("value").is_not_null() & pl.col("flag").ne_missing("fail")
+    units = {name: each.unit for name, each in ATTRIBUTES.items()}
+    rows = rows.with_columns(
+        unit=pl.col("attribute").replace_strict(units, default=None),
+        cleaned=pl.when(sound).then("value").otherwise("fill"),
+        filled=~sound & pl.col("fill").is_not_null(),
+    )
+    return rows.select(CLEANED.names()).sort(_KEY)
