@@ -9,7 +9,8 @@ from plotly.io.json import to_json_plotly
 
 from dashboards.events.filters import choices
 from dashboards.events.forces import redraw_graph
-from dashboards.events.page import page
+from dashboards.events.page import page as events
+from dashboards.shell.page import Page
 from dashboards.shell.panels import news, redraw
 from dashboards.shell.pulse import screen
 from dashboards.shell.wording import stamp
@@ -20,14 +21,16 @@ from vastream.tasks.streams import open_stream
 Query = dict[str, str]
 
 
-def answer(query: Query) -> dict[str, Any]:
+def answer(query: Query, page: Page = events) -> dict[str, Any]:
     """The content of each panel at an address."""
     shown = screen(page, query)
     ids = [getattr(each, "id", None) for each in shown.body._traverse()]
     slots = [each for each in ids if isinstance(each, dict) and "panel" in each]
     contents = redraw(shown.scene, slots, None)[0] if shown.scene else []
     graph = redraw_graph(shown.scene, None) if "keywords" in ids else None
-    to_json_plotly([news(vars(shown), None), contents, graph, choices(shown.scene)])
+    to_json_plotly(
+        [news(vars(shown), None), contents, graph, choices(shown.scene) if page is events else None]
+    )
     return {slot["panel"]: content for slot, content in zip(slots, contents, strict=True)}
 
 

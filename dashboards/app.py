@@ -5,9 +5,10 @@ from pathlib import Path
 from dash import Dash, _dash_renderer
 
 from dashboards.events.page import page as events
+from dashboards.rivers.page import page as rivers
 from dashboards.shell import frame, panels, pulse
 
-PAGES = [events]
+PAGES = [events, rivers]
 
 # Mantine needs it, and this is how Dash says to ask.
 _dash_renderer._set_react_version("19.2.4")  # type: ignore[no-untyped-call]
@@ -21,7 +22,7 @@ app = Dash(
     add_log_handler=False,
 )
 app.index_string = frame.index(app.index_string)
-app.layout = frame.layout(PAGES)
+app.layout = frame.layout()
 app.server.register_blueprint(panels.downloads(PAGES))
 for each in PAGES:
     app.server.register_blueprint(each.routes)

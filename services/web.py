@@ -12,7 +12,7 @@ from flask import Flask, Response, request
 
 from dashboards.app import app
 from vastream.core.errors import InputError
-from vastream.tasks.events.upload import MAX_UPLOAD_BYTES
+from vastream.tasks.uploads import MAX_UPLOAD_BYTES
 
 THREADS = 8
 # Only an upload needs more.

@@ -36,6 +36,23 @@ def news_template(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def basin_template(tmp_path_factory):
+    from tests import basin
+
+    folder = tmp_path_factory.mktemp("basin")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VASTREAM_HOME", str(folder))
+        basin.store()
+    return folder
+
+
+@pytest.fixture
+def basin_home(basin_template, home):
+    """A home of this test's own that holds the stream `basin`."""
+    return shutil.copytree(basin_template, home)
+
+
 @pytest.fixture
 def news_home(news_template, home):
     """A home of this test's own that holds the stream `news`."""

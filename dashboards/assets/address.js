@@ -1,5 +1,6 @@
 // The address holds the whole view. Controls, links and marks change it, and the server draws what it says.
 (() => {
+  const LASSO_CORNERS = 60;
   const dash = (window.dash_clientside ??= {});
   const parameters = () => new URLSearchParams(location.search);
   const current = () => ({ path: location.pathname, query: Object.fromEntries(parameters()) });
@@ -54,17 +55,26 @@
     },
     clickMark() {
       for (const { id, value } of changed(dash.callback_context.inputs_list[0])) {
-        const change = value.points[0]?.customdata;
+        const { customdata: change, id: station } = value.points[0] ?? {};
         if (change) go(change);
+        else if (station) go({ station, series: "", lasso: "" });
         // So that a second click on the same mark counts.
         dash.set_props(id, { clickData: null });
       }
     },
-    selectRegion() {
-      const corners = triggered()[0]?.value.range?.geo;
-      if (!corners) return;
-      const [[west, north], [east, south]] = corners;
-      go({ region: [west, south, east, north].map((edge) => edge.toFixed(1)).join(",") });
+    selectMarks() {
+      const { range, lassoPoints } = triggered()[0]?.value ?? {};
+      if (range?.geo) {
+        const [[west, north], [east, south]] = range.geo;
+        go({ region: [west, south, east, north].map((edge) => edge.toFixed(1)).join(",") });
+      } else if (range?.x) {
+        const [from, to] = range.x.map((time) => time.slice(0, 16)).sort();
+        go({ from, to });
+      } else if (lassoPoints?.x) {
+        const step = Math.ceil(lassoPoints.x.length / LASSO_CORNERS);
+        const corners = lassoPoints.x.map((x, at) => [x, lassoPoints.y[at]]).filter((_, at) => at % step === 0);
+        go({ lasso: corners.flat().map((degrees) => degrees.toFixed(3)).join(","), station: "" });
+      }
     },
     tapWord(word) {
       if (word) go(word.change);

@@ -16,7 +16,7 @@
     const fail = (message) => {
       say(message, true);
       enter("failed");
-      form.querySelector("details").open = true;
+      form.querySelector("details")?.setAttribute("open", "");
     };
     request?.abort();
     request = new XMLHttpRequest();

@@ -9,9 +9,9 @@ from dashboards.events.view import name
 from dashboards.events.world import MAP_TOOLS
 from dashboards.shell import charts
 from dashboards.shell.charts import Figure, chart, tip, world
-from dashboards.shell.panels import Blank, panel
+from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
-from dashboards.shell.versions import all_versions, differences, rival
+from dashboards.shell.versions import all_versions, ready_rival, what_differs
 from dashboards.shell.widgets import box, change, link, table, text
 from dashboards.shell.wording import counted, stamp, when
 from vastream.tasks.events.compare import OUTCOMES, Comparison, compare
@@ -28,11 +28,9 @@ _LOOKS = {
 
 
 def _compared(scene: Scene) -> tuple[Version, Comparison]:
-    if (new := rival(scene)) is None:
-        raise Blank("Change a setting and replay. The events that it gains, loses and changes appear here.")
-    if new.state != "ready":
-        going = "is being replayed. The comparison appears when it ends"
-        raise Blank(f"Version {new.number} {going if new.state == 'replaying' else f'was {new.state}'}.")
+    new = ready_rival(
+        scene, "Change a setting and replay. The events that it gains, loses and changes appear here."
+    )
     return new, compare(scene.stream, scene.edition, scene.live_version, new.number)
 
 
@@ -46,7 +44,7 @@ def comparison(scene: Scene) -> list[Component]:
     (new, found), old = _compared(scene), all_versions(scene)[scene.live_version]
     about = (
         f"Version {new.number} against the live version {old.number}, from {when(found.start)} to "
-        f"{when(found.end)} UTC. {'; '.join(differences(old, new)) or 'The settings are the same'}."
+        f"{when(found.end)} UTC. {what_differs(scene, old.number, new.number)}."
     )
     shown = _rows(scene)
     rows = [

@@ -1,6 +1,5 @@
 """Which panels each phase has. assets/events.css places them."""
 
-from dash import html
 from dash.development.base_component import Component
 
 from dashboards.events import pairs, scores, words
@@ -13,7 +12,7 @@ from dashboards.events.sankey import sankey
 from dashboards.events.story import story
 from dashboards.events.welcome import routes, welcome
 from dashboards.events.world import event_map
-from dashboards.shell.drawer import drawer, rejected_records
+from dashboards.shell.drawer import board, drawer
 from dashboards.shell.page import Page
 from dashboards.shell.settings_form import settings_form
 from dashboards.shell.versions import version_list
@@ -43,9 +42,7 @@ def refine() -> Component:
 
 
 def _board(phase: str, *cards: Component) -> Component:
-    drawers = [drawer("posts", posts), drawer("late", late_posts), drawer("rejected", rejected_records)]
-    board = html.Div(list(cards), id=f"events-{phase}", className="board", disable_n_clicks=True)
-    return html.Div([board, *drawers], disable_n_clicks=True)
+    return board(f"events-{phase}", cards, drawer("posts", posts), drawer("late", late_posts))
 
 
 page = Page(
@@ -56,4 +53,5 @@ page = Page(
     phases={"inspect": inspect, "explain": explain, "refine": refine},
     welcome=welcome,
     routes=routes,
+    cold_start=(2, "There is little history yet, so what is ordinary may stand out."),
 )

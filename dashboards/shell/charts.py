@@ -1,7 +1,7 @@
 """The look of every chart. Figures are plain dicts, which skip Plotly's slow validation.
 
 They suit both themes: backgrounds are clear, greys are translucent, and the style sheet colours the text.
-A mark's `customdata` is the `change` that a click on it makes.
+A mark's `customdata` is the `change` that a click on it makes. A mark with an id instead is a station.
 """
 
 import html
@@ -22,12 +22,12 @@ FONT = "Inter, system-ui, sans-serif"
 TIME_AXIS = {"type": "date", "title": {"text": "Time (UTC)", "standoff": 6, "font": {"size": 12}}}
 
 
-def chart(name: str, figure: Figure, tools: Sequence[str] = ()) -> Component:
+def chart(name: str, figure: Figure, tools: Sequence[str] = (), *, wheel: bool = False) -> Component:
     config: Any = {
         "displayModeBar": bool(tools),
         "modeBarButtons": [list(tools)],
         "displaylogo": False,
-        "scrollZoom": False,
+        "scrollZoom": wheel,
         "showTips": False,
         "topojsonURL": "/assets/outlines/",
     }
@@ -62,6 +62,15 @@ def world(traces: Sequence[Trace]) -> Figure:
 
 def titled(title: str, **axis: Any) -> dict[str, Any]:
     return {"title": {"text": title, "standoff": 6, "font": {"size": 12}}, **axis}
+
+
+def one_legend(traces: Sequence[Trace]) -> list[Trace]:
+    """Traces of one name share an entry."""
+    first = {trace["name"]: trace for trace in reversed(traces)}
+    return [
+        trace | {"showlegend": trace is first[trace["name"]], "legendgroup": trace["name"]}
+        for trace in traces
+    ]
 
 
 def plain(text: str) -> str:

@@ -1,8 +1,10 @@
 """The drawer that shows the records behind a mark. It is open while the address has a `show` parameter."""
 
+from collections.abc import Sequence
+
 import dash_mantine_components as dmc
 import polars as pl
-from dash import ALL, ClientsideFunction, Input, Output, clientside_callback
+from dash import ALL, ClientsideFunction, Input, Output, clientside_callback, html
 from dash.development.base_component import Component
 
 from dashboards.shell.panels import Blank, Panel, panel
@@ -24,6 +26,12 @@ def drawer(show: str, content: Panel) -> Component:
         closeButtonProps=labelled("Close"),
     )
     return sheet
+
+
+def board(id: str, cards: Sequence[Component], *drawers: Component) -> Component:
+    """A phase's cards, with its own drawers and that of the rejected records."""
+    grid = html.Div(list(cards), id=id, className="board", disable_n_clicks=True)
+    return html.Div([grid, *drawers, drawer("rejected", rejected_records)], disable_n_clicks=True)
 
 
 def _rejected(scene: Scene) -> pl.DataFrame:

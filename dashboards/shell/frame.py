@@ -1,6 +1,7 @@
 """The parts of the app that never change: the header, and the places that the pulse fills."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import dash_mantine_components as dmc
 from dash import dcc, html
@@ -22,19 +23,25 @@ def index(template: str) -> str:
     return named.replace("{%favicon%}", '<link rel="icon" href="/assets/icons/logo.svg">')
 
 
-def layout(pages: Sequence[Page]) -> Component:
+def layout() -> Component:
     stores = [dcc.Store(id=name) for name in ("address", "change", "scene", "shown", "drawn")]
     offline = box("The server does not answer. This is the last that it sent.", "notice failed offline")
     main = html.Main([offline, html.Div(id="timebar"), html.Div(id="notices"), html.Div(id="body")])
-    parts = [_header(pages), main, *stores, dcc.Interval(id="pulse", interval=PULSE_MILLISECONDS)]
+    parts = [_header(), main, *stores, dcc.Interval(id="pulse", interval=PULSE_MILLISECONDS)]
     toasts = dmc.NotificationContainer(id="toasts", position="bottom-right", autoClose=10_000)
     provider: Component = dmc.MantineProvider([*parts, toasts], theme=_THEME, defaultColorScheme="auto")
     return provider
 
 
-def _header(pages: Sequence[Page]) -> Component:
+def navigation(pages: Sequence[Page], shown: Page) -> list[Component]:
+    current: dict[str, Any] = {"aria-current": "page"}
+    return [
+        html.A(each.title, href=f"/{each.pipeline}", **(current if each is shown else {})) for each in pages
+    ]
+
+
+def _header() -> Component:
     name = html.A([html.Img(src="/assets/icons/logo.svg", alt=""), "vastream"], href="/", className="brand")
-    navigation = html.Nav([html.A(each.title, href=f"/{each.pipeline}") for each in pages])
     streams = dmc.Select(id=control("stream"), placeholder="Choose a stream", **SELECT, **labelled("Stream"))
     add = link(
         [icon("plus"), text("Add data", "wide")], change(phase="add"), "button", **labelled("Add data")
@@ -42,4 +49,4 @@ def _header(pages: Sequence[Page]) -> Component:
     theme = dmc.ColorSchemeToggle(
         lightIcon=icon("sun"), darkIcon=icon("moon"), variant="default", size=36, **labelled("Light or dark")
     )
-    return html.Header([name, navigation, box([streams, add, theme], "tools")], className="top")
+    return html.Header([name, html.Nav(id="pages"), box([streams, add, theme], "tools")], className="top")

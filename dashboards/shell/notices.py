@@ -16,8 +16,6 @@ from vastream.core.errors import VastreamError
 from vastream.tasks.jobs import Job, cancel, jobs
 from vastream.tasks.streams import Status, Stream, open_stream
 
-_COLD_WINDOWS = 2
-
 
 def notices(page: Page, stream: Stream, status: Status, at: Position | None) -> list[Component]:
     found = [box(_facts(page, status, at), "facts")]
@@ -69,8 +67,11 @@ def _facts(page: Page, status: Status, at: Position | None) -> list[Component]:
         if count:
             facts.append(link(f"{count:,} {words}", change(show=name)) if at else text(f"{count:,} {words}"))
     facts.append(text(f"Settings version {status.version}"))
-    if at and at.row < _COLD_WINDOWS:
-        facts.append(text("There is little history yet, so what is ordinary may stand out.", "badge warm"))
+    cold, warning = page.cold_start
+    if at and (
+        at.row < cold if isinstance(cold, int) else at.scene.moment.window.end - at.windows["start"][0] < cold
+    ):
+        facts.append(text(warning, "badge warm wraps"))
     return facts
 
 

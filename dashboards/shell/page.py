@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 
 from dash.development.base_component import Component
 from flask import Blueprint
@@ -21,3 +22,5 @@ class Page:
     # Shown when there is no stream, and for adding one.
     welcome: Callable[[], Component]
     routes: Blueprint
+    # For how many windows, or how long, results lack history, and what to say meanwhile.
+    cold_start: tuple[int | timedelta, str]

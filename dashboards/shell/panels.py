@@ -39,13 +39,14 @@ class Panel:
     # What it downloads as CSV.
     rows: Rows | None
 
-    def card(self, *controls: Component) -> Component:
+    def card(self, *controls: Component, below: Component | None = None) -> Component:
         heading: list[Component] = [html.H2(self.title)]
         if self.rows:
             about = labelled(f"Download as CSV: {self.title}")
             link = [icon("download"), text("CSV")]
             heading.append(html.A(link, href=f"/csv/{self.name}", className="download", **about))
-        return html.Section([html.Header(heading), *controls, self.slot()], className="card", id=self.name)
+        parts = [html.Header(heading), *controls, self.slot(), *([] if below is None else [below])]
+        return html.Section(parts, className="card", id=self.name)
 
     def slot(self) -> Component:
         loading = box("Loading…", "blank")
@@ -112,13 +113,14 @@ def downloads(pages: Sequence[Page]) -> Blueprint:
 
     @routes.get("/csv/<name>")
     def download(name: str) -> Response:
-        query, found = request.args.to_dict(), PANELS.get(name)
+        query = request.args.to_dict()
         try:
             stream = open_stream(query.get("stream", ""))
             page = next((each for each in pages if each.pipeline == stream.pipeline.name), None)
-            if not (page and found and found.rows and (at := position(page, stream, status(stream), query))):
+            read = PANELS[name].rows if page and name in _panels_of(page) else None
+            if not (page and read and (at := position(page, stream, status(stream), query))):
                 raise Blank("There is no such table yet.")
-            rows = found.rows(at.scene)
+            rows = read(at.scene)
         except (Blank, VastreamError) as error:
             return Response(str(error), 404, mimetype="text/plain")
         saved_as = {"Content-Disposition": f'attachment; filename="{stream.name}-{name}.csv"'}
@@ -126,3 +128,8 @@ def downloads(pages: Sequence[Page]) -> Blueprint:
         return Response("\ufeff" + to_csv(rows), mimetype="text/csv", headers=saved_as)
 
     return routes
+
+
+def _panels_of(page: Page) -> set[str]:
+    ids = (each for layout in page.phases.values() for each in layout())
+    return {each["panel"] for each in ids if isinstance(each, dict) and "panel" in each}

@@ -6,6 +6,7 @@ from typing import Any
 
 from dash import ALL, ClientsideFunction, Input, Output, State, callback, clientside_callback, no_update
 
+from dashboards.shell.frame import navigation
 from dashboards.shell.notices import notices
 from dashboards.shell.page import Page
 from dashboards.shell.panels import guarded, news
@@ -29,6 +30,7 @@ class Screen:
 
 
 _OUTPUTS = {
+    "pages": Output("pages", "children"),
     "body": Output("body", "children"),
     "streams": Output(control("stream"), "data"),
     "timebar": Output("timebar", "children"),
@@ -60,6 +62,14 @@ def screen(page: Page, query: Query) -> Screen:
     return Screen(page.phases[phase](), streams, timebar(page, phase, now, at), told, at.scene.data(), pinned)
 
 
+def page_at(pages: Sequence[Page], path: str, query: Query) -> Page:
+    """Without a page's path: that of the address's stream, else the first that has any."""
+    if named := next((each for each in pages if path.strip("/") == each.pipeline), None):
+        return named
+    filled = [(each, names) for each in pages if (names := list_streams(each.pipeline))]
+    return next((each for each, names in filled if query.get("stream", names[0]) in names), pages[0])
+
+
 def follow(pages: Sequence[Page]) -> None:
     @callback(
         output={
@@ -76,8 +86,10 @@ def follow(pages: Sequence[Page]) -> None:
     def beat(address: dict[str, Any] | None, _: int, shown: dict[str, int] | None) -> Any:
         if not address:
             return no_update
-        page = next((each for each in pages if address["path"].strip("/") == each.pipeline), pages[0])
-        parts, digests = news(vars(screen(page, address["query"])), shown)
+        page = page_at(pages, address["path"], address["query"])
+        parts, digests = news(
+            vars(screen(page, address["query"])) | {"pages": navigation(pages, page)}, shown
+        )
         if digests == shown:
             return no_update
         # A new body has empty panels, whatever was drawn before.
@@ -93,4 +105,4 @@ _in_browser("read", Output("address", "data"), Input("address", "id"))
 _in_browser("obey", Input("change", "data"))
 _in_browser("sync", Output(_CONTROLS, "value"), Input(_CONTROLS, "value"), Input("address", "data"))
 _in_browser("clickMark", Input({"chart": ALL}, "clickData"))
-_in_browser("selectRegion", Input({"chart": ALL}, "selectedData"))
+_in_browser("selectMarks", Input({"chart": ALL}, "selectedData"))

@@ -72,7 +72,7 @@ def _field(setting: Setting, tried: str | None, known_sources: list[str]) -> Any
     return dmc.TextInput(value=str(value), placeholder=f"{setting.low} to {setting.high}", **common)
 
 
-def _end(typed: str | None) -> datetime | None:
+def typed_time(typed: str | None) -> datetime | None:
     time = parse_time(typed := (typed or "").strip())
     if typed and time is None:
         raise InputError(f'"{typed}" is not a time. Write one as 2024-03-04 or 2024-03-04 17:30.')
@@ -93,4 +93,4 @@ def _replay(_: list[int], values: list[Any], ends: list[str | None], scene: dict
         stream = Scene(**scene).moment.stream
         if (live := stream.settings()).changed(changes) == live and not stream.cursor().late:
             raise InputError("these are the live settings. Change at least one.")
-        go(compare=start_replay(stream, changes, _end(ends[0]), _end(ends[1])).version)
+        go(compare=start_replay(stream, changes, typed_time(ends[0]), typed_time(ends[1])).version)

@@ -8,7 +8,7 @@ from dash import ALL, Input, State, callback, html
 from dash.development.base_component import Component
 
 from dashboards.shell.notices import go, pressed, reporting
-from dashboards.shell.panels import panel
+from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link, table, text
 from dashboards.shell.wording import when
@@ -33,17 +33,38 @@ def rival(scene: Scene) -> Version | None:
     return next((each for each in reversed(found.values()) if each.state == "ready"), None)
 
 
-def differences(old: Version, new: Version) -> list[str]:
+def ready_rival(scene: Scene, none_yet: str) -> Version:
+    if (new := rival(scene)) is None:
+        raise Blank(none_yet)
+    if new.state != "ready":
+        going = "is being replayed. The comparison appears when it ends"
+        raise Blank(f"Version {new.number} {going if new.state == 'replaying' else f'was {new.state}'}.")
+    return new
+
+
+def what_differs(scene: Scene, old: int, new: int) -> str:
+    return "; ".join(_differences(scene, old, new)) or "The settings are the same"
+
+
+def _differences(scene: Scene, older: int, newer: int) -> list[str]:
+    old, new = all_versions(scene)[older], all_versions(scene)[newer]
+    tables = [
+        said
+        for name, said in scene.moment.stream.pipeline.given.items()
+        if old.given.get(name) != new.given.get(name)
+    ]
     titles = {each.key: each.title for each in new.settings.describe()}
     changed = old.settings.differences(new.settings).items()
-    return [f"{titles[key]}: {_spelled(before)} → {_spelled(after)}" for key, (before, after) in changed]
+    return tables + [
+        f"{titles[key]}: {_spelled(before)} → {_spelled(after)}" for key, (before, after) in changed
+    ]
 
 
 def _rows(scene: Scene) -> pl.DataFrame:
     found = all_versions(scene)
     rows = [
-        {key: value for key, value in vars(each).items() if key != "settings"}
-        | {"changes": "; ".join(_changes(each, found))}
+        {key: value for key, value in vars(each).items() if key not in ("settings", "given")}
+        | {"changes": "; ".join(_changes(scene, each))}
         for each in found.values()
     ]
     return pl.DataFrame(rows, infer_schema_length=None)
@@ -55,7 +76,7 @@ def version_list(scene: Scene) -> Component:
     rows = [
         [
             text([f"{each.number} ", text(each.state, f"badge {_BADGES.get(each.state, '')}")], "together"),
-            [box(line, "line") for line in _changes(each, found)],
+            [box(line, "line") for line in _changes(scene, each)],
             f"{when(each.start) if each.start else 'beginning'} – {when(each.end) if each.end else 'now'}",
             box(list(_actions(each, back, each is compared)), "actions"),
         ]
@@ -69,10 +90,10 @@ def _versions(stream: str, edition: str) -> dict[int, Version]:
     return {each.number: each for each in versions(open_stream(stream))}
 
 
-def _changes(version: Version, found: dict[int, Version]) -> list[str]:
-    if version.parent not in found:
+def _changes(scene: Scene, version: Version) -> list[str]:
+    if version.parent is None:
         return ["The first settings"]
-    return differences(found[version.parent], version) or [f"As version {version.parent}"]
+    return _differences(scene, version.parent, version.number) or [f"As version {version.parent}"]
 
 
 def _spelled(value: Any) -> str:

@@ -43,7 +43,7 @@ def labelled(label: str) -> dict[str, Any]:
     return {"aria-label": label}
 
 
-def table(head: Sequence[str], rows: Iterable[Sequence[Any]], numbers: Sequence[int] = ()) -> Component:
+def table(head: Sequence[Any], rows: Iterable[Sequence[Any]], numbers: Sequence[int] = ()) -> Component:
     """`numbers` are the columns to align right."""
 
     def row(cell: Any, values: Sequence[Any]) -> Component:

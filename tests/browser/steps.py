@@ -29,6 +29,22 @@ def _middle(mark, nudge):
     return box["x"] + box["width"] / 2, box["y"] + min(box["height"] / 2, 12) + nudge
 
 
+def point_at(page, card, x, y):
+    """The position in the window of a point of a chart's first axes."""
+    page.locator(f"#{card}").evaluate("card => card.scrollIntoView({block: 'center'})")
+    axes = "plot._fullLayout.xaxis, plot._fullLayout.yaxis, plot.getBoundingClientRect()"
+    place = f"[box.x + across._offset + across.d2p({x!r}), box.y + up._offset + up.d2p({y!r})]"
+    return plotted(page, card, f"((across, up, box) => {place})({axes})")
+
+
+def drag(page, first, *others):
+    page.mouse.move(*first)
+    page.mouse.down()
+    for each in others:
+        page.mouse.move(*each, steps=8)
+    page.mouse.up()
+
+
 def plotted(page, card, expression):
     """An expression over `plot`, the Plotly element of a card, once it gives something."""
     return _awaited(
@@ -53,7 +69,7 @@ def choose(page, label, option):
 
 def phase(page, name):
     page.get_by_role("button", name=name, exact=True).first.click()
-    expect(page.locator(f"#events-{name.lower()}")).to_be_visible()
+    expect(page.locator(f".board[id$=-{name.lower()}]")).to_be_visible()
 
 
 def downloaded(page, card):

@@ -47,6 +47,17 @@ def test_the_demo_opens_filled_and_moves_keeping_zoom_selection_and_node_positio
         )
         page.get_by_role("button", name="Go live").click()
         expect(page.get_by_label("Pause")).to_be_visible()
+
+        page.get_by_role("link", name="Rivers").click()
+        assert (
+            plotted(page, "gauges", "new Set(plot.data.flatMap(each => each.ids ?? []).filter(Boolean)).size")
+            == 10_615
+        )
+        page.locator("#gauges [data-title='Zoom in']").click()
+        zoomed = plotted(page, "gauges", "plot._fullLayout.yaxis.range")
+        next_window(page)
+        next_window(page)
+        assert plotted(page, "gauges", "plot._fullLayout.yaxis.range") == pytest.approx(zoomed)
     expect(page.get_by_text("The server does not answer")).to_be_visible()
 
 

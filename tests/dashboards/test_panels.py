@@ -61,11 +61,13 @@ def test_every_figure_is_one_that_plotly_accepts(two_versions):
 @pytest.mark.slow
 def test_every_table_downloads(two_versions):
     client = app.server.test_client()
-    for name in (name for name, panel in PANELS.items() if panel.rows):
+    drawn = {name for phase in page.phases for name in answer({"phase": phase})}
+    for name in (name for name in drawn if PANELS[name].rows):
         reply = client.get(f"/csv/{name}?stream=news")
         assert (reply.status_code, reply.mimetype) == (200, "text/csv"), name
         assert "," in reply.text.splitlines()[0]
     assert client.get("/csv/events?stream=../news").status_code == 404
+    assert client.get("/csv/gauges?stream=news").status_code == 404
     assert client.get("/csv/nothing?stream=news").status_code == 404
 
 

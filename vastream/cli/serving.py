@@ -4,6 +4,7 @@ import signal
 import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from threading import Event, Thread
 
 from vastream.cli.output import tell
@@ -19,10 +20,12 @@ def serve(host: str, port: int) -> None:
 def demo(host: str, port: int, browser: bool) -> None:
     # Called once the port is held, so that a busy one is refused before any work.
     def fill(url: str) -> None:
-        tell("Simulating the first hours of a news day ...")
-        stream = start_demo("events", stop)
-        wait_for_history(stream, stop)
-        _announce(f"{url}events?stream={stream.name}", browser)
+        tell("Simulating the first hours of a news day, and of 10,615 river gauges ...")
+        events, rivers = (start_demo(pipeline, stop) for pipeline in ("events", "rivers"))
+        wait_for_history(events, stop)
+        # The rest of the rivers' history takes longer, and their page shows it coming in.
+        wait_for_history(rivers, stop, timedelta(minutes=30))
+        _announce(f"{url}events?stream={events.name}", browser)
 
     with _workers() as stop:
         workspace_module("services.web").serve(host, port, fill)

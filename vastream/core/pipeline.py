@@ -56,6 +56,8 @@ class Pipeline(Generic[S]):
     prepare: Callable[[Dataset[pl.DataFrame], S], Any] = lambda records, settings: records
     # Further tables that `step` returns, kept in the series store. The first column is what they are read by.
     series: Mapping[str, pl.Schema] = field(default_factory=dict)
+    # Some of the tables that a version may be given, each with the words for a version that has a new one.
+    given: Mapping[str, str] = field(default_factory=dict)
     # Records that agree in this column share a partition. They are then in the order of `key`, not of time.
     together: str | None = None
     # Whether a record may be corrected by a later one with its key. If not, arrival order never matters.

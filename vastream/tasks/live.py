@@ -2,7 +2,7 @@
 
 import logging
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from threading import Event, Thread
 from time import monotonic
 
@@ -81,10 +81,13 @@ def start_demo(pipeline: str, stop: Event | None = None) -> Stream:
     return stream
 
 
-def wait_for_history(stream: Stream, stop: Event) -> bool:
-    """Wait until the demo's history is analysed. False if stopped first; raises what stops the worker."""
+def wait_for_history(stream: Stream, stop: Event, length: timedelta | None = None) -> bool:
+    """Wait until the demo's history, or some `length` of it, is analysed.
+
+    False if stopped first. Raises what stops the worker.
+    """
     demo = _demo(stream)
-    end, old_trouble = demo.start + demo.history, stream.read("trouble", Trouble)
+    end, old_trouble = demo.start + (length or demo.history), stream.read("trouble", Trouble)
     while True:
         cursor = stream.cursor()
         due = stream.checkpoint(stream.live()).analysed, min(end, cursor.horizon(stream.settings()))

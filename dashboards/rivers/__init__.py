@@ -1,0 +1,1 @@
+"""The Rivers page (VAStream paper, section 4.2)."""

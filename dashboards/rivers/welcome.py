@@ -1,0 +1,59 @@
+"""The Rivers page before it has data, and its map before it has positions."""
+
+import dash_mantine_components as dmc
+from dash import dcc, html
+from dash.development.base_component import Component
+from flask import Blueprint, Response
+
+from dashboards.shell.welcome import columns_and_dates, receive, upload_form, ways_in
+from dashboards.shell.widgets import text
+from vastream.tasks.rivers.upload import upload_readings, upload_stations
+
+routes = Blueprint("rivers", __name__)
+
+
+def welcome() -> Component:
+    stream = dmc.TextInput(
+        name="stream",
+        label="Stream name",
+        description="Give several files the same name to see their stations together.",
+        placeholder="As the file",
+    )
+    fields = [
+        html.H2("Bring your own readings"),
+        html.P("A USGS download, a Campbell logger file, or CSV, Excel or Parquet. Drop it here."),
+        stream,
+        columns_and_dates(
+            dmc.TextInput(name="station", label="Station", placeholder="As the file, if it names none"),
+            dmc.TextInput(name="units", label="Units", placeholder="flow=cfs, temp=degF"),
+        ),
+    ]
+    command = text(["Or in a terminal: ", html.Code("vastream rivers classify FILE --save")], "dim")
+    return ways_in(
+        "rivers",
+        "A broken sensor, a flood or a bloom?",
+        "vastream checks and classifies river gauges. Give it some readings.",
+        "10,615 simulated gauges across the United States, with storms, algal blooms and failing sensors.",
+        upload_form("/rivers/upload", fields, [command]),
+    )
+
+
+def ask_for_stations(stream: str) -> Component:
+    about = [
+        html.P(
+            "The map needs a station list: a table of station, name, lat, lon and downstream, "
+            "or a USGS site list."
+        ),
+        dcc.Input(name="stream", value=stream, type="hidden"),
+    ]
+    return upload_form("/rivers/stations/upload", about, [], "blank", "Choose a station list")
+
+
+@routes.post("/rivers/upload")
+def _receive_readings() -> Response:
+    return receive(upload_readings)
+
+
+@routes.post("/rivers/stations/upload")
+def _receive_stations() -> Response:
+    return receive(upload_stations)
