@@ -6,43 +6,13 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from vastream.core.records import STATIONS, Batch
-from vastream.engines.spool import in_portions
-from vastream.rivers.checks import CheckState, check, settled
-from vastream.rivers.network import neighbours
-from vastream.rivers.settings import CheckSettings
-from vastream.sources.simulator.gauges import START, TICK, GaugeSimulator
-from vastream.tasks.check import check_readings
+from tests.rivers.gauges import AT, USUAL, calm, changed, listed, quietly, readings
+from vastream.core.records import Batch
+from vastream.sources.simulator.gauges import START, TICK
+from vastream.tasks.rivers.files import check_readings
 
-AT = 150
-# A usual level, and the sensor's step.
-USUAL = {"water_temperature": (12, 0.01), "conductance": (400, 0.1), "ph": (8, 0.01), "oxygen": (9, 0.01)}
-USUAL |= {"depth": (1, 0.001), "turbidity": (20, 0.1), "chlorophyll": (5, 0.01)}
-
-
-def calm(attribute, count=300):
-    level, step = USUAL[attribute]
-    noise = np.random.default_rng(len(attribute)).normal(size=count)
-    return level + step * (20 * np.sin(np.arange(count) / 96 * 2 * np.pi) + noise).round()
-
-
-def changed(attribute, by, start=AT, end=None):
-    values = calm(attribute)
-    values[start:end] += by
-    return values
-
-
-def readings(station="A", every=TICK, **series):
-    frames = [
-        pl.DataFrame({"time": [START + every * n for n in range(len(values))], "value": values}).with_columns(
-            station=pl.lit(station), attribute=pl.lit(name), source_column=pl.lit(name)
-        )
-        for name, values in series.items()
-    ]
-    return pl.concat(frames).drop_nans()
+pytestmark = quietly
 
 
 def flagged(*frames, stations=None):
@@ -51,9 +21,7 @@ def flagged(*frames, stations=None):
 
 
 def network(downstream=None, lat=50.0):
-    return pl.DataFrame(
-        [("A", None, 40.0, -100.0, None), ("B", None, lat, -100.0, downstream)], STATIONS, orient="row"
-    )
+    return listed(("A", 40.0, None), ("B", lat, downstream))
 
 
 def test_calm_water_and_no_water_raise_no_flag():
@@ -131,25 +99,34 @@ def test_rain_explains_a_rise_but_not_a_spike():
     assert flagged(readings(ph=changed("ph", 2, AT, AT + 1), precipitation=rain)) == [(AT, "ph", "spike")]
 
 
-@pytest.fixture(scope="module")
-def stormy():
-    simulator, end = GaugeSimulator(60, seed=3), START + timedelta(days=2)
-    found, near = pl.concat(simulator.batches(START, end)), neighbours(simulator.stations(), 40)
-    return found, near, check(found, CheckState(), near, CheckSettings())[0]
+def sonde(station="A", **drifts):
+    """Five days, in the last of which some sensors creep by so many of their steps."""
+    creep = np.clip(np.arange(480) - 384, 0, None) / 96
+    sensors = ("water_temperature", "ph", "oxygen")
+    series = {name: calm(name, 480) + creep * drifts.get(name, 0) * USUAL[name][1] for name in sensors}
+    return readings(station, **series)
 
 
-@pytest.mark.slow
-@settings(max_examples=4)
-@given(st.integers(3_000, 60_000))
-def test_flags_are_the_same_wherever_the_stream_is_cut_and_state_is_a_row_a_series(stormy, rows):
-    found, near, whole = stormy
-    flags, state = [], CheckState()
-    for portion in in_portions([found.sample(fraction=1, shuffle=True, seed=rows)], rows):
-        some, state = check(portion, state, near, CheckSettings())
-        flags.append(some)
-    assert whole["test"].n_unique() >= 4
-    assert settled(pl.concat(flags)).equals(whole)
-    assert state.series.height == found.n_unique(["station", "attribute"])
+def test_a_sensor_that_drifts_alone_is_suspect_to_the_end():
+    found = flagged(sonde(oxygen=400))
+    assert found == [(n, "oxygen", "drift") for n in range(found[0][0], 480)]
+    assert found[0][0] > 384 + 24
+
+
+def test_a_sensor_that_moves_with_the_stations_others_has_not_drifted():
+    assert flagged(sonde(oxygen=400, water_temperature=400)) == []
+
+
+def test_a_sensor_that_moves_with_its_neighbours_has_not_drifted():
+    near = listed(("A", 40.0, None), ("B", 40.1, None), ("C", 40.2, None))
+    assert flagged(*(sonde(name, oxygen=400) for name in "ABC"), stations=near) == []
+    assert flagged(sonde(oxygen=400), sonde("B"), sonde("C"), stations=near) != []
+
+
+def test_two_sensors_of_one_attribute_are_judged_apart():
+    spare = readings(ph=changed("ph", 2, AT, AT + 1)).with_columns(source_column=pl.lit("spare"))
+    flags = check_readings([Batch(readings(ph=calm("ph"))), Batch(spare)])
+    assert flags["source_column", "test"].rows() == [("spare", "spike")]
 
 
 @pytest.mark.slow

@@ -122,3 +122,43 @@ def test_archive_lets_one_of_many_swaps_win(stores):
 def test_archive_lock_has_one_holder(stores):
     with stores.archive.lock("a", 0), pytest.raises(Busy), stores.archive.lock("a", 0):
         pass
+
+
+def test_archive_keeps_a_given_table_when_versions_are_dropped(stores):
+    frame = pl.DataFrame({"feature": ["a", None], "shares": [[0.5], []]})
+    stores.archive.put_table("1", frame)
+    stores.archive.put_table("empty", frame.clear())
+    stores.archive.drop(1)
+    assert stores.archive.table("1").equals(frame)
+    assert stores.archive.table("empty").schema == frame.schema
+
+
+def words(stores, version=1, start=DAWN, end=DUSK, **where):
+    found = stores.series.points(version, "t", start, end, where)
+    return [] if found is None else found["word"].to_list()
+
+
+@pytest.mark.parametrize("others", [0, 5_000])
+def test_series_gives_a_subjects_points_by_window_and_then_as_given(stores, others):
+    crowd = [f"é{number}" for number in range(others)]
+    for second in (2, 0, 3, 1):
+        stores.series.put(1, at(second), {"t": table(second, [f"z{second}", *crowd, f"a{second}"])})
+    assert words(stores, 1, at(1), at(3), word=["a0", "a1", "z1", "a2", "a3"]) == ["z1", "a1", "a2"]
+    assert words(stores, word=["none"]) == words(stores, word=[]) == words(stores, 2) == []
+    assert words(stores, 1, at(3)) == ["z3", *crowd, "a3"]
+
+
+def test_series_replaces_a_window_written_again_even_with_nothing(stores):
+    for second in range(20):
+        stores.series.put(1, at(second), {"t": table(second, ["b", "a"])})
+    stores.series.put(1, at(3), {"t": table(3, ["c"])})
+    for second in (4, 19):
+        stores.series.put(1, at(second), {"t": table(second, ["c"]).clear()})
+    assert "".join(words(stores, 1, at(2))) == "bac" + "ba" * 14
+
+
+def test_series_drops_one_version_alone(stores):
+    for version in (1, 10):
+        stores.series.put(version, START, {"t": table(0, ["a"])})
+    stores.series.drop(1)
+    assert (words(stores, 1), words(stores, 10)) == ([], ["a"])

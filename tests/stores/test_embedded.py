@@ -12,12 +12,14 @@ from vastream.stores.embedded import blocks
 from vastream.stores.embedded.archive import EmbeddedArchive
 from vastream.stores.embedded.hot import EmbeddedHot
 from vastream.stores.embedded.log import EmbeddedLog
+from vastream.stores.embedded.series import EmbeddedSeries
 from vastream.stores.protocols import DAWN, DUSK
 
 READS = {
     "log": lambda folder: EmbeddedLog(folder).read(""),
     "hot": lambda folder: EmbeddedHot(folder).windows(1),
     "archive": lambda folder: EmbeddedArchive(folder).document("k"),
+    "series": lambda folder: EmbeddedSeries(folder).points(1, "t", DAWN, DUSK, {}),
 }
 
 
@@ -85,6 +87,18 @@ def test_lookup_in_a_large_table_decodes_one_slice(tmp_path, monkeypatch):
     )
     assert archive.results(1, "t", START, START + timedelta(1), {"word": ["123"]}).height == 1
     assert heights == [512]
+
+
+def test_history_of_one_subject_decodes_one_slice_of_each_window(tmp_path, monkeypatch):
+    series, decode, heights = EmbeddedSeries(tmp_path), blocks.from_arrow, []
+    words = pl.DataFrame({"word": [f"{number}" for number in range(20_000)]})
+    for start in (START, START + timedelta(1)):
+        series.put(1, start, {"t": words.with_columns(window_start=start)})
+    monkeypatch.setattr(
+        blocks, "from_arrow", lambda data: heights.append((rows := decode(data)).height) or rows
+    )
+    assert series.points(1, "t", DAWN, DUSK, {"word": ["123"]}).height == 2
+    assert heights == [2 * 2_048]
 
 
 @pytest.mark.parametrize("name", ["", "..", "../x", "a/b", "a\\b", "/x", "A", "a\n", "x" * 65])

@@ -1,6 +1,7 @@
 """The work behind the `vastream rivers` commands on a stored stream."""
 
 import getpass
+from contextlib import suppress
 
 from vastream.cli.options import Format, as_time
 from vastream.cli.output import write
@@ -22,9 +23,7 @@ def label(name: str, status: str, stations: list[str], start: str, end: str, aut
     since, until = as_time("--start", start), as_time("--end", end)
     assert since is not None
     assert until is not None
-    added = label_stations(
-        open_stream(name, "rivers"), stations, since, until, status, author or getpass.getuser()
-    )
+    added = label_stations(open_stream(name, "rivers"), stations, since, until, status, author or _login())
     tell(f"That is label {added.number}. Train on the labels with: vastream rivers retrain {name}")
 
 
@@ -44,3 +43,10 @@ def retrain(name: str, until: str | None, engine: str) -> None:
     )
     show(f"{version}\n")
     tell(f"Version {version} is ready. Make it live with: vastream streams promote {name} {version}")
+
+
+def _login() -> str:
+    """Empty where the user has no name, as in some containers."""
+    with suppress(KeyError, OSError):
+        return getpass.getuser()
+    return ""

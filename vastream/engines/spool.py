@@ -142,13 +142,3 @@ def _cut(frame: pl.DataFrame, length: timedelta) -> Iterator[tuple[Window, pl.Da
     for rows, start in frame.select(window_start(length).rle()).to_series().struct.unnest().iter_rows():
         yield Window.containing(start, length), frame.slice(offset, rows)
         offset += rows
-
-
-def in_portions(frames: Iterable[pl.DataFrame], rows: int) -> Iterator[pl.DataFrame]:
-    """Frames that follow one another in time, cut to about `rows` each but never between equal times."""
-    for frame in frames:
-        rest = frame.sort("time")
-        while rest.height:
-            end = rest["time"].search_sorted(rest["time"].head(rows).tail(1), "right")[0]
-            yield rest.head(end)
-            rest = rest.slice(end)

@@ -29,7 +29,7 @@ VETTED = pl.Schema(
     {
         **dict.fromkeys(SERIES, pl.String()),
         "time": TIME,
-        **dict.fromkeys(("value", "usual_interval", "stillness"), pl.Float64()),
+        **dict.fromkeys(("value", "stillness"), pl.Float64()),
         "failed": pl.Boolean(),
     }
 )

@@ -34,8 +34,9 @@ def describe(
     settings: CheckSettings,
 ) -> pl.DataFrame:
     """By tick, then station. `time` is the tick's start, and `seen` that of the station's last reading."""
-    rain = grid.is_of("precipitation")
-    values = np.where(rain, repaired.values - np.nan_to_num(past.lowest), repaired.values)
+    rain, values = grid.is_of("precipitation"), repaired.values.copy()
+    # Both in the precision that the past is kept in, so that no rain is exactly none.
+    values[:, rain] = (values[:, rain].astype(np.float32) - np.nan_to_num(past.earlier[:, rain])).round(3)
     now, base, swing = (_named(grid.by_attribute(each)) for each in (values, past.base, past.swing))
     features = (
         _of_sensors(grid, repaired, flags, settings)

@@ -19,6 +19,8 @@ _FIRST_MISS, _LEAST_MISS, _FIRST_TICKS = 0.5, 0.1, 4
 # A miss counts for at most this many usual ones, so that a fault does not soon become usual.
 _CLIP = 4
 _HALF_LIFE_SLOTS = 24
+# A share of less than this is no yardstick.
+_LEAST_UNIT = 1e-12
 # A drift is at least this many tolerances, and this many times the departure of any other sensor there.
 _DRIFT_TOLERANCES, _ALONE = 3, 4
 _KNOWN_TICKS = 48
@@ -41,7 +43,7 @@ def depart(grid: Grid, repaired: Repaired, past: Past, links: Links) -> Departur
     tolerance, share = limits_of(grid.attribute, "tolerance"), limits_of(grid.attribute, "share")
     # Where errors grow with the value, rivers of any size compare by shares of it.
     unit = np.where(share > 0, np.maximum(share * np.abs(past.usual), tolerance / 30), tolerance)
-    unit = np.where((unit > 0) & ~grid.is_of("precipitation"), unit, np.nan)
+    unit = np.where((unit > _LEAST_UNIT) & ~grid.is_of("precipitation"), unit, np.nan)
     known = grid.attribute >= 0
     miss = np.full(unit.shape, np.nan, np.float32)
     for forecast in (past.usual, past.yesterday):

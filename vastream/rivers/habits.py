@@ -43,7 +43,7 @@ def with_habits(
     - `known`, the number of errors that the usual one rests on;
     - `last_time`, `last_value`, `last_repeats` and `last_surprise`, of the reading before.
     """
-    series = readings.select(SERIES).unique().with_row_index("series")
+    series = readings.select(SERIES).unique(maintain_order=True).with_row_index("series")
     counters = pl.col("^.*_(sum|count)$", "repeats").fill_null(0)
     before = series.join(memory, SERIES, "left", nulls_equal=True).with_columns(counters, remembered=True)
     fresh = readings.select(*SERIES, "time", "value").join(series, SERIES, nulls_equal=True)

@@ -42,7 +42,8 @@ LIMITS = {
     "velocity": Limits(-10, 10, 0.05, 0.1, rests_within=0.01),
     "precipitation": Limits(0, 2_000, 0, kind="rain", rests_within=0),
 }
-_UNKNOWN = Limits(-float("inf"), float("inf"), 0, 0.05, rests_within=0)
+# No instrument reads more. Loggers write such numbers for an overflow.
+_UNKNOWN = Limits(-1e18, 1e18, 0, 0.05, rests_within=0)
 
 
 def limit(name: str) -> pl.Expr:

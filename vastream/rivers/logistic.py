@@ -35,6 +35,10 @@ _MAX_ITERATIONS = 500
 # The inverse of the penalty on weights, for rows that weigh 10,000 in all.
 _STRENGTH, _TOTAL = 3.0, 10_000
 _NEVER = -50.0
+# So many made-up rows, in which a feature is not zero with this chance.
+_IMAGINED, _RAISED = 4_000, 0.15
+# Rows are alike within this share of their distance from a calm station. So many labelled ones are tried.
+_ALIKE, _COMPARED = 0.25, 2_000
 
 
 def chances(rows: pl.DataFrame, weights: pl.DataFrame) -> Floats:
@@ -53,6 +57,35 @@ def classify(rows: pl.DataFrame, weights: pl.DataFrame) -> pl.DataFrame:
 def inputs(rows: pl.DataFrame, weights: pl.DataFrame) -> Floats:
     """In the order of the weights."""
     return rows.with_columns(pl.lit(1.0).alias(BIAS)).select(weights["feature"].to_list()).to_numpy()
+
+
+def imagined(features: list[str]) -> pl.DataFrame:
+    """Made-up rows of some features, each with the `label` that the rules give it.
+
+    Trained on beside real rows, they pass on what the rules know of cases that a history lacks.
+    """
+    random, shape = np.random.default_rng(0), (_IMAGINED, len(FEATURES))
+    values = (
+        random.uniform(0, 2, shape) * (random.random(shape) < _RAISED) * np.isin(list(FEATURES), features)
+    )
+    rows = pl.DataFrame(values.astype(np.float32), list(FEATURES), orient="row")
+    return classify(rows, RULES).select(*features, label="status")
+
+
+def uncontradicted(rows: pl.DataFrame, taught: pl.DataFrame, features: list[str]) -> pl.DataFrame:
+    """Without the rows whose `status` differs from the `label` of a taught row that is much like them.
+
+    To tell those two apart, a model would have to learn accidents such as the time of day.
+    """
+    from sklearn.metrics import pairwise_distances_argmin_min
+
+    if rows.is_empty():
+        return rows
+    taught = taught.sample(min(taught.height, _COMPARED), seed=0)
+    own, theirs = (each.select(features).cast(pl.Float64).to_numpy() for each in (rows, taught))
+    nearest, distance = pairwise_distances_argmin_min(own, theirs)
+    unlike = pl.Series(distance >= _ALIKE * np.linalg.norm(theirs, axis=1)[nearest])
+    return rows.filter(unlike | (rows["status"] == taught["label"].gather(nearest)))
 
 
 def fit(rows: pl.DataFrame, features: list[str]) -> pl.DataFrame:

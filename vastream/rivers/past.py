@@ -26,9 +26,9 @@ class Past:
     base: Floats
     # At this time of day.
     yesterday: Floats
-    # The last day's range, and the lowest of the last twelve hours.
+    # The last day's range, and the value twelve hours ago.
     swing: Floats
-    lowest: Floats
+    earlier: Floats
 
 
 def slots(grid: Grid, name: str) -> Iterator[tuple[slice, int]]:
@@ -43,22 +43,26 @@ def slots(grid: Grid, name: str) -> Iterator[tuple[slice, int]]:
 
 def recall_past(grid: Grid, repaired: Repaired) -> Past:
     samples = grid.recall("samples", _SAMPLES)
-    usual, base, swing, lowest, pending = map(grid.recall, ("usual", "base", "swing", "lowest", "pending"))
-    sound = np.where(repaired.sound, repaired.values, np.nan)
+    usual, base, swing, pending = map(grid.recall, ("usual", "base", "swing", "pending"))
+    rain = grid.is_of("precipitation")
+    sound = np.where(repaired.sound | rain, repaired.values, np.nan)
     past = Past(*(np.empty(sound.shape, np.float32) for _ in range(5)))
     for rows, ended in slots(grid, "slot"):
         if ended:
-            skipped = np.full((len(samples), min(ended - 1, _SAMPLES)), np.nan)
+            # A total of rain stands until more is read.
+            standing = np.where(rain, pending, np.nan)
+            skipped = np.repeat(standing[:, None], min(ended - 1, _SAMPLES), 1)
             samples = np.hstack([samples, pending[:, None], skipped], dtype=np.float32)[:, -_SAMPLES:].copy()
-            usual, pending = median(samples).astype(np.float64), np.full_like(pending, np.nan)
+            usual, pending = median(samples).astype(np.float64), standing
             risen = base + np.nan_to_num(usual - base) * (1 - 0.5 ** (ended / _BASE_SLOTS))
             base, day = np.fmin(risen, usual), samples[:, -_DAY:].T.copy()
-            swing, lowest = np.fmax.reduce(day) - np.fmin.reduce(day), np.fmin.reduce(day[-_RAIN_SLOTS:])
+            swing = np.fmax.reduce(day) - np.fmin.reduce(day)
         # Samples are taken at the end of their slot.
         phase = (grid.ticks[rows, None] % SLOT_TICKS + 1) / SLOT_TICKS
         past.yesterday[rows] = (1 - phase) * samples[:, -_DAY - 1] + phase * samples[:, -_DAY]
-        past.usual[rows], past.base[rows], past.swing[rows], past.lowest[rows] = usual, base, swing, lowest
+        past.usual[rows], past.base[rows], past.swing[rows] = usual, base, swing
+        past.earlier[rows] = samples[:, -_RAIN_SLOTS]
         for values in sound[rows]:
             pending = np.where(np.isnan(values), pending, values)
-    grid.keep(samples=samples, usual=usual, base=base, swing=swing, lowest=lowest, pending=pending)
+    grid.keep(samples=samples, usual=usual, base=base, swing=swing, pending=pending)
     return past

@@ -65,7 +65,7 @@ class RepairSettings(Settings):
     longest: Duration = setting(
         timedelta(hours=2),
         "Longest fill",
-        "The last sound value stands in for missing and failed ones for this long.",
+        "The last sound value stands in for failed ones, and fills gaps, up to this long.",
         ge=timedelta(0),
         le=timedelta(days=1),
     )

@@ -29,7 +29,7 @@ CLEANED = pl.Schema(
     }
 )
 _KEY = [*SERIES, "time"]
-# A spike is stored with the window of the reading after it.
+# A spike, and the fills of a gap, are stored with the window of the reading after them.
 _SPIKE_DELAY = timedelta(hours=2)
 
 
@@ -38,14 +38,16 @@ def cleaned(
 ) -> pl.DataFrame:
     """`CLEANED` over a range, by series and then time."""
     where = {} if stations is None else {"station": stations}
-    first = Window.containing(start, stream.settings(version).window).start
+    settings = stream.settings(version)
+    first = Window.containing(start, settings.window).start
 
     def read(table: str, until: datetime) -> pl.DataFrame:
         rows = results(stream, version, table, first, until, where).drop("window_start", "window_end")
         return rows.filter(pl.col("time").is_between(start, end, closed="left"))
 
     flags = settled(read("flags", end + _SPIKE_DELAY)).drop("value")
-    fills = read("fills", end + _SPIKE_DELAY).unique(_KEY, keep="last").select(*_KEY, fill="value")
+    fills = read("fills", end + max(_SPIKE_DELAY, settings.repair.longest))
+    fills = fills.unique(_KEY, keep="last").select(*_KEY, fill="value")
     rows = read("readings", end).join(flags, _KEY, "left", nulls_equal=True)
     rows = rows.join(fills, _KEY, "full", nulls_equal=True, coalesce=True)
     sound = pl.col("value").is_not_null() & pl.col("flag").ne_missing("fail")

@@ -20,7 +20,7 @@ from vastream.rivers.habits import SERIES
 from vastream.rivers.results import RESULTS, latest
 from vastream.rivers.settings import TICK, RiverSettings
 from vastream.tasks.ingest import import_records
-from vastream.tasks.streams import Stream, open_stream
+from vastream.tasks.streams import Stream, list_streams, open_stream
 from vastream.tasks.workspace import load_pipeline
 
 CLASSIFIED = pl.Schema(
@@ -98,10 +98,12 @@ def prepare_import(
     name: str, readings: Iterable[Batch], changes: Mapping[str, object]
 ) -> tuple[Stream, list[Batch], Mapping[str, object]]:
     """The stream, and the changes with a window that suits a new one. A refusal leaves no empty stream."""
-    load_pipeline("rivers").settings.changed(changes)
+    k = load_pipeline("rivers").settings.changed(changes).cluster.k
     batches = list(readings)
     if (extent := _Extent.of(each.records for each in batches)) is None:
         raise InputError("there are no readings to save. Check the input.")
+    if "cluster.k" in changes:
+        check_k(k, _count_stations(name, batches))
     stream = open_stream(name, "rivers", create=True)
     if not stream.cursor().records:
         fitting = [each for each in _STORED_WINDOWS if each <= extent.longest_window]
@@ -112,6 +114,15 @@ def prepare_import(
 
 def given(stations: pl.DataFrame | None) -> Tables:
     return {} if stations is None else {"stations": stations}
+
+
+def _count_stations(name: str, batches: list[Batch]) -> int:
+    """Those of some batches together with those of a stream, if it exists."""
+    frames = [each.records for each in batches]
+    if name in list_streams("rivers"):
+        stream = open_stream(name)
+        frames += [table for key, table in stream.archive.state(stream.live()).items() if key == "series"]
+    return pl.concat(each["station"].unique() for each in frames).n_unique()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Labels stations, and makes new versions: with a model trained on the labels, or with other clusters."""
 
 from collections.abc import Collection, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -12,8 +12,8 @@ from vastream.core.records import TIME
 from vastream.core.windows import Window
 from vastream.engines.spool import time_range
 from vastream.rivers.clusters import CLUSTERS, check_k
-from vastream.rivers.drift import shares
-from vastream.rivers.logistic import classify, fit
+from vastream.rivers.drift import FEWEST_ROWS, shares
+from vastream.rivers.logistic import classify, fit, imagined, uncontradicted
 from vastream.rivers.results import RESULTS
 from vastream.rivers.settings import TICK
 from vastream.rivers.statuses import FEATURES, STATUSES
@@ -28,8 +28,12 @@ TRAINING = pl.Schema({"until": TIME, "labels": pl.Int64(), "rows": pl.Int64(), "
 
 # Beyond these, rows are sampled.
 MAX_LABELLED_ROWS, _BACKGROUND_ROWS = 200_000, 40_000
-_WINDOWS_AT_ONCE, _SAMPLED_WINDOWS = 16, 48
-_COLUMNS = RESULTS["statuses"].names()
+# Against the labelled rows, which weigh 1 in all.
+_IMAGINED_WEIGHT = 0.1
+# Until a stream is this old, the features that look back are not yet as they will be.
+_WARM_UP = timedelta(days=1)
+_WINDOWS_AT_ONCE, _FEWEST_WINDOWS, _SAMPLED_WINDOWS = 16, 8, 48
+_COLUMNS, _KEY = RESULTS["statuses"].names(), ["station", "time"]
 
 
 def label_stations(
@@ -50,7 +54,7 @@ def label_stations(
 def labelled_rows(stream: Stream, version: int, start: datetime = DAWN, end: datetime = DUSK) -> pl.DataFrame:
     """The rows of `statuses` in a range that a label covers, each with the `label` and its `number`."""
     marks, length = standing(stream).rename({"subject": "station"}), stream.settings(version).window
-    found = [RESULTS["statuses"].to_frame().with_columns(label=pl.lit(""), number=pl.lit(0, pl.Int64))]
+    found = [RESULTS["statuses"].to_frame()]
     for (since, until), some in marks.group_by("start", "end", maintain_order=True):
         since, until = Window.containing(max(since, start), TICK).start, min(until, end)
         covered = windows(stream, version, Window.containing(since, length).start, until)
@@ -59,10 +63,9 @@ def labelled_rows(stream: Stream, version: int, start: datetime = DAWN, end: dat
             where = {"station": some["station"].unique().to_list()}
             rows = results(stream, version, "statuses", group[0].start, group[-1].end, where, _COLUMNS)
             rows = rows.filter(pl.col("time").is_between(since, until, closed="left"))
-            rows = rows.join(some["station", "label", "number"], "station", maintain_order="left")
             found.append(_at_most(rows, MAX_LABELLED_ROWS // len(groups) + 1))
-    rows = pl.concat(found).filter(pl.col("time") >= start).sort("time", "station", "number")
-    return _at_most(rows.unique(["station", "time"], keep="last", maintain_order=True), MAX_LABELLED_ROWS)
+    rows = pl.concat(found).filter(pl.col("time") >= start).unique(_KEY).sort("time", "station")
+    return _labelled(_at_most(rows, MAX_LABELLED_ROWS), marks)
 
 
 def sampled_rows(stream: Stream, version: int, start: datetime, end: datetime, count: int) -> pl.DataFrame:
@@ -71,8 +74,8 @@ def sampled_rows(stream: Stream, version: int, start: datetime, end: datetime, c
     parts, wanted = [RESULTS["statuses"].to_frame()], _SAMPLED_WINDOWS
     if found:
         size = results(stream, version, "statuses", found[-1].start, found[-1].end).height
-        # Reading is the cost, so a few large windows do.
-        wanted = min(len(found), wanted, max(3 * count // max(size, 1), 2))
+        # Reading is the cost, so a few large windows do, if they cover the times of day.
+        wanted = min(len(found), wanted, max(3 * count // max(size, 1), _FEWEST_WINDOWS))
     for at in np.unique(np.linspace(len(found) - 1, 0, wanted).round().astype(int)) if found else ():
         rows = results(stream, version, "statuses", found[at].start, found[at].end, columns=_COLUMNS)
         parts.append(
@@ -84,40 +87,41 @@ def sampled_rows(stream: Stream, version: int, start: datetime, end: datetime, c
 def train(stream: Stream, until: datetime | None = None, features: Sequence[str] = tuple(FEATURES)) -> Tables:
     """The tables to give a new version, from the labels before a time. Nothing is stored.
 
-    Unlabelled rows keep the status that they have, and weigh as much in all as the labelled ones. So a few
-    labels correct the model, and do not replace it.
+    Unlabelled rows keep the status that they have, unless a like row's label says otherwise, and weigh as
+    much in all as the labelled ones. So a few labels correct the model, and do not replace it. Nor does a
+    history without floods make it forget them.
     """
     if not features or set(features) - set(FEATURES):
         raise InputError(f"a model needs some of these features: {', '.join(FEATURES)}.")
-    version = stream.live()
+    version, features = stream.live(), list(dict.fromkeys(features))
+    marks = standing(stream).rename({"subject": "station"})
     taught = labelled_rows(stream, version, end=until or DUSK)
     if len(classes := taught["label"].unique().to_list()) < 2:
         which = "labels before that time" if until else "labels"
-        have = f'all {which} say "{classes[0]}"' if classes else f"there are no {which}"
+        none = f"no {which} cover an analysed reading" if marks.height else "there are no labels"
+        have = f'all {which} say "{classes[0]}"' if classes else none
         raise InputError(
             f"retraining needs labels of at least two statuses, such as normal and faulty, but {have}."
         )
     until = until or time_range(taught)[1] + TICK
     sample = sampled_rows(stream, version, DAWN, until, _BACKGROUND_ROWS)
-    marks = standing(stream).rename({"subject": "station"})
-    covered = (
-        sample["station", "time"]
-        .join(marks, "station")
-        .filter(pl.col("time") + TICK > pl.col("start"), pl.col("time") < pl.col("end"))
-    )
-    rest = sample.join(covered, ["station", "time"], "anti", maintain_order="left")
+    rest = sample.join(_labelled(sample, marks), _KEY, "anti", maintain_order="left")
+    rest, known = uncontradicted(rest, taught, features), imagined(features)
     rows = [
-        taught.drop("number").with_columns(weight=1 / taught.height),
+        taught.with_columns(weight=1 / taught.height),
         rest.with_columns(label="status", weight=1 / max(sample.height, 1)),
+        known.with_columns(weight=_IMAGINED_WEIGHT / known.height),
     ]
-    weights = fit(pl.concat(rows), list(features))
+    weights = fit(pl.concat(each.select(*features, "label", "weight") for each in rows), features)
     errors = (classify(taught, weights)["status"] != taught["label"]).mean()
+    warm = sample.filter(pl.col("time") >= (stream.cursor().first or DAWN) + _WARM_UP)
+    usual = next((each for each in (warm, sample) if each.height >= FEWEST_ROWS), taught)
     return {
         "weights": weights,
         "training": pl.DataFrame(
             [(until, taught["number"].n_unique(), taught.height, errors)], TRAINING, orient="row"
         ),
-        "trained_shares": shares(sample if sample.height else taught, list(features)),
+        "trained_shares": shares(usual, features),
     }
 
 
@@ -132,6 +136,21 @@ def regrouping(stream: Stream, changes: Mapping[str, object]) -> Tables:
             stream, version, "clusters", found[0].start, found[0].end, columns=CLUSTERS.names()
         )
     }
+
+
+def _labelled(rows: pl.DataFrame, marks: pl.DataFrame) -> pl.DataFrame:
+    """Those that a label covers, each with the latest such `label` and its `number`."""
+    covering = (
+        rows.lazy()
+        .select(_KEY)
+        .join(marks.lazy(), "station")
+        .filter(pl.col("time") + TICK > pl.col("start"), pl.col("time") < pl.col("end"))
+        .group_by(_KEY)
+        .agg(pl.max("number"))
+        .join(marks.lazy().select("label", "number").unique(), "number")
+    )
+    found = covering.select(*_KEY, "label", "number").collect(engine="streaming")
+    return rows.join(found, _KEY, maintain_order="left")
 
 
 def _at_most(rows: pl.DataFrame, count: int) -> pl.DataFrame:
