@@ -5,7 +5,7 @@ A version may be given `stations` (a station list), `weights` (a trained model) 
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, partial
 
 import polars as pl
 
@@ -15,7 +15,7 @@ from vastream.core.records import READINGS, STATIONS, Batch
 from vastream.core.windows import Window
 from vastream.rivers import storms
 from vastream.rivers.checks import FLAGS, Examine, unexplained
-from vastream.rivers.clusters import cluster
+from vastream.rivers.clusters import cluster, inherited
 from vastream.rivers.features import describe
 from vastream.rivers.forecast import depart, drifted
 from vastream.rivers.grid import Grid
@@ -48,10 +48,13 @@ def step(
     # Which doubts does no storm explain?
     signs = pl.concat([state.get("signs", storms.SIGNS.to_frame()), examined.signs])
     doubts = pl.concat([examined.flags.select(FLAGS.names()), drifted(grid, departures, settings.check)])
-    flags = unexplained(doubts, signs, network.neighbours, settings.check.travel)
+    in_storms = partial(
+        storms.explained, signs=signs, neighbours=network.neighbours, travel=settings.check.travel
+    )
+    flags = unexplained(doubts, in_storms)
 
     # What is each station's status, and which stations are alike?
-    features = describe(grid, repaired, past, departures, flags, links, settings.check)
+    features = describe(grid, repaired, past, departures, flags, links, settings.check, in_storms)
     statuses = classify(features, state.get("weights", RULES))
     before = state.get("clusters", state.get("first_clusters"))
     clusters = cluster(latest(statuses), settings.cluster, before, settled="clusters" in state)
@@ -85,6 +88,8 @@ pipeline = Pipeline(
     step=step,
     results=RESULTS,
     series=HISTORIES,
+    given={"weights": "Retrained model", "stations": "New station list"},
+    inherit=inherited,
     demo=Demo(
         simulated,
         START,

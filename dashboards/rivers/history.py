@@ -123,7 +123,7 @@ def history_figure(
 
 def _telling(scene: Scene, rows: pl.DataFrame, known: list[str]) -> list[str]:
     station = next(iter(view.chosen(scene).to_dicts()), {})
-    suspect = [station.get("suspect")] if station.get("status") == "faulty" else []
+    suspect = [station["suspect"]] if station.get("status") == "faulty" else []
     flagged = (
         rows.drop_nulls("flag")
         .sort("time", descending=True, maintain_order=True)["attribute"]

@@ -10,7 +10,7 @@ from dashboards.rivers.looks import named, number, summed, title
 from dashboards.shell.panels import guarded, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, control, labelled, link, text
-from vastream.tasks.rivers.history import chief_reasons
+from vastream.tasks.rivers.reasons import chief_reasons
 from vastream.tasks.rivers.stations import weights
 
 _SHOWN = 40
@@ -61,13 +61,14 @@ def ranking(scene: Scene) -> list[Any]:
 
 
 def reason(station: view.Station) -> str:
-    """In a few words, from its `reason` feature and the sensor that is under `suspect`."""
+    """In a few words, from its `reason` feature."""
     if station["status"] == "normal" or not station["reason"]:
         return ""
-    sensor = (
-        f": {title(station['suspect'])}" if station["status"] == "faulty" and station.get("suspect") else ""
-    )
-    return title(station["reason"]) + sensor
+    if station["status"] == "faulty" and station["suspect"]:
+        return f"{title(station['reason'])}: {title(station['suspect'])}"
+    if station["status"] == "flood" and (station["times_base_flow"] or 0) > 1:
+        return f"{station['times_base_flow']:,.1f} times base flow"
+    return title(station["reason"])
 
 
 def _entries(scene: Scene) -> list[Component]:

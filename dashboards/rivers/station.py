@@ -15,7 +15,7 @@ from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link, table, text
 from dashboards.shell.wording import when
 from vastream.rivers.attributes import ATTRIBUTES
-from vastream.tasks.rivers.history import chief_reasons
+from vastream.tasks.rivers.reasons import chief_reasons
 from vastream.tasks.rivers.stations import along_the_river, standings, weights
 
 

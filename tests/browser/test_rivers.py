@@ -73,15 +73,11 @@ def test_t1_2_the_map_shows_clusters(page):
 
 
 def test_t2_a_history_has_flags_filled_values_and_neighbours(page):
-    planted = basin.SIMULATOR.truth(START, basin.END).filter(
-        pl.col("start") > basin.END - timedelta(hours=20), kind="dropout"
-    )
-    fault = planted.filter(
-        pl.col("end") - pl.col("start") > timedelta(hours=2), pl.col("end") < basin.END
-    ).row(0, named=True)
+    short = pl.col("end") - pl.col("start") <= timedelta(hours=2)
+    fault = basin.SIMULATOR.truth(START, basin.END).filter(short, kind="dropout").row(0, named=True)
     page.goto(f"{page.url}&station={fault['station']}&series={fault['attribute']}")
     names = plotted(page, "readings", "plot.data.filter(each => each.x.length).map(each => each.name)")
-    assert {"Reading", "Filled", "Suspect", "Faulty"} <= set(names)
+    assert {"Reading", "Filled", "Suspect"} <= set(names)
     assert any("stream (own scale)" in name for name in names)
     filled = table(page, "readings").filter("filled", attribute=fault["attribute"])
     assert filled["value"].null_count() == filled["cleaned"].count() > 0

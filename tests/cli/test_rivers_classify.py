@@ -136,7 +136,7 @@ def test_bad_input_exits_with_2_says_what_to_do_and_changes_nothing(run, saved):
         "classify logger.csv --stream other": "Add --save",
         "classify logger.csv --save --stream ../other": "cannot name a stream",
         "classify logger.csv --save --stream other --stations gone.csv": "gone.csv",
-        "classify empty.csv --save": "no readings",
+        "classify empty.csv --save": "holds readings",
         "export other": "The streams are: logger",
         "export logger Z": 'no station "Z"',
         f"label logger broken A {DAY}": "The statuses are",

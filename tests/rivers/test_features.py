@@ -93,3 +93,33 @@ def test_odd_stations_do_not_upset_their_neighbours():
         ("only rain", "normal"),
         ("only impossible values", "faulty"),
     }
+
+
+def sonde(**odd):
+    return readings(**{name: calm(name) for name in ("ph", "oxygen", "conductance", "turbidity")} | odd)
+
+
+@pytest.mark.parametrize(
+    "oxygen", [changed("oxygen", 99, 290), changed("oxygen", np.nan, 280), changed("oxygen", 4, 285)]
+)
+def test_a_faulty_station_names_the_sensor_in_doubt(oxygen):
+    found = statuses(sonde(oxygen=oxygen))["status", "suspect"]
+    assert (found.row(270), found.row(-1)) == (("normal", None), ("faulty", "oxygen"))
+
+
+def test_muddy_water_alone_is_no_odd_sensor():
+    assert statuses(sonde(turbidity=changed("turbidity", 300, 280)))["odd_sensor"][280:].max() == 0
+
+
+def test_a_sensor_seems_less_odd_in_a_storm():
+    odd, rain = sonde(conductance=changed("conductance", -40, AT + 4)), readings("rain", precipitation=SHOWER)
+    near, far = (
+        statuses(odd, rain, stations=listed(("A", 40.0, None), ("rain", lat, None))).filter(station="A")
+        for lat in (40.1, 45.0)
+    )
+    assert (near["status"][AT + 20], far["status"][AT + 20]) == ("normal", "faulty")
+
+
+def test_the_flow_is_given_as_a_multiple_of_base_flow():
+    found = statuses(readings(discharge=10 * calm("depth") * np.where(np.arange(300) < 290, 1, 6)))
+    assert found["times_base_flow"][-1] == pytest.approx(6, rel=0.05)

@@ -15,7 +15,7 @@ from vastream.tasks.rivers import training
 from vastream.tasks.rivers.compare import compare, drift_of
 from vastream.tasks.rivers.files import save_readings
 from vastream.tasks.rivers.stations import standings
-from vastream.tasks.rivers.training import label_stations, labelled_rows, regrouping, train
+from vastream.tasks.rivers.training import label_stations, labelled_rows, train
 from vastream.tasks.streams import open_stream, status
 
 pytestmark = quietly
@@ -199,16 +199,13 @@ def test_a_sample_of_large_windows_still_covers_the_times_of_day():
 
 def test_more_clusters_than_stations_are_refused(stream):
     with pytest.raises(InputError, match="Choose a k of 6 or less"):
-        regrouping(stream, {"cluster.k": 7})
+        refine.replay(stream, {"cluster.k": 7})
 
 
 def test_most_stations_keep_their_cluster_in_a_version_with_another_k():
     batches = map(Batch, GaugeSimulator(150, 2).batches(START, START + DAY))
     stream = save_readings("many", batches, changes={"window": "6h"})
-    same, more = (
-        stored(stream, refine.replay(stream, {"cluster.k": k}, given=regrouping(stream, {"cluster.k": k})))
-        for k in (4, 5)
-    )
+    same, more = (stored(stream, refine.replay(stream, {"cluster.k": k})) for k in (4, 5))
     old, new = (each["clusters"]["cluster"].to_numpy() for each in (stored(stream), more))
     assert same["clusters"].equals(stored(stream)["clusters"])
     assert set(new) == {1, 2, 3, 4, 5}

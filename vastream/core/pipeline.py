@@ -36,6 +36,16 @@ class Demo:
 
 
 @dataclass(frozen=True)
+class Parent(Generic[S]):
+    """The live version, as a replay finds it."""
+
+    settings: S
+    state: Tables
+    # Its results for the window at which the replay begins. Empty if it has none yet.
+    first: Tables
+
+
+@dataclass(frozen=True)
 class Pipeline(Generic[S]):
     """An application: the records it takes, its default settings, and what it does with each window."""
 
@@ -58,6 +68,8 @@ class Pipeline(Generic[S]):
     series: Mapping[str, pl.Schema] = field(default_factory=dict)
     # Some of the tables that a version may be given, each with the words for a version that has a new one.
     given: Mapping[str, str] = field(default_factory=dict)
+    # (parent, new settings) -> further tables to give a replay. It may refuse the settings.
+    inherit: Callable[[Parent[S], S], Tables] | None = None
     # Records that agree in this column share a partition. They are then in the order of `key`, not of time.
     together: str | None = None
     # Whether a record may be corrected by a later one with its key. If not, arrival order never matters.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import NamedTuple
 
 import polars as pl
@@ -102,14 +101,11 @@ class Examine:
         return Examined(*(pl.concat(each, rechunk=True) for each in zip(zero, *results, strict=True)))
 
 
-def unexplained(
-    flags: pl.DataFrame, signs: pl.DataFrame, neighbours: pl.DataFrame, travel: timedelta
-) -> pl.DataFrame:
+def unexplained(flags: pl.DataFrame, in_storms: storms.InStorms) -> pl.DataFrame:
     """Without the jumps and departures that a storm explains."""
     doubtful = pl.col("test").is_in(_WEATHER_CAN_CAUSE)
     jumps = flags.filter(doubtful)
-    explained = storms.explained(jumps, signs, neighbours, travel)
-    return pl.concat([flags.filter(~doubtful), jumps.join(explained, ["station", "time"], "anti")])
+    return pl.concat([flags.filter(~doubtful), jumps.join(in_storms(jumps), ["station", "time"], "anti")])
 
 
 def settled(flags: pl.DataFrame) -> pl.DataFrame:

@@ -5,8 +5,9 @@ import polars as pl
 from scipy.optimize import linear_sum_assignment
 
 from vastream.core.errors import InputError
+from vastream.core.pipeline import Parent, Tables
 from vastream.rivers.arrays import Floats, Ints
-from vastream.rivers.settings import ClusterSettings
+from vastream.rivers.settings import ClusterSettings, RiverSettings
 
 # `closeness` is the cluster's share of the station's inverse squared distances to all centres.
 CLUSTERS = pl.Schema({"station": pl.String(), "cluster": pl.Int8(), "closeness": pl.Float32()})
@@ -52,6 +53,13 @@ def cluster(
         "closeness": (pull.max(1) / pull.sum(1)).round(3),
     }
     return pl.DataFrame(found).cast(CLUSTERS)
+
+
+def inherited(parent: Parent[RiverSettings], settings: RiverSettings) -> Tables:
+    """What lets a replay's clusters keep their parent's numbers."""
+    if settings.cluster.k != parent.settings.cluster.k and "series" in parent.state:
+        check_k(settings.cluster.k, parent.state["series"]["station"].n_unique())
+    return {"first_clusters": parent.first["clusters"][CLUSTERS.names()]} if parent.first else {}
 
 
 def check_k(k: int, stations: int) -> None:

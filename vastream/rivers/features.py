@@ -12,10 +12,15 @@ from vastream.rivers.past import Past
 from vastream.rivers.repair import Repaired
 from vastream.rivers.settings import CheckSettings
 from vastream.rivers.statuses import FEATURES
+from vastream.rivers.storms import InStorms
 
 _JUMP_SECONDS = 3_600
 # Many gauges send their readings once an hour.
 _SILENT_SECONDS = 2 * 3_600
+# Against an odd sensor, which counts up to 2. The surer signs count for more.
+_BLAME = {"failed": 8, "silent": 8, "jumped": 3, "stuck": 1}
+# In a storm, a sensor must be this many doublings further off to seem odd.
+_STORM_DOUBLINGS = 2
 # At a station, depth and velocity grow as these powers of the flow (Leopold and Maddock, 1953).
 _FLOW_POWERS = {"discharge": 1.0, "depth": 0.40, "velocity": 0.34}
 # A stage has a datum of its own, so only its rise tells. This much counts as a doubled flow.
@@ -32,16 +37,20 @@ def describe(
     flags: pl.DataFrame,
     links: Links,
     settings: CheckSettings,
+    in_storms: InStorms,
 ) -> pl.DataFrame:
     """By tick, then station. `time` is the tick's start, and `seen` that of the station's last reading."""
     rain, values = grid.is_of("precipitation"), repaired.values.copy()
     # Both in the precision that the past is kept in, so that no rain is exactly none.
     values[:, rain] = (values[:, rain].astype(np.float32) - np.nan_to_num(past.earlier[:, rain])).round(3)
     now, base, swing = (_named(grid.by_attribute(each)) for each in (values, past.base, past.swing))
+    troubles, flow = _of_sensors(grid, repaired, flags, settings), _flow(now, base)
+    # Real water can turn muddy with nothing else changed.
+    oddness = np.where(grid.is_of("turbidity"), 0, np.nan_to_num(departures.departure))
     features = (
-        _of_sensors(grid, repaired, flags, settings)
-        | _of_forecasts(grid, departures)
-        | _of_water(now, base, links)
+        {name: highest(grid.by_station(cells)) for name, cells in troubles.items()}
+        | _of_forecasts(grid, oddness, in_storms)
+        | _of_water(flow, now["precipitation"], links)
         | _of_nutrients(now, base, swing, links)
     )
     ticks, stations = np.nonzero(present := ~np.isnan(highest(grid.by_station(repaired.silence))))
@@ -53,6 +62,8 @@ def describe(
             "station": grid.stations.gather(stations),
             "time": as_times(grid.ticks[ticks] * TICK_SECONDS),
             "seen": as_times(highest(grid.by_station(repaired.seen))[present]),
+            "suspect": _suspects(grid, troubles, oddness, features["odd_sensor"]).filter(present.ravel()),
+            "times_base_flow": (2 ** flow[present].clip(-20, 20)).round(2),
             **columns,
         },
         nan_to_null=True,
@@ -62,27 +73,42 @@ def describe(
 def _of_sensors(
     grid: Grid, repaired: Repaired, flags: pl.DataFrame, settings: CheckSettings
 ) -> dict[str, Floats]:
-    def worst(cells: Floats | Bools) -> Floats:
-        return highest(grid.by_station(np.where(np.isnan(repaired.silence), np.nan, cells)))
-
+    """By tick and series."""
     readings = grid.readings.with_columns(pl.col("stillness").fill_null(0))
     jumps = grid.placed(flags.filter(pl.col("test").is_in(["rate", "residual"])).sort("time"))
     jumped = grid.latest("jumped", grid.spread(jumps, "seconds"))
-    return {
-        "failed": worst(grid.latest("failed", grid.spread(readings, "failed"))),
-        "jumped": worst(grid.now - jumped < _JUMP_SECONDS),
-        "stuck": (worst(grid.latest("stillness", grid.spread(readings, "stillness"))) - 6) / 6,
-        "late": worst(repaired.silence >= 1),
-        "silent": worst((repaired.silence >= settings.gap) & (grid.now - repaired.seen >= _SILENT_SECONDS)),
+    found: dict[str, Floats | Bools] = {
+        "failed": grid.latest("failed", grid.spread(readings, "failed")),
+        "jumped": grid.now - jumped < _JUMP_SECONDS,
+        "stuck": (grid.latest("stillness", grid.spread(readings, "stillness")) - 6) / 6,
+        "late": repaired.silence >= 1,
+        "silent": (repaired.silence >= settings.gap) & (grid.now - repaired.seen >= _SILENT_SECONDS),
     }
+    removed = np.isnan(repaired.silence)
+    return {name: np.where(removed, np.float32("nan"), cells) for name, cells in found.items()}
 
 
-def _of_forecasts(grid: Grid, departures: Departures) -> dict[str, Floats]:
-    sensors = np.nan_to_num(grid.by_station(departures.departure))
+def _suspects(grid: Grid, troubles: dict[str, Floats], oddness: Floats, lead: Floats) -> pl.Series:
+    """For each tick and station, the attribute of the sensor most in doubt, if one is."""
+    oddest = oddness == highest(grid.by_station(oddness))[:, grid.station]
+    blame = np.where(oddest, lead.clip(0, 2)[:, grid.station], 0)
+    for name, weight in _BLAME.items():
+        blame = blame + weight * np.nan_to_num(troubles[name]).clip(0, 2)
+    sensors = np.nan_to_num(grid.by_station(blame))
+    columns = grid.sensors[np.arange(len(grid.stations)), sensors.argmax(-1)]
+    return grid.series["attribute"].gather(columns.ravel()).set(pl.Series(sensors.max(-1).ravel() <= 0), None)
+
+
+def _of_forecasts(grid: Grid, oddness: Floats, in_storms: InStorms) -> dict[str, Floats]:
+    sensors = np.nan_to_num(grid.by_station(oddness))
     ordered = np.sort(np.pad(sensors, ((0, 0), (0, 0), (2, 0))))
     first, second, third = ordered[..., -1], ordered[..., -2], ordered[..., -3]
     # Doublings of the largest departure over the next, or over an ordinary one.
     lead = np.log2(np.maximum(first, 1) / np.maximum(second, 2.5))
+    ticks, stations = np.nonzero(lead > 0)
+    odd = pl.DataFrame({"station": grid.stations.gather(stations), "time": as_times(grid.now[ticks, 0])})
+    excused = odd.with_row_index().join(in_storms(odd), odd.columns, "semi")["index"].to_numpy()
+    lead[ticks[excused], stations[excused]] -= _STORM_DOUBLINGS
     return {
         "odd_sensor": lead,
         "very_odd_sensor": 2 * (lead - 1),
@@ -90,11 +116,14 @@ def _of_forecasts(grid: Grid, departures: Departures) -> dict[str, Floats]:
     }
 
 
-def _of_water(now: dict[str, Floats], base: dict[str, Floats], links: Links) -> dict[str, Floats]:
+def _flow(now: dict[str, Floats], base: dict[str, Floats]) -> Floats:
+    """In doublings of the base flow."""
     doublings = [_doublings(name, now, base) / power for name, power in _FLOW_POWERS.items()]
     flow = median(np.stack(doublings, -1))
-    flow = np.where(np.isnan(flow), (now["gage_height"] - base["gage_height"]) / _STAGE_METRES, flow)
-    rain = now["precipitation"]
+    return np.where(np.isnan(flow), (now["gage_height"] - base["gage_height"]) / _STAGE_METRES, flow)
+
+
+def _of_water(flow: Floats, rain: Floats, links: Links) -> dict[str, Floats]:
     return {
         "raised_water": 2 * flow,
         "high_water": 1 + 3 * (flow - 1),

@@ -16,8 +16,14 @@ TIMELINE = pl.Schema(
 )
 RESULTS = {
     # Each station at each tick, with its repaired values. `precipitation` is that of the last 12 hours.
+    # `suspect` is the attribute whose sensor is most in doubt.
     "statuses": pl.Schema(
-        {**TIMELINE, "seen": TIME, **dict.fromkeys([*ATTRIBUTES, *FEATURES], pl.Float32())}
+        {
+            **TIMELINE,
+            "seen": TIME,
+            "suspect": pl.String(),
+            **dict.fromkeys(["times_base_flow", *ATTRIBUTES, *FEATURES], pl.Float32()),
+        }
     ),
     "clusters": CLUSTERS,
     # Each status counts the stations that had it at some tick.

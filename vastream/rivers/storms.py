@@ -1,5 +1,6 @@
 """Tells a jump that the river made from one that the sensor made, by rain and by rises at other gauges."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 
 import polars as pl
@@ -9,6 +10,9 @@ from vastream.rivers.limits import matters
 
 # The times at which a station saw `rain`, or else its water rise.
 SIGNS = pl.Schema({"station": pl.String(), "time": TIME, "rain": pl.Boolean()})
+
+# `explained`, once it has been told the signs and the neighbours.
+InStorms = Callable[[pl.DataFrame], pl.DataFrame]
 
 # In usual errors, over three readings.
 _RISE = 10

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from vastream.core.errors import InputError, VastreamError
-from vastream.core.pipeline import Tables
+from vastream.core.pipeline import Parent, Tables
 from vastream.core.settings import StreamSettings
 from vastream.core.windows import Window
 from vastream.engines.cursor import MAX_SOURCES
@@ -16,6 +16,7 @@ from vastream.engines.steps import Engine, open_engine
 from vastream.engines.stream import MOMENT, Checkpoint, Live, StoredVersion, Stream
 from vastream.engines.versions import OnProgress, complete, fill, new_version, point
 from vastream.stores.protocols import DAWN, DUSK
+from vastream.tasks.history import results, windows
 from vastream.tasks.jobs import Job, start_job
 
 # A replay first runs this many earlier windows, unstored, so that it does not differ just by starting cold.
@@ -156,6 +157,7 @@ def _plan_replay(
             "no window of that range has closed yet. Choose an earlier range or a shorter window."
         )
     warm_from = _warm_up_start(stream, settings, since)
+    given = {**_inherited(stream, settings, warm_from), **(given or {})}
     version, filling = new_version(stream, settings, stream.giving(given), start, end)
 
     def work(progress: OnProgress | None) -> int:
@@ -165,6 +167,18 @@ def _plan_replay(
         return version
 
     return version, work
+
+
+def _inherited(stream: Stream, settings: StreamSettings, start: datetime) -> Tables:
+    if stream.pipeline.inherit is None:
+        return {}
+    live = stream.live()
+    first = {
+        name: results(stream, live, name, window.start, window.end)
+        for window in windows(stream, live, start)[:1]
+        for name in stream.pipeline.results
+    }
+    return stream.pipeline.inherit(Parent(stream.settings(live), stream.archive.state(live), first), settings)
 
 
 def _check_sources(stream: Stream, settings: StreamSettings) -> None:

@@ -220,7 +220,8 @@ class GaugeFile:
         if not self._columns:
             raise InputError("is empty: it has no times or numbers. Export it again.", file=self._name)
         if not self._rows:
-            raise self._lacking("rows with a time", _CURES[NO_TIME], self._columns, self._header_line)
+            cure = f"Check that the export holds readings. {_CURES[NO_TIME]}"
+            raise self._lacking("rows with a time", cure, self._columns, self._header_line)
         raise self._lacking("numbers", f"Check the export. {_NAME_VALUES}", self._columns, self._header_line)
 
     def _lacking(self, what: str, cure: str, columns: list[str], line: int | None) -> InputError:

@@ -6,9 +6,7 @@ import polars as pl
 
 from vastream.core.windows import Window
 from vastream.rivers.habits import SERIES
-from vastream.rivers.logistic import BIAS, inputs
 from vastream.rivers.settings import TICK
-from vastream.rivers.statuses import STATUSES
 from vastream.tasks.history import results
 from vastream.tasks.moments import Moment, kept
 from vastream.tasks.rivers.cleaned import cleaned
@@ -52,11 +50,3 @@ def with_breaks(series: pl.DataFrame) -> pl.DataFrame:
     after_gaps = series.filter(step > _LONG_GAP * step.median())
     breaks = after_gaps.with_columns(time=pl.col("time") - pl.duration(microseconds=1), value=None)
     return pl.concat([series, breaks], how="vertical_relaxed").sort("time")
-
-
-def chief_reasons(stations: pl.DataFrame, weights: pl.DataFrame) -> pl.Series:
-    """For each station, the feature that adds most to its status. Null if none adds."""
-    columns = stations["status"].cast(pl.Enum(STATUSES)).to_physical().to_numpy()
-    features = weights.filter(pl.col("feature") != BIAS)
-    adds = inputs(stations, features) * features.select(STATUSES).to_numpy().T[columns]
-    return features["feature"].gather(adds.argmax(1)).set(pl.Series(adds.max(1) <= 0), None)

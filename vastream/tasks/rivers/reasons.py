@@ -8,7 +8,7 @@ import polars as pl
 
 from vastream.rivers.arrays import Floats
 from vastream.rivers.clusters import SKEWED
-from vastream.rivers.logistic import chances, inputs
+from vastream.rivers.logistic import BIAS, chances, inputs
 from vastream.rivers.statuses import STATUSES
 
 _BINS = 30
@@ -29,6 +29,14 @@ def score(station: pl.DataFrame, weights: pl.DataFrame) -> Score:
     parts = weights.select("feature", value=inputs(station, weights)[0], weight=status)
     parts = parts.with_columns(adds=pl.col("value") * pl.col("weight"))
     return Score(found, status, parts.sort("adds", descending=True, maintain_order=True))
+
+
+def chief_reasons(stations: pl.DataFrame, weights: pl.DataFrame) -> pl.Series:
+    """For each station, the feature that adds most to its status. Null if none adds."""
+    columns = stations["status"].cast(pl.Enum(STATUSES)).to_physical().to_numpy()
+    features = weights.filter(pl.col("feature") != BIAS)
+    adds = inputs(stations, features) * features.select(STATUSES).to_numpy().T[columns]
+    return features["feature"].gather(adds.argmax(1)).set(pl.Series(adds.max(1) <= 0), None)
 
 
 def measured(rows: pl.DataFrame, names: Sequence[str]) -> list[str]:

@@ -28,7 +28,8 @@ def standings(moment: Moment) -> pl.DataFrame:
     rows = rows.join(clusters, "station", "left").join(station_list(moment), "station", "left")
     # A normal station is the worse for being less surely so.
     sure = pl.when(status="normal").then("probability").otherwise(-pl.col("probability"))
-    return rows.sort(pl.col("status").cast(pl.Enum(STATUSES)), sure, -pl.col("raised_water"), "station")
+    height = pl.when(status="flood").then(-pl.col("times_base_flow"))
+    return rows.sort(pl.col("status").cast(pl.Enum(STATUSES)), height, sure, "station", nulls_last=True)
 
 
 def matching(stations: pl.DataFrame, words: str) -> pl.DataFrame:

@@ -1,6 +1,6 @@
-"""Labels stations, and makes new versions: with a model trained on the labels, or with other clusters."""
+"""Labels stations, and trains a model on the labels."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -11,7 +11,6 @@ from vastream.core.pipeline import Tables
 from vastream.core.records import TIME
 from vastream.core.windows import Window
 from vastream.engines.spool import time_range
-from vastream.rivers.clusters import CLUSTERS, check_k
 from vastream.rivers.drift import FEWEST_ROWS, shares
 from vastream.rivers.logistic import classify, fit, imagined, uncontradicted
 from vastream.rivers.results import RESULTS
@@ -122,19 +121,6 @@ def train(stream: Stream, until: datetime | None = None, features: Sequence[str]
             [(until, taught["number"].n_unique(), taught.height, errors)], TRAINING, orient="row"
         ),
         "trained_shares": shares(usual, features),
-    }
-
-
-def regrouping(stream: Stream, changes: Mapping[str, object]) -> Tables:
-    """The tables to give a version with other cluster settings, so that its clusters keep their numbers."""
-    version, k = stream.live(), stream.settings().changed(changes).cluster.k
-    if not (found := windows(stream, version)):
-        raise InputError("no window has been analysed yet. Wait for one.")
-    check_k(k, max(results(stream, version, "summary")["stations"]))
-    return {
-        "first_clusters": results(
-            stream, version, "clusters", found[0].start, found[0].end, columns=CLUSTERS.names()
-        )
     }
 
 
