@@ -17,7 +17,7 @@ from vastream.tasks.workspace import load_pipeline
 
 # The largest simulated network whose stations are as close together as the paper's 10,615.
 DENSE = 999
-TRAINING_SEED, TEST_SEEDS = 1, (2, 3)
+TRAINING_SEED, TEST_SEEDS = 1, (11, 12)
 WARM, END = START + timedelta(days=1), START + timedelta(days=3)
 FAULTS = ("spike", "flat", "dropout", "offset", "drift")
 _MOMENT = ["station", "time"]
