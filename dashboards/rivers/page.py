@@ -69,6 +69,7 @@ page = Page(
     title="Rivers",
     records="readings",
     activity=("summary", "troubles"),
+    breadth="stations",
     phases={"inspect": inspect, "explain": explain, "refine": refine},
     welcome=welcome,
     routes=routes,

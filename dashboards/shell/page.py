@@ -24,3 +24,5 @@ class Page:
     routes: Blueprint
     # For how many windows, or how long, results lack history, and what to say meanwhile.
     cold_start: tuple[int | timedelta, str]
+    # A column beside `activity` that counts the sources heard, such as stations.
+    breadth: str | None = None

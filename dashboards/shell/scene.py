@@ -55,7 +55,7 @@ class Position:
 def position(page: Page, stream: Stream, status: Status, query: Query) -> Position | None:
     """None until a window has been analysed. A version without results gives way to the live one."""
     for version in (whole_number(query.get("version", "")) or status.version, status.version):
-        windows = timeline(stream.name, status.revision, version, *page.activity)
+        windows = timeline(stream.name, status.revision, version, *page.activity, page.breadth)
         if windows.height:
             row = locate(windows, parse_time(query.get("at", "")), arriving=status.arriving)
             start = windows["start"][row].isoformat()

@@ -26,6 +26,7 @@ from vastream.core.records import Batch
 from vastream.sources.simulator.gauges import GaugeSimulator
 from vastream.tasks import history, refine
 from vastream.tasks.ingest import append
+from vastream.tasks.moments import locate, timeline
 from vastream.tasks.rivers import stations
 from vastream.tasks.rivers.cleaned import cleaned
 from vastream.tasks.rivers.files import save_readings
@@ -168,3 +169,12 @@ def test_stations_are_listed_worst_first_and_found_by_words_by_lasso_and_along_t
     assert stations.inside(found, []).is_empty()
     assert stations.along_the_river(now, "B") == {"upstream": ["A"], "downstream": ["sea"]}
     assert stations.along_the_river(now, "C") == {"upstream": [], "downstream": []}
+
+
+def test_a_stream_at_rest_opens_while_most_of_its_stations_still_report():
+    lengths = {"A": 96, "B": 96, "C": 48, "D": 24}
+    batches = [Batch(readings(name, ph=[99] * count)) for name, count in lengths.items()]
+    save_readings("ragged", batches, changes={"window": "6h"})
+    found = timeline("ragged", "", 1, "summary", "troubles", "stations")
+    assert found["breadth"].to_list() == [4, 3, 2, 2]
+    assert (locate(found, None, arriving=False), locate(found, None, arriving=True)) == (1, 3)

@@ -26,7 +26,7 @@ RESULTS = {
         }
     ),
     "clusters": CLUSTERS,
-    # Each status counts the stations that had it at some tick.
+    # `stations` counts those that sent a reading. Each status counts the stations that had it at some tick.
     "summary": pl.Schema(
         dict.fromkeys(("readings", "flags", "fills", "stations", *STATUSES, "troubles"), pl.Int64())
     ),
@@ -55,7 +55,7 @@ def report(
     summary = statuses.select(
         *(pl.col("station").filter(status=status).n_unique().alias(status) for status in STATUSES),
         troubles=(pl.col("status") != "normal").sum(),
-        stations=pl.col("station").n_unique(),
+        stations=readings["station"].n_unique(),
         readings=readings.height,
         flags=flags.height,
         fills=fills.height,

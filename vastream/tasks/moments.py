@@ -64,20 +64,24 @@ def moment_at(stream: str, edition: str, version: int, time: datetime) -> Moment
 
 
 @kept
-def timeline(stream: str, revision: str, version: int, table: str, column: str) -> pl.DataFrame:
-    """Each window's `start` and `activity`, from a table with a row for each, as of a `Status.revision`."""
-    found = results(open_stream(stream), version, table, columns=["window_start", column])
-    return found.select(start="window_start", activity=column)
+def timeline(
+    stream: str, revision: str, version: int, table: str, activity: str, breadth: str | None
+) -> pl.DataFrame:
+    """Each window's `start`, `activity` and `breadth`, from a table of one row a window, at a revision."""
+    found = results(open_stream(stream), version, table)
+    return found.select(start="window_start", activity=activity, breadth=breadth or 1)
 
 
 def locate(timeline: pl.DataFrame, time: datetime | None, *, arriving: bool) -> int:
     """The row of the last window that starts by `time`.
 
-    Without a time it is the newest, or, on a stream at rest, the newest in which something happened.
+    Without a time it is the newest, or, on a stream at rest, the newest in which something happened
+    while the stream still had over half of its breadth.
     """
     if time:
         return max(int((timeline["start"] <= time).sum()) - 1, 0)
-    active = (timeline["activity"] > 0).arg_true()
+    broad = 2 * pl.col("breadth") > pl.max("breadth")
+    active = timeline.select(pl.arg_where(broad & (pl.col("activity") > 0))).to_series()
     return timeline.height - 1 if arriving or active.is_empty() else int(active[-1])
 
 
