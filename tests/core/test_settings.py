@@ -6,6 +6,7 @@ from pydantic import ValidationError
 
 from vastream.core.errors import InputError
 from vastream.events.settings import EventSettings
+from vastream.rivers.settings import RiverSettings
 
 DEFAULTS = EventSettings()
 BOUNDED = [each for each in DEFAULTS.describe() if each.low is not None]
@@ -83,11 +84,17 @@ def test_wrong_value_is_refused_with_its_key_and_the_cure(key, value, cure):
     assert cure in message
 
 
-def test_reference_page_lists_the_settings_as_they_are():
+@pytest.mark.parametrize(
+    ("heading", "defaults", "told_above"),
+    [("Events", DEFAULTS, ()), ("Rivers", RiverSettings(), ("lateness", "idle"))],
+)
+def test_reference_page_lists_the_settings_as_they_are(heading, defaults, told_above):
     rows = [
-        f"| `{key}` | {value or 'none'} | {range_} | {description} |"
-        for key, value, range_, description in DEFAULTS.table().rows()
+        f"| `{key}` | {value.replace(',', ', ') or 'none'} | {range_} | {description} |"
+        for key, value, range_, description in defaults.table().rows()
+        if key not in told_above
     ]
     page = (Path(__file__).parents[2] / "docs/settings.md").read_text(encoding="utf-8")
-    listed = [line for line in page.splitlines() if line.startswith("| `")]
+    section = page.split(f"## {heading}\n")[1].split("\n## ")[0]
+    listed = [line for line in section.splitlines() if line.startswith("| `")]
     assert listed == rows, "docs/settings.md should have these rows:\n" + "\n".join(rows)

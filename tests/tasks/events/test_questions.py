@@ -106,7 +106,7 @@ def test_a_stricter_version_loses_the_small_event_and_gains_none(moment):
 
 def test_a_stream_at_rest_opens_on_its_last_window_with_activity():
     starts = [news.LAST + news.WINDOW * each for each in range(3)]
-    timeline = pl.DataFrame({"start": starts, "activity": [3, 5, 0]})
+    timeline = pl.DataFrame({"start": starts, "activity": [3, 5, 0], "breadth": 1})
     assert [locate(timeline, None, arriving=each) for each in (False, True)] == [1, 2]
     assert locate(timeline, news.LAST - news.WINDOW, arriving=True) == 0
 
