@@ -88,8 +88,8 @@ def map_figure(stations: pl.DataFrame, by: str, frame: pl.DataFrame, above: list
     stretch = 1 / math.cos(math.radians(min(abs(south + north) / 2, 80)))
     return plot(
         traces,
-        axis | {"range": [west - margin, east + margin]},
-        axis | {"range": [south - margin, north + margin], "scaleanchor": "x", "scaleratio": stretch},
+        axis | _showing(west - margin, east + margin),
+        axis | _showing(south - margin, north + margin) | {"scaleanchor": "x", "scaleratio": stretch},
         legend={
             "orientation": "h",
             "x": 0,
@@ -102,6 +102,11 @@ def map_figure(stations: pl.DataFrame, by: str, frame: pl.DataFrame, above: list
         },
         margin=dict.fromkeys("lrtb", 0),
     )
+
+
+def _showing(low: float, high: float) -> dict[str, Any]:
+    """Plotly stretches a plain `range` to keep the scale, then takes it for a new one and drops the zoom."""
+    return {"autorangeoptions": {"minallowed": low, "maxallowed": high}}
 
 
 def _group(stations: pl.DataFrame, group: Any, size: int) -> Trace:

@@ -43,7 +43,7 @@ def test_t5_replay_compare_promote_roll_back_and_discard(news_home, serve, tab):
         phase(page, "Refine")
         page.get_by_role("button", name="Roll back to 1").click()
         expect(page.locator(".facts")).to_contain_text("Settings version 1")
-        page.get_by_role("button", name="Discard").click()
+        page.get_by_role("row", name="2 ready").get_by_role("button", name="Discard").click()
         expect(page.locator("#versions")).to_contain_text("discarded")
 
 

@@ -226,3 +226,19 @@ def test_an_uploaded_file_gets_its_map_from_an_uploaded_station_list(serve, tab,
             expect(page.locator(".entry")).to_have_count(5)
         assert sum(map(len, on_the_map(page).values())) == 5
         assert parameter(page, "stream") == "my-creek"
+
+
+def test_the_map_keeps_its_zoom_through_redraws_until_it_is_reset(page):
+    def extent():
+        return plotted(page, "gauges", "[...plot._fullLayout.xaxis.range, ...plot._fullLayout.yaxis.range]")
+
+    whole = extent()
+    page.locator("#gauges [data-title='Zoom in']").click()
+    zoomed = extent()
+    assert zoomed[1] - zoomed[0] < 0.6 * (whole[1] - whole[0])
+    for grouping, group in (("By cluster", "Cluster 1"), ("By status", "Normal")):
+        page.get_by_text(grouping).click()
+        on_the_map(page, group)
+        assert extent() == pytest.approx(zoomed, abs=0.1)
+    page.locator("#gauges [data-title='Reset axes']").click()
+    assert extent() == pytest.approx(whole, abs=0.1)
