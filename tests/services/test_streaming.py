@@ -5,7 +5,8 @@ import polars as pl
 from services.ingest import demo_stream, play_demo, wait_for_history
 from services.worker import run_workers
 from tests.toy.pipelines.toy import batch
-from tests.toy.streams import analysed, stored, until
+from tests.toy.streams import analysed, stored, until, work
+from vastream.tasks import live
 from vastream.tasks.history import records
 from vastream.tasks.ingest import import_records
 from vastream.tasks.streams import status
@@ -31,3 +32,13 @@ def test_demo_resumes_and_an_import_works_beside_the_workers(stream):
             thread.join()
     assert pl.concat(records(demo)).equals(batch(range(status(demo).records)).records)
     assert stored(stream) == analysed(stream, file)
+
+
+def test_a_demo_left_running_comes_to_rest_and_goes_on_when_started_again(stream, monkeypatch, caplog):
+    monkeypatch.setattr(live, "DEMO_SECONDS", 0.05)
+    demo = demo_stream("toy")
+    for played in (640, 680):
+        play_demo(demo, Event())
+        work(demo)
+        assert status(demo).records == played
+    assert "Start the demo again" in caplog.text

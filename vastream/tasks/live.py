@@ -21,6 +21,8 @@ from vastream.tasks.streams import open_stream
 from vastream.tasks.workspace import load_pipeline
 
 LOOK_SECONDS = 0.5
+# A demo that is left running must not fill the disk.
+DEMO_SECONDS = 2 * 3600
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +59,7 @@ def demo_stream(pipeline: str) -> Stream:
 
 
 def play_demo(stream: Stream, stop: Event) -> None:
-    """Feed the demo into the log until stopped: its history at once, then at its speed.
+    """Feed the demo into the log until stopped: its history at once, then `DEMO_SECONDS` at its speed.
 
     It goes on from where it left off, and returns at once if it is already playing.
     """
@@ -71,6 +73,11 @@ def play_demo(stream: Stream, stop: Event) -> None:
             ahead = (time_range(records)[1] - origin).total_seconds() if records.height else 0
             began = began or (monotonic() if ahead > 0 else None)
             if stop.wait(began + ahead / demo.speed - monotonic() if began else 0):
+                return
+            if ahead / demo.speed >= DEMO_SECONDS:
+                logger.warning(
+                    "The stream %s rests, to spare the disk. Start the demo again for more.", stream.name
+                )
                 return
 
 
