@@ -13,6 +13,7 @@ from vastream.cli.terminal import tell
 from vastream.core.errors import InputError
 from vastream.core.records import READINGS
 from vastream.sources.readings import ReadingFormat, read_readings
+from vastream.sources.readings.format import by_column
 
 
 def intake(
@@ -31,8 +32,8 @@ def intake(
     ):
         raise InputError("--rejected would overwrite this input. Name another file.", file=str(rejected))
     format = ReadingFormat(
-        attributes=_pairs(attributes, "--column", "ATTRIBUTE"),
-        units=_pairs(units, "--unit", "UNIT"),
+        attributes=by_column(attributes or (), "--column", "ATTRIBUTE"),
+        units=by_column(units or (), "--unit", "UNIT"),
         no_data=no_data or (),
         **flags,
     )
@@ -42,13 +43,3 @@ def intake(
 def write_readings(frames: Iterable[pl.DataFrame], format: Format) -> None:
     if not write(frames, READINGS, format):
         tell("There are no readings.")
-
-
-def _pairs(assignments: list[str] | None, flag: str, what: str) -> dict[str, str]:
-    pairs = {}
-    for assignment in assignments or ():
-        column, _, value = (part.strip() for part in assignment.rpartition("="))
-        if not column or not value:
-            raise InputError(f'{flag} needs COLUMN={what}, not "{assignment}".')
-        pairs[column] = value
-    return pairs

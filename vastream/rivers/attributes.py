@@ -26,3 +26,5 @@ ATTRIBUTES = {
     # What fell since the reading before.
     "precipitation": Attribute("Precipitation", "mm"),
 }
+# How much water there is, best first.
+LEVELS = ("discharge", "gage_height", "depth")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import NamedTuple
 
 import polars as pl
@@ -48,7 +49,7 @@ _WEATHER_CAN_CAUSE = ("rate", "residual", "drift")
 # A series is not judged against its habits before it has this many readings.
 _WARM_UP = 16
 # Between readings further apart than this, a whole flood can come and go.
-_MAX_INTERVAL_SECONDS = 2 * 3_600
+MAX_INTERVAL = timedelta(hours=2)
 _FEWEST_REPEATS = 8
 # At the least, however restless a series is.
 _CHANCE_OF_A_REPEAT = 0.02
@@ -126,7 +127,7 @@ def _tested(rows: pl.DataFrame, settings: CheckSettings) -> pl.DataFrame:
         return (judged & seen).fill_null(False).sum().over("station", "time")
 
     gap = pl.col("interval") > settings.gap * pl.col("usual_interval")
-    close = pl.col("interval") <= _MAX_INTERVAL_SECONDS
+    close = pl.col("interval") <= MAX_INTERVAL.total_seconds()
     stirred = sonde & (pl.max_horizontal(surprise, "last_surprise") > settings.jump * _TOGETHER)
     held = pl.col("last_repeats") >= _HELD_REPEATS
     muddy = (pl.col("attribute") == "turbidity") & (change > 0) & (surprise > settings.jump * _MUDDY)

@@ -150,6 +150,7 @@ class TimeReader:
         parts = cells.hstack(groups.struct.unnest())
         a, b, c = _number("a"), _number("b"), _number("c")
         year_first = (pl.col("a").str.len_bytes() == 4) & a.is_not_null()
+        self._refuse_short_year_first(parts.filter(~year_first, a.is_not_null(), b.is_not_null()))
         self._settle(parts.filter(~year_first, a.is_between(1, 31), b.is_between(1, 31), a != b))
 
         day_first = b.is_null() | (a.is_not_null() & bool(self.day_first))
@@ -179,6 +180,18 @@ class TimeReader:
             local=local, exact=(local - pl.duration(minutes=offset)).dt.replace_time_zone("UTC")
         )
         return read["exact"].fill_null(_localise(read["local"], zone))
+
+    def _refuse_short_year_first(self, dates: pl.DataFrame) -> None:
+        """Days change more often than years, so 24/06/13, 24/06/14 may well be in 2024."""
+        a, b, c = _number("a"), _number("b"), _number("c")
+        possible = ((pl.col("c").str.len_bytes() == 2) & c.is_between(1, 31) & (b <= 12)).all()
+        if self.day_first is None and dates.select(possible & (c.rle_id().max() > a.rle_id().max())).item():
+            cell, line = dates["cell", "line"].row(0)
+            problem = (
+                f'"{cell}" may begin with its year. If so, write years with four digits. '
+                "If not, pass --day-first or --month-first."
+            )
+            raise InputError(problem, file=self._file, line=line)
 
     def _settle(self, dates: pl.DataFrame) -> None:
         """Settles the order from dates such as 03/04/2024. A few that go against it become unreadable."""

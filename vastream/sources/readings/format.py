@@ -1,7 +1,9 @@
 """What a gauge file does not say for itself."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+
+from vastream.core.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -31,3 +33,14 @@ class ReadingFormat:
         """The columns that were named, by the role that they play."""
         roles = ("time", "station", "attribute", "value")
         return {role: column for role in roles if (column := getattr(self, f"{role}_column"))}
+
+
+def by_column(assignments: Iterable[str], flag: str, what: str) -> dict[str, str]:
+    """From texts such as `flow=cfs`."""
+    pairs = {}
+    for assignment in assignments:
+        column, _, value = (part.strip() for part in assignment.rpartition("="))
+        if not column or not value:
+            raise InputError(f'{flag} needs COLUMN={what}, not "{assignment}".')
+        pairs[column] = value
+    return pairs

@@ -15,12 +15,17 @@ class Measure(NamedTuple):
     attribute: str
     unit: str | None
     source_unit: str | None
-    # None if the attribute is known and the unit is not.
+    # None if the attribute is known and the unit is not, or is left out in only some rows.
     conversion: Conversion | None
 
     def check(self, column: str, file: str, line: int | None) -> Conversion:
         if self.conversion is None:
             name, unit = printable(column, 120), printable(self.source_unit or "", 40)
+            if not unit:
+                cure = f'Fill it in, or pass --unit "{self.attribute}=UNIT" for the rows that have none.'
+                raise InputError(
+                    f'"{name}" has no unit here, but has in other rows. {cure}', file=file, line=line
+                )
             raise InputError(
                 f'"{name}" is in "{unit}", which is not a known unit of {self.attribute}. '
                 f'Pass --unit "{name}=UNIT" with one of {", ".join(units_of(self.attribute))}; '

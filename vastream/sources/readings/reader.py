@@ -10,6 +10,8 @@ import polars as pl
 
 from vastream.core.errors import InputError
 from vastream.core.records import READINGS, REJECTED, Batch
+from vastream.rivers.attributes import ATTRIBUTES, LEVELS
+from vastream.sources.files.block import printable
 from vastream.sources.files.decoding import check_encoding
 from vastream.sources.files.opening import check_exists, display_name
 from vastream.sources.files.times import check_timezone
@@ -28,7 +30,7 @@ def read_readings(
 ) -> Iterator[Batch]:
     """The readings of all the files in order of time, after the records that were set aside.
 
-    `-` is standard input. `note` is told of each zone and unit that had to be assumed. Raises InputError at
+    `-` is standard input. `note` is told of whatever had to be assumed. Raises InputError at
     once for a missing file or a wrong `format`, and before the first batch for an unreadable file.
     """
     for file in files:
@@ -65,12 +67,23 @@ def _batches(
         return
 
     readings = pl.concat(parts)
+    _tell_if_no_level(readings, note)
     kept, older = find_newest(readings)
     for repeats in older.iter_slices(BATCH_READINGS):
         yield Batch(READINGS.to_frame(), _as_rejected(readings[repeats["row"]], repeats["reason"]))
     readings = readings.select(READINGS.names())
     for start in range(0, len(kept), BATCH_READINGS):
         yield Batch(readings[kept.slice(start, BATCH_READINGS)].cast(READINGS))
+
+
+def _tell_if_no_level(readings: pl.DataFrame, note: Callable[[str], None]) -> None:
+    columns = dict(readings["source_column", "attribute"].unique(maintain_order=True).rows())
+    unknown = [f'"{printable(name, 40)}"' for name, each in columns.items() if each not in ATTRIBUTES]
+    if unknown and not set(LEVELS) & set(columns.values()):
+        note(
+            f"No column is known as discharge, stage or depth, which floods are told by. If one of "
+            f'{", ".join(unknown[:8])} is, pass --column "COLUMN=gage_height" or the like.'
+        )
 
 
 def _stations_by_name(files: Sequence[str | Path]) -> list[str]:

@@ -18,6 +18,8 @@ from vastream.sources.readings.units import Conversion
 _MARKS = [-9999.0, -9999.9, -9999.99, -99_999.0, -999_999.0, -9_999_999.0]
 # A tidal river may really flow at these rates.
 _MARKS_BUT_FOR_DISCHARGE = [-999.0, -999.9, -999.99, -888.88, -6999.0, -7999.0]
+# Often marks too, but a large river or an estuary may really read them.
+_DOUBTFUL = [*_MARKS_BUT_FOR_DISCHARGE, 9999.0, 99_999.0, 999_999.0]
 # What the USGS, loggers and spreadsheets write in place of a value.
 _WORDS = (
     r"(?i)^(ice|eqp|ssn|dis|bkw|rat|mnt|fld|dry|zfl|pr|tst|m|nd|nr|n\.a\.|missing|no ?data|err(or)?|#.*[!?]"
@@ -66,7 +68,8 @@ class Values:
         values = values.hstack(pl.DataFrame(table, schema=_TABLE, orient="row")[values["measure"]])
 
         number = pl.col("source_value")
-        is_mark = number.is_in(_MARKS_BUT_FOR_DISCHARGE) & (pl.col("attribute") != "discharge")
+        is_mark = number.is_in(_MARKS_BUT_FOR_DISCHARGE) & ~pl.col("measure").is_in(_maybe_tidal(values))
+        self._tell_of_doubtful(values.filter(number.is_in(_DOUBTFUL), ~is_mark))
         converted = (number - pl.col("zero")) * pl.col("scale")
         # Rounding takes off the last digits, which are the float's and not the gauge's.
         value = (
@@ -141,7 +144,7 @@ class Values:
         values = values.join(
             kinds.with_row_index("measure"), on=describing, nulls_equal=True, maintain_order="left"
         )
-        return values.drop(describing), measures
+        return values.drop(describing), _without_unit_among_others(measures)
 
     def _with_numbers(self, values: pl.DataFrame, block: Block) -> pl.DataFrame:
         text, qualifier = values["text"], values["qualifier"]
@@ -166,6 +169,14 @@ class Values:
             source_value=pl.when(numbers.is_finite() & ~numbers.is_in(self._marks)).then(numbers),
         )
 
+    def _tell_of_doubtful(self, values: pl.DataFrame) -> None:
+        known = values.filter(pl.col("attribute").cast(pl.String).is_in(list(ATTRIBUTES)))
+        for column, number in known["source_column", "source_value"].unique(maintain_order=True).rows():
+            self._note(
+                f'"{printable(column, 120)}" holds {number:g}, which is taken as a measurement. '
+                f"If it stands for no value, pass --no-data {number:g}."
+            )
+
     def _check(self, column: str, measure: Measure, line: int | None) -> None:
         measure.check(column, self._file, line)
         if measure.source_unit is None and measure.unit not in (None, "pH"):
@@ -173,6 +184,23 @@ class Values:
             self._note(
                 f'"{name}" names no unit, and is taken as {measure.unit}. If not, pass --unit "{name}=UNIT".'
             )
+
+
+def _maybe_tidal(values: pl.DataFrame) -> list[int]:
+    """The measures of discharge, but for those that flow forwards wherever they hold no mark."""
+    number = pl.col("source_value")
+    lowest = number.filter(~number.is_in(_MARKS_BUT_FOR_DISCHARGE)).min()
+    found = values.filter(attribute="discharge").group_by("measure").agg(lowest.fill_null(-1))
+    return found.filter(number < 0)["measure"].to_list()
+
+
+def _without_unit_among_others(measures: list[tuple[str, Measure]]) -> list[tuple[str, Measure]]:
+    """Rows that name no unit cannot be converted if others of their name are in one that must be."""
+    converted = {name for name, each in measures if each.conversion != Conversion()}
+    return [
+        (name, each._replace(conversion=None) if name in converted and each.source_unit is None else each)
+        for name, each in measures
+    ]
 
 
 def _has_numbers(cells: pl.Series) -> bool:

@@ -1,14 +1,14 @@
 """Raw readings beside their flags and the values that stand in for them."""
 
 from collections.abc import Collection
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import polars as pl
 
 from vastream.core.records import TIME
 from vastream.core.windows import Window
 from vastream.rivers.attributes import ATTRIBUTES
-from vastream.rivers.checks import settled
+from vastream.rivers.checks import MAX_INTERVAL, settled
 from vastream.rivers.habits import SERIES
 from vastream.tasks.history import results
 from vastream.tasks.streams import Stream
@@ -29,8 +29,6 @@ CLEANED = pl.Schema(
     }
 )
 _KEY = [*SERIES, "time"]
-# A spike, and the fills of a gap, are stored with the window of the reading after them.
-_SPIKE_DELAY = timedelta(hours=2)
 
 
 def cleaned(
@@ -45,8 +43,9 @@ def cleaned(
         rows = results(stream, version, table, first, until, where).drop("window_start", "window_end")
         return rows.filter(pl.col("time").is_between(start, end, closed="left"))
 
-    flags = settled(read("flags", end + _SPIKE_DELAY)).drop("value")
-    fills = read("fills", end + max(_SPIKE_DELAY, settings.repair.longest))
+    # A spike, and the fills of a gap, are stored with the window of the reading after them.
+    flags = settled(read("flags", end + MAX_INTERVAL)).drop("value")
+    fills = read("fills", end + max(MAX_INTERVAL, settings.repair.longest))
     fills = fills.unique(_KEY, keep="last").select(*_KEY, fill="value")
     rows = read("readings", end).join(flags, _KEY, "left", nulls_equal=True)
     rows = rows.join(fills, _KEY, "full", nulls_equal=True, coalesce=True)
