@@ -6,7 +6,7 @@ import polars as pl
 
 from vastream.core.records import Batch
 from vastream.sources.simulator.gauges import START, GaugeSimulator
-from vastream.tasks.rivers.files import save_readings
+from vastream.tasks.rivers.saving import save_readings
 
 END = START + timedelta(hours=36)
 HOSTILE = "<img src=x onerror=alert(1)>=SUM(A1)"

@@ -14,10 +14,10 @@ from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.versions import ready_rival, what_differs
 from dashboards.shell.widgets import box, change, link, table, text
-from dashboards.shell.wording import counted, span, when
+from dashboards.shell.wording import counted, span, stamp, when
 from vastream.tasks.rivers.compare import Comparison, compare
 
-_SHOWN = 12
+_SHOWN, _FEW = 12, 6
 
 
 def _compared(scene: Scene) -> Comparison:
@@ -44,7 +44,11 @@ def comparison(scene: Scene) -> list[Component]:
     title = f"{counted(changed.height, 'station')} of {found.stations.height:,} changed"
     parts = [
         _part(title, _when(found, by), _matrix(found.stations, f"old_{by}", by, f"{old} ↓, {new} →")),
-        *(_tests(found, old, new) if by == "status" else []),
+        *(
+            [*_tests(found, old, new), *_learnt(found, new), *_elsewhere(found, old, new)]
+            if by == "status"
+            else []
+        ),
     ]
     if changed["lat"].null_count() < changed.height:
         figure = map_figure(changed, by, found.stations, [])
@@ -94,6 +98,26 @@ def _tests(found: Comparison, old: str, new: str) -> list[Component]:
         )
         for name, column in ((old, "old_status"), (new, "status"))
     ]
+
+
+def _learnt(found: Comparison, new: str) -> list[Component]:
+    rows = [
+        [station, named(label), f"{count:,}", text(f"{right:.0%}", "badge warm" if right < 0.5 else "")]
+        for _, station, label, count, right in found.learnt.head(_FEW).rows()
+    ]
+    about = "Worst first. A label that no feature sets apart cannot be learnt."
+    body = table(["First station", "Label", "Rows", "Right"], rows, (2, 3))
+    return [_part(f"{new} on the labels that it was trained on", about, body)] if rows else []
+
+
+def _elsewhere(found: Comparison, old: str, new: str) -> list[Component]:
+    rows = [
+        [link(when(start), change(at=stamp(start))), f"{was:,}", f"{now:,}"]
+        for start, was, now in found.differing.head(_FEW).rows()
+    ]
+    title = f"The counts of statuses differ in {counted(found.differing.height, 'window')}"
+    about = "Most changed first, with how often a station was not normal at a 15-minute tick."
+    return [_part(title, about, table(["Window (UTC)", old, new], rows, (1, 2)))] if rows else []
 
 
 def _part(title: str, about: str, content: Any) -> Component:

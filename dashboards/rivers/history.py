@@ -11,6 +11,7 @@ from dashboards.rivers.looks import look, number, title, unit, with_unit
 from dashboards.rivers.ranking import chip
 from dashboards.shell.charts import (
     BLUE,
+    GREEN,
     GREY,
     ORANGE,
     PURPLE,
@@ -29,13 +30,13 @@ from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link, text
 from dashboards.shell.wording import length, stamp
 from vastream.core.windows import format_duration
-from vastream.rivers.attributes import ATTRIBUTES
+from vastream.rivers.attributes import ATTRIBUTES, LEVELS
 from vastream.rivers.statuses import STATUSES
 from vastream.tasks.rivers.history import readings_of, rows_of, spells, thinned, with_breaks
 from vastream.tasks.rivers.stations import along_the_river
 
 _ROWS, _MOST_ROWS, _MOST_CHIPS, _POINTS, _MARKS, _SPELLS = 3, 6, 24, 1_000, 300, 500
-_LEVELS = ("discharge", "gage_height", "depth")
+_SENSORS = (("Reading", BLUE), ("Another sensor", GREEN))
 # What best shows each status, after any flagged sensor.
 _TELLING = {
     "flood": ("precipitation", "turbidity", "conductance", "salinity"),
@@ -130,7 +131,7 @@ def _telling(scene: Scene, rows: pl.DataFrame, known: list[str]) -> list[str]:
         .head(1)
         .to_list()
     )
-    level = [each for each in _LEVELS if each in known][:1]
+    level = [each for each in LEVELS if each in known][:1]
     telling = _TELLING.get(station.get("status", ""), ())
     order = [
         *suspect,
@@ -185,8 +186,9 @@ def _series(rows: pl.DataFrame, name: str, period: timedelta, axis: str) -> list
     possible = pl.when(pl.col("test").ne_missing("range")).then("value")
     rows = rows.with_columns(read="value", value=possible)
     traces = [
-        _lines(_drawn(sensor, period), name, "Reading", axis, {"color": (BLUE, PURPLE)[at % 2], "width": 1.6})
+        _lines(_drawn(sensor, period), name, legend, axis, {"color": colour, "width": 1.6})
         for at, sensor in enumerate(rows.partition_by("source_column"))
+        for legend, colour in [_SENSORS[min(at, 1)]]
     ]
     at_edge = pl.col("read").clip(pl.col("value").min().fill_null(0), pl.col("value").max().fill_null(0))
     marked = {

@@ -44,7 +44,7 @@ def label_form() -> Component:
         dmc.TextInput(id=control(side), label=f"{label} (UTC)", placeholder="this window", debounce=True)
         for side, label in (("from", "Start"), ("to", "End"))
     ]
-    author = dmc.TextInput(id="author", label="Your name", persistence=True)
+    author = dmc.TextInput(id="author", label="Your name", required=True, persistence=True)
     buttons = [html.Button(named(each), id={"label": each}, className="button") for each in STATUSES]
     return box([box(ends, "pair"), author, text("It really was", "asks"), box(buttons, "pair")], "form")
 

@@ -95,7 +95,7 @@ def retrain_form() -> Component:
         **_KEPT,
     )
     return box(
-        [until, without, html.Button("Retrain", id={"make": "model"}, className="button primary")], "form"
+        [until, without, html.Button("Retrain", id={"retrain": "model"}, className="button primary")], "form"
     )
 
 
@@ -108,14 +108,14 @@ def recluster_form(scene: Scene) -> Component:
     ]
     fields = [
         dmc.TextInput(
-            id={"cluster": "k"},
+            id="cluster-k",
             label="Number of clusters (k)",
             value=str(live.k),
             placeholder=f"2 to {MAX_CLUSTERS}",
             **_KEPT,
         ),
         dmc.MultiSelect(
-            id={"cluster": "features"},
+            id="cluster-features",
             label="Group by",
             data=choices,
             value=list(live.features),
@@ -123,7 +123,7 @@ def recluster_form(scene: Scene) -> Component:
             clearable=True,
             **_KEPT,
         ),
-        html.Button("Recluster", id={"make": "clusters"}, className="button primary"),
+        html.Button("Recluster", id={"recluster": "stations"}, className="button primary"),
     ]
     return box(fields, "form")
 
@@ -133,22 +133,29 @@ def _choices(names: Any) -> list[dict[str, str]]:
 
 
 @callback(
-    Input({"make": ALL}, "n_clicks"),
+    Input({"retrain": ALL}, "n_clicks"),
     State("train-until", "value"),
     State("train-without", "value"),
-    State({"cluster": ALL}, "value"),
     State("scene", "data"),
     prevent_initial_call=True,
 )
-def _make(
-    _: list[int], until: str | None, without: list[str], clusters: list[Any], scene: dict[str, Any]
-) -> None:
-    what = pressed()["make"]
+def _retrain(_: list[int], until: str | None, without: list[str], scene: dict[str, Any]) -> None:
+    pressed()
     with reporting():
         stream = Scene(**scene).moment.stream
-        if what == "model":
-            given = train(stream, typed_time(until), [each for each in FEATURES if each not in without])
-            go(compare=start_replay(stream, {}, given=given).version, by="")
-        else:
-            changes = dict(zip(("cluster.k", "cluster.features"), clusters, strict=True))
-            go(compare=start_replay(stream, changes).version, by="cluster")
+        given = train(stream, typed_time(until), [each for each in FEATURES if each not in without])
+        go(compare=start_replay(stream, {}, given=given).version, by="")
+
+
+@callback(
+    Input({"recluster": ALL}, "n_clicks"),
+    State("cluster-k", "value"),
+    State("cluster-features", "value"),
+    State("scene", "data"),
+    prevent_initial_call=True,
+)
+def _recluster(_: list[int], k: str, features: list[str], scene: dict[str, Any]) -> None:
+    pressed()
+    with reporting():
+        changes = {"cluster.k": k, "cluster.features": features}
+        go(compare=start_replay(Scene(**scene).moment.stream, changes).version, by="cluster")

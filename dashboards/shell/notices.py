@@ -9,12 +9,15 @@ from dash import ALL, Input, State, callback, ctx, html, set_props
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
+from dashboards.shell.advice import for_the_form
 from dashboards.shell.page import Page
 from dashboards.shell.scene import Position
 from dashboards.shell.widgets import box, change, labelled, link, text
 from vastream.core.errors import VastreamError
 from vastream.tasks.jobs import Job, cancel, jobs
-from vastream.tasks.streams import Status, Stream, open_stream
+from vastream.tasks.streams import Status, Stream, notes, open_stream, set_notes
+
+_NOTES = 6
 
 
 def notices(page: Page, stream: Stream, status: Status, at: Position | None) -> list[Component]:
@@ -26,6 +29,8 @@ def notices(page: Page, stream: Stream, status: Status, at: Position | None) -> 
         )
     if status.error:
         found.append(box(f"The stream is stuck, and is being retried: {status.error}", "notice failed"))
+    if said := notes(stream):
+        found.append(_assumed(said))
     recent = jobs(stream)
     found += [_running(each) for each in recent if each.state == "running"]
     if recent and (last := recent[0]).state in ("failed", "interrupted"):
@@ -75,6 +80,13 @@ def _facts(page: Page, status: Status, at: Position | None) -> list[Component]:
     return facts
 
 
+def _assumed(said: tuple[str, ...]) -> Component:
+    lines = [box(for_the_form(each), "line") for each in said[:_NOTES]]
+    more = [box(f"There are {len(said) - _NOTES:,} more like these.", "line")] if said[_NOTES:] else []
+    seen = html.Button("Dismiss", id={"dismiss": "notes"}, className="button")
+    return box([box([html.B("Check how your file was read"), *lines, *more], "notes"), seen], "notice")
+
+
 def _running(job: Job) -> Component:
     name = job.kind.title() + (f" of version {job.version}" if job.version else "")
     bar = dmc.Progress(value=max(job.fraction * 100, 2), animated=True, flex=1, **labelled(name))
@@ -86,3 +98,10 @@ def _running(job: Job) -> Component:
 def _cancel(_: list[int], address: dict[str, Any]) -> None:
     with reporting():
         cancel(open_stream(address["query"].get("stream", "")), pressed()["cancel"])
+
+
+@callback(Input({"dismiss": ALL}, "n_clicks"), State("address", "data"), prevent_initial_call=True)
+def _dismiss(_: list[int], address: dict[str, Any]) -> None:
+    pressed()
+    with reporting():
+        set_notes(open_stream(address["query"].get("stream", "")), ())

@@ -1,6 +1,5 @@
 """The ways to get data: a demo stream, or a file of one's own. assets/upload.js sends the file."""
 
-import re
 from collections.abc import Callable, Mapping
 from typing import IO, Any
 
@@ -9,6 +8,7 @@ from dash import ALL, Input, callback, html
 from dash.development.base_component import Component
 from flask import Response, request
 
+from dashboards.shell.advice import for_the_form
 from dashboards.shell.frame import SELECT
 from dashboards.shell.notices import go, pressed, reporting
 from dashboards.shell.widgets import box, icon
@@ -22,16 +22,6 @@ _ORDERS = [
     {"value": "day-first", "label": "3 April"},
     {"value": "month-first", "label": "March 4"},
 ]
-# The readers' advice names the commands' flags.
-_CONTROLS = {
-    "Pass --day-first or --month-first": "Say which under “03/04 is”",
-    "pass --day-first or --month-first": "set “03/04 is”",
-    "--text-column": "“Text column”",
-    "--time-column": "“Time column”",
-    "--timezone": "“Time zone”",
-    "--unit": "“Units”",
-}
-_FLAG = re.compile("|".join(_CONTROLS))
 
 
 def ways_in(pipeline: str, question: str, answer: str, demo: str, form: Component) -> Component:
@@ -74,7 +64,7 @@ def receive(upload: Callable[[str, IO[bytes], Mapping[str, str]], str]) -> Respo
     try:
         stream = upload(request.args.get("name", ""), request.stream, request.args)
     except VastreamError as error:
-        return Response(_FLAG.sub(lambda flag: _CONTROLS[flag[0]], str(error)), 400, mimetype="text/plain")
+        return Response(for_the_form(str(error)), 400, mimetype="text/plain")
     return Response(stream, 201, mimetype="text/plain")
 
 

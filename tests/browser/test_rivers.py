@@ -174,6 +174,9 @@ def test_t5_relabel_and_retrain_change_the_map_and_a_rollback_restores_it(basin_
         expect(page.locator("#changed")).to_contain_text("later than the training data")
         old, new = map(int, re.findall(r"gets (\d+)% right", page.locator("#changed").inner_text()))
         assert new > old + 30
+        learnt = page.locator("#changed section", has_text="labels that it was trained on")
+        expect(learnt.locator("tbody tr")).to_have_count(2)
+        expect(page.locator("#changed")).to_contain_text(re.compile(r"statuses differ in \d+ windows"))
         assert on_the_map(page) == before
 
         page.get_by_role("button", name="Promote").click()
@@ -242,3 +245,28 @@ def test_the_map_keeps_its_zoom_through_redraws_until_it_is_reset(page):
         assert extent() == pytest.approx(zoomed, abs=0.1)
     page.locator("#gauges [data-title='Reset axes']").click()
     assert extent() == pytest.approx(whole, abs=0.1)
+
+
+def test_an_upload_is_mended_in_the_form_and_tells_what_was_assumed(serve, tab, tmp_path):
+    (file := tmp_path / "creek.csv").write_text(
+        'time,Sonde 3\n2024-06-01 00:00,"1,234"\n2024-06-01 00:15,987\n'
+    )
+    with serve("serve") as address:
+        page = tab(f"{address}/rivers")
+        with page.expect_file_chooser() as chooser:
+            page.get_by_role("button", name="Choose a file").click()
+        chooser.value.set_files(file)
+        expect(page.locator("#upload-status")).to_contain_text("Set “1,234 is”")
+        tab.problems.clear()
+        page.get_by_role("textbox", name="1,234 is").click()
+        page.get_by_role("option", name="About a thousand").click()
+        page.get_by_label("Columns", exact=True).fill("Sonde 3=discharge")
+        page.get_by_label("No-data marks").fill("987")
+        page.get_by_role("button", name="Try again").click()
+        expect(page.locator("#station")).to_contain_text("1,234")
+        expect(page.locator(".notes")).to_contain_text(
+            "Check how your file was readcreek.csv: the times name no zone"
+        )
+        expect(page.locator(".notes")).to_contain_text("is taken as m3/s. If not, set “Units”")
+        page.get_by_role("button", name="Dismiss").click()
+        expect(page.locator(".notes")).to_have_count(0)

@@ -1,5 +1,7 @@
 import pytest
 
+from vastream.tasks.streams import open_stream
+
 
 @pytest.fixture
 def events(run, posts):
@@ -79,3 +81,25 @@ def test_why_gives_the_score_that_fell_short(run, posts):
 def test_why_refuses_a_time_outside_the_stream_and_too_many_words(run):
     for flags in ("word --at 2024-03-04T12:02", "word --at 2020-01-01", "aa bb cc dd ee"):
         assert run(f"events why news {flags}").code == 2
+
+
+@pytest.mark.usefixtures("events")
+def test_a_stream_is_deleted_once_that_is_confirmed_and_nothing_works_on_it(run, home):
+    assert run("streams delete news", stdin=b"n\n").code == 1
+    with open_stream("news").archive.lock("worker", 0):
+        refused = run("streams delete news --yes")
+    assert (refused.code, "in use" in refused.err, states(run)) == (2, True, ["live"])
+    assert run("streams delete news", stdin=b"y\n").code == 0
+    assert list((home / "streams").iterdir()) == []
+    assert 'no stream "news"' in run("streams delete news --yes").err
+
+
+def test_readings_that_may_not_belong_to_a_stream_are_told_and_a_wrong_import_can_be_redone(run, tmp_path):
+    for name, month in (("june", 6), ("july", 7)):
+        rows = "".join(f"2024-0{month}-01 {hour:02}:00,{hour}\n" for hour in range(12))
+        (tmp_path / f"{name}.csv").write_text("time,flow (cfs)\n" + rows)
+    assert "new to the stream" not in run("rivers check june.csv --save").err
+    assert 'The station "july" is new' in run("rivers check july.csv --save --stream june").err
+    assert "vastream streams delete june" in run("rivers check june.csv --save --timezone=-07:00").err
+    run("streams delete june --yes")
+    assert "now has 12 readings" in run("rivers check june.csv --save --timezone=-07:00").err

@@ -18,8 +18,8 @@ from tests.dashboards.test_panels import figures_in
 from vastream.core.records import READINGS, Batch
 from vastream.sources.simulator.gauges import START, GaugeSimulator
 from vastream.tasks.refine import promote, replay
-from vastream.tasks.rivers.files import save_readings
 from vastream.tasks.rivers.history import thinned, with_breaks
+from vastream.tasks.rivers.saving import save_readings
 from vastream.tasks.rivers.training import label_stations, train
 from vastream.tasks.streams import open_stream
 

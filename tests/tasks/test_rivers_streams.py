@@ -29,7 +29,7 @@ from vastream.tasks.ingest import append
 from vastream.tasks.moments import locate, timeline
 from vastream.tasks.rivers import stations
 from vastream.tasks.rivers.cleaned import cleaned
-from vastream.tasks.rivers.files import save_readings
+from vastream.tasks.rivers.saving import save_readings
 from vastream.tasks.rivers.stored import all_cleaned, all_flags
 from vastream.tasks.streams import list_streams, open_stream, status
 

@@ -13,7 +13,7 @@ from vastream.sources.simulator.gauges import GaugeSimulator
 from vastream.tasks import labels, refine
 from vastream.tasks.rivers import training
 from vastream.tasks.rivers.compare import compare, drift_of
-from vastream.tasks.rivers.files import save_readings
+from vastream.tasks.rivers.saving import save_readings
 from vastream.tasks.rivers.stations import standings
 from vastream.tasks.rivers.training import label_stations, labelled_rows, train
 from vastream.tasks.streams import open_stream, status

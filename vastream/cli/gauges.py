@@ -13,7 +13,7 @@ from vastream.cli.terminal import show_fraction, tell
 from vastream.core.errors import InputError
 from vastream.engines.steps import open_engine
 from vastream.sources.readings import read_stations
-from vastream.tasks.rivers import files, stored
+from vastream.tasks.rivers import files, saving, stored
 from vastream.tasks.streams import Stream, name_for
 
 
@@ -59,8 +59,8 @@ class Analysis:
         first = self.readings.files[0]
         name = ("rivers" if first == "-" else name_for(first)) if self.stream is None else self.stream
         engine = open_engine(self.engine)
-        stream = files.save_readings(
-            name, self.readings, self._stations(), self.changes, engine, show_fraction
+        stream = saving.save_readings(
+            name, self.readings, self._stations(), self.changes, engine, show_fraction, tell
         )
         tell(
             f'The stream "{name}" now has {stream.cursor().records:,} readings. See them with: vastream serve'

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import polars as pl
+import typer
 
 from vastream.cli.options import Format, as_time
 from vastream.cli.output import write
@@ -11,7 +12,7 @@ from vastream.core.records import REJECTED, TIME
 from vastream.core.settings import Settings
 from vastream.engines.steps import open_engine
 from vastream.tasks import refine
-from vastream.tasks.streams import list_streams, open_stream, rejected, status
+from vastream.tasks.streams import delete_stream, list_streams, open_stream, rejected, status
 from vastream.tasks.workspace import load_pipeline
 
 _STREAMS = pl.Schema(
@@ -81,6 +82,14 @@ def rollback(name: str, engine: str) -> None:
 def discard(name: str, version: int) -> None:
     refine.discard(open_stream(name), version)
     tell(f"Version {version} is discarded.")
+
+
+def delete(name: str, sure: bool) -> None:
+    records = open_stream(name).cursor().records
+    if not sure:
+        typer.confirm(f'Delete "{name}", with its {records:,} records and any labels?', abort=True, err=True)
+    delete_stream(name)
+    tell(f'The stream "{name}" is deleted.')
 
 
 def _changes(defaults: Settings, settings: Settings) -> list[str]:

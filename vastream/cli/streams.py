@@ -82,3 +82,13 @@ def discard(stream: StreamArgument, version: VersionArgument) -> None:
     from vastream.cli import stored
 
     stored.discard(stream, version)
+
+
+@app.command(epilog="Example: vastream streams delete logger --yes")
+def delete(
+    stream: StreamArgument, yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False
+) -> None:
+    """Delete a stream for good, with its records, versions and labels."""
+    from vastream.cli import stored
+
+    stored.delete(stream, yes)

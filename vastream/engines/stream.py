@@ -73,6 +73,12 @@ class Trouble(Document):
     time: datetime | None = None
 
 
+class Notes(Document):
+    """What had to be assumed about the last upload, until someone has seen it."""
+
+    said: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Stream:
     name: str

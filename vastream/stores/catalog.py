@@ -1,9 +1,11 @@
 """The streams of the home, and the stores of each in the configured forms."""
 
 import re
+import shutil
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
+from uuid import uuid4
 
 from vastream.core.config import home, store_forms
 from vastream.core.errors import InputError
@@ -37,6 +39,12 @@ def open_stores(stream: str) -> Stores:
             "Use up to 64 lower-case letters, digits, - and _, starting with a letter or digit."
         )
     return _embedded(_streams() / stream)
+
+
+def remove_stores(stream: str) -> None:
+    """Renamed first, so that a crash leaves no half of a stream."""
+    shutil.rmtree((_streams() / stream).rename(_streams() / f".deleted-{uuid4().hex}"))
+    _embedded.cache_clear()
 
 
 def _streams() -> Path:

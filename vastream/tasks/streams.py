@@ -3,8 +3,8 @@
 import re
 import unicodedata
 import zlib
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import PurePath
@@ -14,12 +14,24 @@ import polars as pl
 from vastream.core.config import home
 from vastream.core.errors import InputError, VastreamError
 from vastream.core.windows import Window
-from vastream.engines.stream import About, StoredVersion, Stream, Trouble, flat, now
-from vastream.stores.catalog import open_stores, stream_names
-from vastream.stores.protocols import DAWN, DUSK
+from vastream.engines.stream import MOMENT, About, Notes, StoredVersion, Stream, Trouble, flat, now
+from vastream.stores.catalog import open_stores, remove_stores, stream_names
+from vastream.stores.protocols import DAWN, DUSK, Busy
 from vastream.tasks.workspace import load_pipeline
 
-__all__ = ["Status", "Stream", "list_streams", "name_for", "open_stream", "rejected", "sources", "status"]
+__all__ = [
+    "Status",
+    "Stream",
+    "delete_stream",
+    "list_streams",
+    "name_for",
+    "notes",
+    "open_stream",
+    "rejected",
+    "set_notes",
+    "sources",
+    "status",
+]
 
 
 @dataclass(frozen=True)
@@ -89,6 +101,26 @@ def list_streams(pipeline: str | None = None) -> list[str]:
     return sorted(active, key=active.__getitem__, reverse=True)
 
 
+def delete_stream(name: str) -> None:
+    """Delete its records, results, versions and labels for good. Refused while anything works on it."""
+    stream = open_stream(name)
+    locks = [
+        "worker",
+        "demo",
+        "turn",
+        *(f"version-{each.number}" for each in stream.all("version", StoredVersion)),
+    ]
+    with ExitStack() as held:
+        try:
+            for lock in locks:
+                held.enter_context(stream.archive.lock(lock, MOMENT))
+        except Busy:
+            raise InputError(
+                f'stream "{name}" is in use. Stop vastream serve or the command that has it.'
+            ) from None
+        remove_stores(name)
+
+
 def name_for(file: str) -> str:
     """A stream name made from a file's.
 
@@ -126,6 +158,14 @@ def status(stream: Stream) -> Status:
 def rejected(stream: Stream) -> pl.DataFrame:
     """The last 10,000 records that were set aside, oldest first."""
     return stream.archive.rejected()
+
+
+def notes(stream: Stream) -> tuple[str, ...]:
+    return stream.read("notes", Notes).said
+
+
+def set_notes(stream: Stream, said: Sequence[str]) -> None:
+    stream.write("notes", Notes(said=tuple(said)))
 
 
 def sources(stream: Stream) -> dict[str, int]:

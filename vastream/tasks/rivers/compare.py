@@ -7,8 +7,9 @@ import polars as pl
 
 from vastream.core.errors import InputError
 from vastream.rivers import drift
+from vastream.rivers.statuses import STATUSES
 from vastream.stores.protocols import DAWN
-from vastream.tasks.history import windows
+from vastream.tasks.history import results, windows
 from vastream.tasks.moments import Moment, kept, moment_at
 from vastream.tasks.rivers.stations import standings
 from vastream.tasks.rivers.training import labelled_rows, sampled_rows
@@ -26,6 +27,12 @@ class Comparison:
     unseen_from: datetime | None
     # The `label`, `old_status` and `status` of each labelled row from then on.
     tested: pl.DataFrame
+    # Each label that the new model was trained on: its `number`, first `station`, `label`, `rows`, and the
+    # share of them that it gets `right`. Worst first.
+    learnt: pl.DataFrame
+    # The windows in which the versions count other numbers of a status: each one's `start`, and its `old`
+    # and `new` troubles, in station ticks. Most changed first.
+    differing: pl.DataFrame
 
 
 @dataclass(frozen=True)
@@ -66,7 +73,32 @@ def compare(moment: Moment, old: int, new: int, revision: str) -> Comparison:
     was, now = (labelled_rows(stream, each, unseen or DAWN) for each in (old, new))
     tested = now.join(was.select("station", "time", old_status="status"), ["station", "time"])
     stations = standings(after).join(earlier, "station", maintain_order="left")
-    return Comparison(before, after, stations, unseen, tested["label", "old_status", "status"])
+    return Comparison(
+        before,
+        after,
+        stations,
+        unseen,
+        tested["label", "old_status", "status"],
+        _learnt(after),
+        _differing(before, after),
+    )
+
+
+def _learnt(moment: Moment) -> pl.DataFrame:
+    rows = labelled_rows(moment.stream, moment.version, end=trained_until(moment) or DAWN)
+    right = (pl.col("status") == pl.col("label")).mean()
+    found = rows.group_by("number").agg(pl.min("station"), pl.first("label"), rows=pl.len(), right=right)
+    return found.sort("right", "number")
+
+
+def _differing(before: Moment, after: Moment) -> pl.DataFrame:
+    old, new = (results(each.stream, each.version, "summary") for each in (before, after))
+    both = old.join(new, ["window_start", "window_end"], suffix="_new")
+    moved = pl.sum_horizontal(
+        (pl.col(each) - pl.col(f"{each}_new")).abs() for each in (*STATUSES, "troubles")
+    )
+    found = both.filter(moved > 0).sort(-moved, "window_start")
+    return found.select(start="window_start", old="troubles", new="troubles_new")
 
 
 @kept
