@@ -258,7 +258,7 @@ def test_an_upload_is_mended_in_the_form_and_tells_what_was_assumed(serve, tab, 
         chooser.value.set_files(file)
         expect(page.locator("#upload-status")).to_contain_text("Set “1,234 is”")
         tab.problems.clear()
-        page.get_by_role("textbox", name="1,234 is").click()
+        page.get_by_role("combobox", name="1,234 is").click()
         page.get_by_role("option", name="About a thousand").click()
         page.get_by_label("Columns", exact=True).fill("Sonde 3=discharge")
         page.get_by_label("No-data marks").fill("987")
