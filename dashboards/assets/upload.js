@@ -17,6 +17,7 @@
       say(message, true);
       enter("failed");
       form.querySelector("details")?.setAttribute("open", "");
+      document.getElementById("upload-status").scrollIntoView({ block: "nearest" });
     };
     request?.abort();
     request = new XMLHttpRequest();

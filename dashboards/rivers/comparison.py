@@ -54,7 +54,7 @@ def comparison(scene: Scene) -> list[Component]:
         figure = map_figure(changed, by, found.stations, [])
         parts.append(
             _part(
-                "Where they are",
+                "Where the changed stations are",
                 f"By their {by} in {new.lower()}.",
                 box(chart("changed", figure), "small-map"),
             )
@@ -66,7 +66,7 @@ def comparison(scene: Scene) -> list[Component]:
     if rows:
         parts.append(
             _part(
-                "Which they are",
+                "The changed stations",
                 "The CSV has all." * (changed.height > _SHOWN),
                 table(["Station", old, new], rows),
             )

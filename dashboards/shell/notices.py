@@ -83,8 +83,9 @@ def _facts(page: Page, status: Status, at: Position | None) -> list[Component]:
 def _assumed(said: tuple[str, ...]) -> Component:
     lines = [box(for_the_form(each), "line") for each in said[:_NOTES]]
     more = [box(f"There are {len(said) - _NOTES:,} more like these.", "line")] if said[_NOTES:] else []
+    heading = [html.B("Check how your file was read."), " To correct it, add it again as a new stream."]
     seen = html.Button("Dismiss", id={"dismiss": "notes"}, className="button")
-    return box([box([html.B("Check how your file was read"), *lines, *more], "notes"), seen], "notice")
+    return box([box([*heading, *lines, *more], "notes"), seen], "notice")
 
 
 def _running(job: Job) -> Component:

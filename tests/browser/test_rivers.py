@@ -257,6 +257,7 @@ def test_an_upload_is_mended_in_the_form_and_tells_what_was_assumed(serve, tab, 
             page.get_by_role("button", name="Choose a file").click()
         chooser.value.set_files(file)
         expect(page.locator("#upload-status")).to_contain_text("Set “1,234 is”")
+        expect(page.locator("#upload-status")).to_be_in_viewport()
         tab.problems.clear()
         page.get_by_role("combobox", name="1,234 is").click()
         page.get_by_role("option", name="About a thousand").click()
@@ -264,9 +265,7 @@ def test_an_upload_is_mended_in_the_form_and_tells_what_was_assumed(serve, tab, 
         page.get_by_label("No-data marks").fill("987")
         page.get_by_role("button", name="Try again").click()
         expect(page.locator("#station")).to_contain_text("1,234")
-        expect(page.locator(".notes")).to_contain_text(
-            "Check how your file was readcreek.csv: the times name no zone"
-        )
+        expect(page.locator(".notes")).to_contain_text("new stream.creek.csv: the times name no zone")
         expect(page.locator(".notes")).to_contain_text("is taken as m3/s. If not, set “Units”")
         page.get_by_role("button", name="Dismiss").click()
         expect(page.locator(".notes")).to_have_count(0)
