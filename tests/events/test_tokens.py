@@ -1,12 +1,12 @@
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from pipelines.events import prepare
 from tests.events.runs import settings, stream
 from vastream.engines.local import LocalEngine
-from vastream.events.tokens import tokenise
+from vastream.events.tokens import rows_holding, tokenise
 from vastream.events.words import split_words
 
 
@@ -97,6 +97,15 @@ def test_post_has_the_words_of_its_own_text_whatever_stands_beside_it(texts):
 def test_word_reads_as_itself(text):
     words = split_words(pl.Series([text]))["word"]
     assert split_words(words).sort("row")["word"].to_list() == words.to_list()
+
+
+@given(st.lists(st.none() | st.text("aBÉß™ⓐ\u200b #@&;…/東京\n"), min_size=1, max_size=6))
+@example(["fi\u200bre", "ⓕⓘⓡⓔ", "fire smoke", "smoke " * 200 + "fire"])
+def test_a_search_finds_the_posts_in_which_detection_read_the_words(texts):
+    held = read(texts)
+    for words in filter(None, held):
+        holding = [row for row, each in enumerate(held) if words <= each]
+        assert rows_holding(pl.Series(texts, dtype=pl.String), sorted(words)).tolist() == holding
 
 
 @pytest.mark.parametrize("partitions", [1, 2, 7])

@@ -1,5 +1,6 @@
 """Posts as a sparse matrix of which words each one holds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -14,6 +15,8 @@ from vastream.events.words import split_words
 
 # Pairs grow with the square of a post's length, and a long text's subject shows in its opening.
 MAX_POST_LENGTH = 1_000
+# Words are folded, so only plain ASCII can be ruled out by looking for the letters.
+_FOLDED = r"[^\x00-\x7f]|&#?\w+;"
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,22 @@ def tokenise(posts: pl.DataFrame, settings: TextSettings) -> Tokens:
     return Tokens(posts, words, post_pieces @ piece_words, telling.to_numpy().astype(np.int64))
 
 
+def rows_holding(texts: pl.Series, words: Sequence[str]) -> Ints:
+    """The texts in which `tokenise` would find all the words, without reading the other words.
+
+    >>> rows_holding(pl.Series(["SEISME!", "séismes", "un s&eacute;isme", "@seisme"]), ["seisme"]).tolist()
+    [0, 2]
+    """
+    rows = _may_hold(texts, words[:1])
+    pieces, text_pieces = cut_pieces(_openings(texts[rows]))
+    likely = _may_hold(pieces, words)
+    found = split_words(pieces[likely])
+    held = np.ones(len(rows), bool)
+    for word in words:
+        held &= text_pieces[:, likely[found.filter(word=word)["row"].to_numpy()]].sum(axis=1) > 0
+    return rows[held]
+
+
 def ignored_words(settings: TextSettings) -> pl.Series:
     if not settings.stop_words and not settings.keep_words:
         return stop_words()
@@ -68,6 +87,11 @@ def ignored_words(settings: TextSettings) -> pl.Series:
         for words in (settings.stop_words, settings.keep_words)
     )
     return pl.concat([stop_words().filter(~stop_words().is_in(kept.implode())), added])
+
+
+def _may_hold(texts: pl.Series, words: Sequence[str]) -> Ints:
+    spelled = texts.str.contains_any(list(words), ascii_case_insensitive=True)
+    return (spelled | texts.str.contains(_FOLDED)).arg_true().to_numpy().astype(np.int64)
 
 
 def _openings(texts: pl.Series) -> pl.Series:

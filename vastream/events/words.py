@@ -37,7 +37,9 @@ def split_words(texts: pl.Series) -> pl.DataFrame:
     rows = rows.filter(~pl.col("text").str.contains(r"^(?:https?:[!-~]*|@[a-zA-Z0-9_]+[:,]?) ?$"))
     plain = rows["text"].str.contains(r"""^["'(]?(?:#?[a-zA-Z][a-z]*|[A-Z]+)[.,:;!?"')]* ?$""")
     trimmed = pl.col("text").str.strip_chars("\"'(#.,:;!?) ").str.to_lowercase()
-    words = pl.concat([rows.filter(plain).select("row", word=trimmed), _split(rows.filter(~plain))])
+    words = rows.filter(plain).select("row", word=trimmed)
+    if not plain.all():
+        words = pl.concat([words, _split(rows.filter(~plain))])
     word = pl.col("word")
     return words.filter(word.str.len_chars().is_between(2, MAX_WORD_LENGTH), word.str.contains(r"\D"))
 

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from vastream.core.records import POSTS
-from vastream.events.words import split_words
+from vastream.events.tokens import rows_holding
 from vastream.tasks.history import records
 from vastream.tasks.moments import Moment
 
@@ -16,8 +16,6 @@ PAGE = 50
 _STRIDE = 8_000
 # A page that has found something stops after this many strides, full or not.
 _STRIDES_A_PAGE = 2
-# Words are folded, so only plain ASCII can be ruled out by looking for the letters.
-_FOLDED = r"[\p{L}\p{M}--\p{ASCII}]|&#?\w+;"
 _LATE_WINDOWS, _LATE_POSTS = 200, 1_000_000
 
 
@@ -80,15 +78,7 @@ def _search(
         posts = pl.concat([POSTS.to_frame(), *records(moment.stream, start, end)])
         if ids is not None:
             posts = posts.filter(pl.col("id").is_in(ids[0].implode()))
-        yield _holding(posts, search.words), end
+        if search.words:
+            posts = posts[rows_holding(posts["text"], search.words)]
+        yield posts, end
         start = end
-
-
-def _holding(posts: pl.DataFrame, words: tuple[str, ...]) -> pl.DataFrame:
-    if not words:
-        return posts
-    text = pl.col("text")
-    spelled = pl.all_horizontal(text.str.contains_any([word], ascii_case_insensitive=True) for word in words)
-    likely = posts.filter(spelled | text.str.contains(_FOLDED))
-    held = split_words(likely["text"]).filter(pl.col("word").is_in(words)).unique()
-    return likely[held.group_by("row").len().filter(len=len(set(words)))["row"].sort()]
