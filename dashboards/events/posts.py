@@ -3,13 +3,12 @@
 from typing import Any
 
 import polars as pl
-from dash import html
 from dash.development.base_component import Component
 
 from dashboards.events.view import name, posts_of
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import box, change, link, table, text
+from dashboards.shell.widgets import Tag, box, change, link, table, text
 from dashboards.shell.wording import span, stamp, when
 from vastream.tasks.events.posts import Search, all_posts, late_windows, page_of_posts
 from vastream.tasks.moments import Moment
@@ -26,7 +25,7 @@ def post(row: dict[str, Any]) -> Component:
     ]
     said = row["text"][:_LONGEST] + "…" * (len(row["text"]) > _LONGEST)
     line = text(" · ".join(filter(None, about)), "dim")
-    return box([html.P(said, dir="auto", disable_n_clicks=True), line], "post")
+    return box([Tag("P", said, dir="auto"), line], "post")
 
 
 def _wanted(scene: Scene) -> tuple[Moment, Search]:

@@ -5,10 +5,23 @@ from typing import Any
 from urllib.parse import urlencode
 
 import numpy as np
-from dash import html
 from dash.development.base_component import Component
 
 _SPARKLINE_BARS = 120
+
+
+class Tag(Component):
+    """An HTML element with no callback. Lists hold hundreds, and `dash.html` checks each at length."""
+
+    def __init__(self, name: str, children: Any = None, **props: Any) -> None:
+        vars(self).update(props, children=children, disable_n_clicks=True, _type=name)
+
+    def __repr__(self) -> str:
+        return repr(self.to_plotly_json())
+
+    def to_plotly_json(self) -> dict[str, Any]:
+        props = dict(vars(self))
+        return {"type": props.pop("_type"), "namespace": "dash_html_components", "props": props}
 
 
 def change(**parameters: object) -> str:
@@ -18,8 +31,7 @@ def change(**parameters: object) -> str:
 
 def link(children: Any, to: str, kind: str = "link", **props: Any) -> Component:
     """A button that makes a `change`."""
-    wiring: dict[str, Any] = {"data-change": to}
-    return html.Button(children, className=kind, type="button", disable_n_clicks=True, **wiring, **props)
+    return Tag("Button", children, className=kind, type="button", **{"data-change": to}, **props)
 
 
 def control(parameter: str, default: str = "") -> dict[str, str]:
@@ -28,15 +40,15 @@ def control(parameter: str, default: str = "") -> dict[str, str]:
 
 
 def box(children: Any, kind: str) -> Component:
-    return html.Div(children, className=kind, disable_n_clicks=True)
+    return Tag("Div", children, className=kind)
 
 
 def text(children: Any, kind: str = "") -> Component:
-    return html.Span(children, className=kind, disable_n_clicks=True)
+    return Tag("Span", children, className=kind)
 
 
 def icon(name: str) -> Component:
-    return html.Span(className="icon", style={"maskImage": f"url(/assets/icons/{name}.svg)"})
+    return Tag("Span", className="icon", style={"maskImage": f"url(/assets/icons/{name}.svg)"})
 
 
 def labelled(label: str) -> dict[str, Any]:
@@ -46,16 +58,12 @@ def labelled(label: str) -> dict[str, Any]:
 def table(head: Sequence[Any], rows: Iterable[Sequence[Any]], numbers: Sequence[int] = ()) -> Component:
     """`numbers` are the columns to align right."""
 
-    def row(cell: Any, values: Sequence[Any]) -> Component:
+    def row(cell: str, values: Sequence[Any]) -> Component:
         kinds = ["number" if column in numbers else "" for column in range(len(values))]
-        cells = [
-            cell(each, className=kind, disable_n_clicks=True)
-            for each, kind in zip(values, kinds, strict=True)
-        ]
-        return html.Tr(cells, disable_n_clicks=True)
+        return Tag("Tr", [Tag(cell, each, className=kind) for each, kind in zip(values, kinds, strict=True)])
 
-    body = html.Tbody([row(html.Td, each) for each in rows], disable_n_clicks=True)
-    return box(html.Table([html.Thead(row(html.Th, head)), body], disable_n_clicks=True), "table")
+    body = Tag("Tbody", [row("Td", each) for each in rows])
+    return box(Tag("Table", [Tag("Thead", row("Th", head)), body]), "table")
 
 
 def sparkline(values: Sequence[float], label: str) -> Component:
@@ -67,4 +75,4 @@ def sparkline(values: Sequence[float], label: str) -> Component:
     frame = f"xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {count} 20' preserveAspectRatio='none'"
     image = f"<svg {frame}><path d='{bars}'/></svg>"
     style = {"maskImage": f'url("data:image/svg+xml,{image}")'}
-    return html.Span(className="sparkline", style=style, role="img", title=label, disable_n_clicks=True)
+    return Tag("Span", className="sparkline", style=style, role="img", title=label)
