@@ -10,7 +10,7 @@ from dash.development.base_component import Component
 from dashboards.events.view import explain, in_focus, name, posts_of
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import box, change, control, labelled, link, table, text
+from dashboards.shell.widgets import Tag, box, change, control, labelled, link, table, text
 from dashboards.shell.wording import figure, when
 from vastream.events.checks import Check
 from vastream.events.explain import Verdict
@@ -111,7 +111,7 @@ def _meter(check: Check) -> Component:
     """The threshold is the mark in the middle, and the bar never quite reaches the end."""
     value = max(check.value, 0)
     share = value / (value + check.threshold) if check.threshold > 0 else 1
-    bar = html.Span(style={"width": f"{share:.0%}"}, disable_n_clicks=True)
+    bar = Tag("Span", style={"width": f"{share:.0%}"})
     return text(bar, "meter passed" if check.passed else "meter failed")
 
 

@@ -42,14 +42,9 @@ def comparison(scene: Scene) -> list[Component]:
         link(f"Compare by {other}", change(by=other)),
     ]
     title = f"{counted(changed.height, 'station')} of {found.stations.height:,} changed"
-    parts = [
-        _part(title, _when(found, by), _matrix(found.stations, f"old_{by}", by, f"{old} ↓, {new} →")),
-        *(
-            [*_tests(found, old, new), *_learnt(found, new), *_elsewhere(found, old, new)]
-            if by == "status"
-            else []
-        ),
-    ]
+    parts = [_part(title, _when(found, by), _matrix(found.stations, f"old_{by}", by, f"{old} ↓, {new} →"))]
+    if by == "status":
+        parts += [*_tests(found, old, new), *_learnt(found, new), *_elsewhere(found, old, new)]
     if changed["lat"].null_count() < changed.height:
         figure = map_figure(changed, by, found.stations, [])
         parts.append(

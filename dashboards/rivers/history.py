@@ -36,7 +36,6 @@ from vastream.tasks.rivers.history import readings_of, rows_of, spells, thinned,
 from vastream.tasks.rivers.stations import along_the_river
 
 _ROWS, _MOST_ROWS, _MOST_CHIPS, _POINTS, _MARKS, _SPELLS = 3, 6, 24, 1_000, 300, 500
-_SENSORS = (("Reading", BLUE), ("Another sensor", GREEN))
 # What best shows each status, after any flagged sensor.
 _TELLING = {
     "flood": ("precipitation", "turbidity", "conductance", "salinity"),
@@ -185,11 +184,10 @@ def _series(rows: pl.DataFrame, name: str, period: timedelta, axis: str) -> list
     # An impossible value would flatten all the others, so it is marked at the edge.
     possible = pl.when(pl.col("test").ne_missing("range")).then("value")
     rows = rows.with_columns(read="value", value=possible)
-    traces = [
-        _lines(_drawn(sensor, period), name, legend, axis, {"color": colour, "width": 1.6})
-        for at, sensor in enumerate(rows.partition_by("source_column"))
-        for legend, colour in [_SENSORS[min(at, 1)]]
-    ]
+    traces = []
+    for at, sensor in enumerate(rows.partition_by("source_column")):
+        legend, colour = ("Another sensor", GREEN) if at else ("Reading", BLUE)
+        traces.append(_lines(_drawn(sensor, period), name, legend, axis, {"color": colour, "width": 1.6}))
     at_edge = pl.col("read").clip(pl.col("value").min().fill_null(0), pl.col("value").max().fill_null(0))
     marked = {
         "Failed": rows.with_columns(value=at_edge).filter(flag="fail"),

@@ -5,16 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
+from benchmarks.rivers_accuracy import run
 from tests.rivers.gauges import DAY, START, analysed, quietly
-from vastream.engines.spool import by_window
-from vastream.engines.steps import open_engine, run_steps
 from vastream.rivers import drift
 from vastream.rivers.clusters import cluster
 from vastream.rivers.logistic import RULES, chances, classify, fit, imagined
 from vastream.rivers.settings import ClusterSettings
 from vastream.rivers.statuses import FEATURES, STATUSES
 from vastream.sources.simulator.gauges import GaugeSimulator
-from vastream.tasks.workspace import load_pipeline
 
 pytestmark = quietly
 
@@ -58,13 +56,9 @@ def test_imagined_rows_pass_the_rules_on():
 
 
 def with_truth(seed):
-    simulator, end, pipeline = GaugeSimulator(1_000, seed), START + 3 * DAY, load_pipeline("rivers")
-    settings = pipeline.settings.changed({"window": "6h"})
-    windows = by_window(simulator.batches(START, end), settings.window)
-    steps = run_steps(pipeline, settings, open_engine(), windows, given={"stations": simulator.stations()})
-    truth = simulator.statuses(START, end).select("station", "time", label="status", weight=1.0)
-    found = pl.concat(tables["statuses"] for _, tables, _ in steps)
-    return found.join(truth, ["station", "time"], maintain_order="left")
+    found = run(GaugeSimulator(1_000, seed))
+    truth = found.truth().select("station", "time", "label", weight=1.0)
+    return found.statuses.join(truth, ["station", "time"], maintain_order="left")
 
 
 @pytest.mark.slow

@@ -169,3 +169,8 @@ def _kept(read: Callable[[str], pl.DataFrame], key: str) -> pl.DataFrame:
 
 def flat(settings: Settings) -> dict[str, Any]:
     return {setting.key: setting.value for setting in settings.describe()}
+
+
+def version_lock(number: int) -> str:
+    """The name of the lock held by whatever fills or drops a version."""
+    return f"version-{number}"

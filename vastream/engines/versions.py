@@ -9,7 +9,7 @@ from vastream.core.errors import VastreamError
 from vastream.core.settings import StreamSettings
 from vastream.engines.runs import advance, closed_until, save_checkpoint, warm_hot
 from vastream.engines.steps import Engine
-from vastream.engines.stream import MOMENT, Checkpoint, Live, StoredVersion, Stream, flat, now
+from vastream.engines.stream import MOMENT, Checkpoint, Live, StoredVersion, Stream, flat, now, version_lock
 from vastream.stores.protocols import DAWN, DUSK
 
 # Told the fraction that is done. It may raise, which stops the work.
@@ -42,7 +42,7 @@ def new_version(
 
 @contextmanager
 def _filling(stream: Stream, version: int) -> Iterator[None]:
-    with stream.archive.lock(f"version-{version}", MOMENT):
+    with stream.archive.lock(version_lock(version), MOMENT):
         try:
             yield
         except BaseException as error:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
+from vastream.core.pipeline import Tables
 from vastream.rivers.arrays import Ints
 
 _EARTH_KM = 6_371
@@ -102,3 +103,8 @@ def _nearest(stations: pl.DataFrame, count: int, radius_km: float) -> Ints:
     nearest = np.full((stations.height, count), -1)
     nearest[placed] = np.take_along_axis(found, others, 1)
     return nearest
+
+
+def given_stations(stations: pl.DataFrame | None) -> Tables:
+    """A station list, if there is one, as the tables to give a version."""
+    return {} if stations is None else {"stations": stations}

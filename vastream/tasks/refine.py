@@ -13,7 +13,7 @@ from vastream.core.windows import Window
 from vastream.engines.cursor import MAX_SOURCES
 from vastream.engines.runs import save_checkpoint
 from vastream.engines.steps import Engine, open_engine
-from vastream.engines.stream import MOMENT, Checkpoint, Live, StoredVersion, Stream
+from vastream.engines.stream import MOMENT, Checkpoint, Live, StoredVersion, Stream, version_lock
 from vastream.engines.versions import OnProgress, complete, fill, new_version, point
 from vastream.stores.protocols import DAWN, DUSK
 from vastream.tasks.history import results, windows
@@ -124,7 +124,7 @@ def discard(stream: Stream, version: int) -> None:
     """Delete a version's results. Its number and settings stay in the list."""
     if _state(stream, version) == "replaying":
         raise InputError(f"version {version} is being replayed. Cancel that first.")
-    with stream.archive.lock(f"version-{version}", MOMENT):
+    with stream.archive.lock(version_lock(version), MOMENT):
         if version == stream.live():
             raise InputError(f"version {version} is live. Promote another or roll back first.")
         stream.update_version(version, state="discarded")
@@ -209,7 +209,7 @@ def _undone(stream: Stream, live: Live) -> Live:
 
 def _switch(stream: Stream, before: Live, after: Live, progress: OnProgress | None, engine: Engine) -> int:
     _require_ready(stream, after.version)
-    with stream.archive.lock(f"version-{after.version}", MOMENT):
+    with stream.archive.lock(version_lock(after.version), MOMENT):
         _require_ready(stream, after.version)
         # The long part runs beside the worker, which then waits only for the windows closed meanwhile.
         complete(stream, after.version, engine, progress)
@@ -223,7 +223,7 @@ def _switch(stream: Stream, before: Live, after: Live, progress: OnProgress | No
 
 def _state(stream: Stream, version: int) -> str:
     state: str = stream.version(version).state
-    if state == "replaying" and not stream.held(f"version-{version}"):
+    if state == "replaying" and not stream.held(version_lock(version)):
         # Read again: it may have ended well between the two looks.
         return stream.version(version).state.replace("replaying", "interrupted")
     return state

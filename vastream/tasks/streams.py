@@ -14,7 +14,17 @@ import polars as pl
 from vastream.core.config import home
 from vastream.core.errors import InputError, VastreamError
 from vastream.core.windows import Window
-from vastream.engines.stream import MOMENT, About, Notes, StoredVersion, Stream, Trouble, flat, now
+from vastream.engines.stream import (
+    MOMENT,
+    About,
+    Notes,
+    StoredVersion,
+    Stream,
+    Trouble,
+    flat,
+    now,
+    version_lock,
+)
 from vastream.stores.catalog import open_stores, remove_stores, stream_names
 from vastream.stores.protocols import DAWN, DUSK, Busy
 from vastream.tasks.workspace import load_pipeline
@@ -104,15 +114,10 @@ def list_streams(pipeline: str | None = None) -> list[str]:
 def delete_stream(name: str) -> None:
     """Delete its records, results, versions and labels for good. Refused while anything works on it."""
     stream = open_stream(name)
-    locks = [
-        "worker",
-        "demo",
-        "turn",
-        *(f"version-{each.number}" for each in stream.all("version", StoredVersion)),
-    ]
+    versions = [version_lock(each.number) for each in stream.all("version", StoredVersion)]
     with ExitStack() as held:
         try:
-            for lock in locks:
+            for lock in ("worker", "demo", "turn", *versions):
                 held.enter_context(stream.archive.lock(lock, MOMENT))
         except Busy:
             raise InputError(

@@ -11,6 +11,7 @@ from vastream.engines.steps import Engine, open_engine, run_steps
 from vastream.rivers.checks import FLAGS, settled
 from vastream.rivers.clusters import check_k, cluster
 from vastream.rivers.habits import SERIES
+from vastream.rivers.network import given_stations
 from vastream.rivers.results import RESULTS, latest
 from vastream.rivers.settings import RiverSettings
 from vastream.tasks.rivers.extent import Extent
@@ -81,10 +82,6 @@ def _analysed(
             settings = pipeline.settings.changed({"window": extent.longest_window, **(changes or {})})
             windows = by_window(spool.drain(), settings.window)
             for _, tables, _ in run_steps(
-                pipeline,
-                settings,
-                engine or open_engine(),
-                windows,
-                given={} if stations is None else {"stations": stations},
+                pipeline, settings, engine or open_engine(), windows, given=given_stations(stations)
             ):
                 yield tables

@@ -11,6 +11,7 @@ from vastream.core.windows import format_duration
 from vastream.engines.steps import Engine
 from vastream.engines.versions import OnProgress
 from vastream.rivers.clusters import check_k
+from vastream.rivers.network import given_stations
 from vastream.rivers.settings import TICK
 from vastream.tasks.ingest import import_records
 from vastream.tasks.rivers.extent import Extent
@@ -35,9 +36,7 @@ def save_readings(
 ) -> Stream:
     """Add readings to a stream, made if need be, and analyse it. `stations` replaces its station list."""
     stream, batches, changes = prepare_import(name, readings, changes or {}, note)
-    import_records(
-        stream, batches, changes, progress, engine, {} if stations is None else {"stations": stations}
-    )
+    import_records(stream, batches, changes, progress, engine, given_stations(stations))
     return stream
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from vastream.core.errors import InputError
+from vastream.rivers.network import given_stations
 from vastream.sources.readings import ReadingFormat, read_readings, read_stations
 from vastream.sources.readings.format import by_column
 from vastream.tasks.ingest import start_import
@@ -37,7 +38,7 @@ def upload_stations(name: str, content: IO[bytes], options: Mapping[str, str]) -
     if stream.cursor().streaming:
         raise InputError("a stream that is being fed keeps its station list.")
     (stations,) = read_copy(file_name(name), content, lambda file: [read_stations(file)])
-    start_import(stream, [], given={"stations": stations})
+    start_import(stream, [], given=given_stations(stations))
     return stream.name
 
 
