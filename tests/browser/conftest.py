@@ -52,8 +52,17 @@ def news_server(news_template, tmp_path_factory):
 
 
 @pytest.fixture
-def serve(home):
-    return lambda *command: running(home, *command)
+def serve(home, tab):
+    """Tabs close before the server does, which would otherwise cut off what they are still loading."""
+
+    @contextmanager
+    def serving(*command, keep_tabs=False):
+        with running(home, *command) as address:
+            yield address
+            if not keep_tabs:
+                tab.close()
+
+    return serving
 
 
 @pytest.fixture
@@ -75,10 +84,13 @@ def tab(browser):
         pages.append(page)
         return page
 
-    opened.problems = problems
+    def close():
+        for page in pages:
+            page.close()
+
+    opened.problems, opened.close = problems, close
     yield opened
-    for page in pages:
-        page.close()
+    close()
     # A test's own server may end before its tab does.
     assert [
         each for each in problems if not re.search("ERR_CONNECTION|did not respond|Failed to fetch", each)

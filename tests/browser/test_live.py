@@ -15,7 +15,7 @@ def next_window(page):
 
 
 def test_the_demo_opens_filled_and_moves_keeping_zoom_selection_and_node_positions(serve, tab):
-    with serve("demo", "--no-browser") as address:
+    with serve("demo", "--no-browser", keep_tabs=True) as address:
         page = tab(address)
         assert page.request.get(f"{address}/health").ok
         expect(page.get_by_text("Simulated data")).to_be_visible()
