@@ -28,7 +28,7 @@ bench: install
 	$(BIN)/python -m benchmarks.$(NAME) $(ARGS)
 
 lock: | $(UV)  ## after changing the dependencies in pyproject.toml
-	$(UV) pip compile $(LOCK) --extra dev -o requirements/all.txt
+	$(UV) pip compile $(LOCK) --extra dev --extra lab -o requirements/all.txt
 	$(UV) pip compile $(LOCK) --constraints requirements/all.txt -o requirements/core.txt
 LOCK := pyproject.toml --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 

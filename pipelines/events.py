@@ -25,6 +25,7 @@ from vastream.events.settings import EventSettings
 from vastream.events.stories import remembered_words
 from vastream.events.tokens import Tokens, tokenise
 from vastream.events.vocabulary import Encoded, Vocabulary
+from vastream.sources.posts.admitting import admit_posts
 from vastream.sources.simulator.posts import START, PostSimulator
 
 
@@ -94,6 +95,7 @@ pipeline = Pipeline(
     name="events",
     schema=POSTS,
     key=("id",),
+    admit=admit_posts,
     settings=EventSettings(),
     prepare=prepare,
     step=step,

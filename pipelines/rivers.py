@@ -26,6 +26,7 @@ from vastream.rivers.past import recall_past
 from vastream.rivers.repair import mended_spikes, repair
 from vastream.rivers.results import HISTORIES, RESULTS, latest, report
 from vastream.rivers.settings import RiverSettings
+from vastream.sources.readings.admitting import admit_readings
 from vastream.sources.simulator.gauges import START, GaugeSimulator
 
 
@@ -84,6 +85,7 @@ pipeline = Pipeline(
     key=(*SERIES, "time"),
     together="station",
     revisable=True,
+    admit=admit_readings,
     settings=RiverSettings(),
     step=step,
     results=RESULTS,

@@ -1,13 +1,20 @@
-"""Feeds streams. Alone, `python -m services.ingest PIPELINE` plays that pipeline's demo."""
+"""Feeds streams through their logs.
 
+`vastream events send` and `rivers send` call `send`. Alone, `python -m services.ingest PIPELINE...` plays
+those pipelines' demos.
+"""
+
+import signal
 import sys
 from contextlib import suppress
 from threading import Event
 
-from vastream.tasks.live import demo_stream, play_demo, wait_for_history
+from vastream.tasks.ingest import send
+from vastream.tasks.live import play_demos
 
-__all__ = ["demo_stream", "play_demo", "wait_for_history"]
+__all__ = ["play_demos", "send"]
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        play_demo(demo_stream(sys.argv[1] if sys.argv[1:] else "events"), Event())
+        play_demos(sys.argv[1:] or ["events"], Event())

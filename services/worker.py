@@ -1,4 +1,4 @@
-"""Analyses every stream of the home as its records arrive. Alone: `python -m services.worker`."""
+"""Analyses every stream as its records arrive. Alone: `vastream worker`, or `python -m services.worker`."""
 
 from contextlib import suppress
 from threading import Event

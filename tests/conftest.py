@@ -5,13 +5,21 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from vastream.core.config import VARIABLES
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+pytest_plugins = ["tests.lab.servers"]
+
+# No test touches the servers that this shell is set up for.
+for name in VARIABLES:
+    os.environ.pop(name, None)
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """No test touches the real data folder."""
+    """Nor the real data folder."""
     monkeypatch.setenv("VASTREAM_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
 

@@ -14,10 +14,18 @@ from dashboards.shell.page import Page
 from dashboards.shell.scene import Position
 from dashboards.shell.widgets import box, change, labelled, link, text
 from vastream.core.errors import VastreamError
+from vastream.tasks.health import outages
 from vastream.tasks.jobs import Job, cancel, jobs
 from vastream.tasks.streams import Status, Stream, notes, open_stream, set_notes
 
 _NOTES = 6
+_MEANWHILE = {
+    "kafka": "No new record can come in. Producers wait, and the stream goes on when it is back.",
+    "redis": "Nothing is lost: results are read from the archive, a little more slowly.",
+    "cassandra": "This page stands still. New records wait in the log, and all goes on when it is back.",
+    "influxdb": "Histories cannot be shown. New readings wait in the log, and all goes on when it is back.",
+    "spark": "Analysis may pause. New records wait in the log, and all goes on when it is back.",
+}
 
 
 def notices(page: Page, stream: Stream, status: Status, at: Position | None) -> list[Component]:
@@ -27,7 +35,8 @@ def notices(page: Page, stream: Stream, status: Status, at: Position | None) -> 
         found.append(
             box([f"You are looking at version {at.scene.version}, which is not live.", back], "notice")
         )
-    if status.error:
+    found += (away := outage_notices())
+    if status.error and not away:
         found.append(box(f"The stream is stuck, and is being retried: {status.error}", "notice failed"))
     if said := notes(stream):
         found.append(_assumed(said))
@@ -37,6 +46,12 @@ def notices(page: Page, stream: Stream, status: Status, at: Position | None) -> 
         ended = f"failed: {last.error}" if last.error else "was interrupted. Start it again."
         found.append(box(f"The last {last.kind} {ended}", "notice failed"))
     return found
+
+
+def outage_notices() -> list[Component]:
+    return [
+        box([html.B(str(each.silent())), _MEANWHILE[each.name]], "notice failed outage") for each in outages()
+    ]
 
 
 @contextmanager

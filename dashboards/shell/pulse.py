@@ -1,20 +1,27 @@
 """Once a second, and at each change of address: find the scene, and send the browser what has changed."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from time import monotonic
 from typing import Any
 
 from dash import ALL, ClientsideFunction, Input, Output, State, callback, clientside_callback, no_update
 
 from dashboards.shell.frame import navigation
-from dashboards.shell.notices import notices
+from dashboards.shell.notices import notices, outage_notices
 from dashboards.shell.page import Page
 from dashboards.shell.panels import guarded, news
 from dashboards.shell.scene import Query, position
 from dashboards.shell.timebar import timebar
 from dashboards.shell.widgets import box, change, control
-from vastream.core.errors import VastreamError
+from vastream.core.errors import Unreachable, VastreamError
+from vastream.tasks.health import outages
 from vastream.tasks.streams import list_streams, open_stream, status
+from vastream.tasks.streams import news as stream_news
+
+# Not all changes are announced: a worker that dies says nothing.
+LOOK_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -45,11 +52,13 @@ def screen(page: Page, query: Query) -> Screen:
     name, phase = query.get("stream") or next(iter(streams), ""), query.get("phase", "")
     streams.sort()
     if not name or phase == "add":
-        return Screen(page.welcome(), streams)
+        return Screen(page.welcome(), streams, notices=outage_notices() or "")
     try:
         stream = open_stream(name, page.pipeline)
         now = status(stream)
         at = position(page, stream, now, query)
+    except Unreachable:
+        raise
     except VastreamError as error:
         return Screen(page.welcome(), streams, notices=box(f"Cannot show this: {error}", "notice failed"))
     told = guarded(lambda: notices(page, stream, now, at))
@@ -70,6 +79,26 @@ def page_at(pages: Sequence[Page], path: str, query: Query) -> Page:
     return next((each for each, names in filled if query.get("stream", names[0]) in names), pages[0])
 
 
+def _parts(pages: Sequence[Page], path: str, query: Query, *, fresh: bool) -> dict[str, Any]:
+    """Without the archive, what is on the screen stays there."""
+    try:
+        page = page_at(pages, path, query)
+        return vars(screen(page, query)) | {"pages": navigation(pages, page)}
+    except VastreamError as error:
+        told = {"notices": outage_notices() or box(f"Cannot show this: {error}", "notice failed")}
+        return told | (
+            {"body": box("This page fills as soon as the archive answers.", "card blank")} if fresh else {}
+        )
+
+
+def _sign(address: dict[str, Any]) -> int:
+    """The same for a few seconds while the hot store has no news of the stream. 0 if it cannot tell."""
+    token = stream_news(address["query"].get("stream", ""))
+    return (
+        zlib.crc32(ascii((token, address, outages(), monotonic() // LOOK_SECONDS)).encode()) if token else 0
+    )
+
+
 def follow(pages: Sequence[Page]) -> None:
     @callback(
         output={
@@ -86,10 +115,11 @@ def follow(pages: Sequence[Page]) -> None:
     def beat(address: dict[str, Any] | None, _: int, shown: dict[str, int] | None) -> Any:
         if not address:
             return no_update
-        page = page_at(pages, address["path"], address["query"])
-        parts, digests = news(
-            vars(screen(page, address["query"])) | {"pages": navigation(pages, page)}, shown
-        )
+        shown, sign = shown or {}, _sign(address)
+        if sign and sign == shown.get("sign"):
+            return no_update
+        parts, digests = news(_parts(pages, address["path"], address["query"], fresh=not shown), shown)
+        parts, digests = dict.fromkeys(_OUTPUTS, no_update) | parts, shown | digests | {"sign": sign}
         if digests == shown:
             return no_update
         # A new body has empty panels, whatever was drawn before.

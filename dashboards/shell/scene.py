@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from dashboards.shell.page import Page
+from vastream.tasks.health import outages
 from vastream.tasks.moments import Moment, locate, moment_at, timeline
 from vastream.tasks.streams import Status, Stream
 
@@ -26,6 +27,8 @@ class Scene:
     live_version: int
     version: int
     start: str
+    # The servers that do not answer. Panels are drawn again when one is back.
+    away: str = ""
 
     @property
     def moment(self) -> Moment:
@@ -59,7 +62,10 @@ def position(page: Page, stream: Stream, status: Status, query: Query) -> Positi
         if windows.height:
             row = locate(windows, parse_time(query.get("at", "")), arriving=status.arriving)
             start = windows["start"][row].isoformat()
-            scene = Scene(query, stream.name, status.edition, status.revision, status.version, version, start)
+            away = ",".join(each.name for each in outages())
+            scene = Scene(
+                query, stream.name, status.edition, status.revision, status.version, version, start, away
+            )
             return Position(scene, windows, row)
     return None
 

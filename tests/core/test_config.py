@@ -44,10 +44,10 @@ def test_missing_workspace_is_refused_with_the_cure(monkeypatch):
 def test_variable_overrides_the_file_and_is_blamed_for_its_own_value(folder, monkeypatch):
     (folder / "vastream.toml").write_text('[stores]\nlog = "tape"', encoding="utf-8-sig")
     monkeypatch.setenv("VASTREAM_STORES_LOG", "embedded")
-    assert config.store_forms() == dict.fromkeys(config.ROLES, "embedded")
+    assert config.deployment().servers_in_use() == []
     monkeypatch.setenv("VASTREAM_STORES_HOT", "slate")
-    with pytest.raises(InputError, match=r'^VASTREAM_STORES_HOT: .*"slate"'):
-        config.store_forms()
+    with pytest.raises(InputError, match=r"^VASTREAM_STORES_HOT: stores.hot is wrong.*redis"):
+        config.deployment()
 
 
 @pytest.mark.parametrize(
@@ -57,12 +57,46 @@ def test_variable_overrides_the_file_and_is_blamed_for_its_own_value(folder, mon
         (b"\xff\xfe\x00", "UTF-8"),
         (b"port = 1", 'key "port"'),
         (b"stores = 1", 'key "stores"'),
-        (b'[stores]\nlogs = "embedded"', 'key "logs"'),
-        (b'[stores]\nlog = "tape"', 'no "tape" form'),
-        (b"[stores]\nlog = [1]", "form of the log store"),
+        (b'[stores]\nlogs = "embedded"', 'key "stores.logs"'),
+        (b'[stores]\nlog = "tape"', "stores.log is wrong.*kafka"),
+        (b"[stores]\nlog = [1]", "stores.log is wrong"),
+        (b'[kafka]\naddress = "me:hunter2@host:9092"', "HOST:PORT"),
+        (b'[kafka]\naddress = "host:99999"', "65535"),
+        (b'[redis]\npassword = ["hunter2"]', "redis.password is wrong"),
+        (b'[redis]\npassword_file = "nowhere"', "cannot read .*nowhere"),
+        (b'[retention]\narchive = "0s"', "forever"),
+        (b'namespace = "a; DROP"', "namespace is wrong"),
     ],
 )
 def test_wrong_file_is_named_with_its_problem(folder, content, problem):
     (folder / "vastream.toml").write_bytes(content)
-    with pytest.raises(InputError, match=rf"vastream\.toml: .*{problem}"):
-        config.store_forms()
+    with pytest.raises(InputError, match=rf"vastream\.toml: .*{problem}") as refusal:
+        config.deployment()
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_profile_chooses_every_form_that_is_not_named(folder):
+    (folder / "vastream.toml").write_text('profile = "lab"\n[stores]\nhot = "embedded"')
+    where = config.deployment()
+    assert [each.name for each in where.servers_in_use()] == ["kafka", "cassandra", "influxdb"]
+    assert where.engine_name() == "spark"
+    with pytest.raises(InputError, match=r"Kafka has no address.*lab up"):
+        where.kafka.endpoints()
+
+
+def test_lab_gives_the_addresses_that_the_workspace_does_not(folder):
+    config.lab_addresses().parent.mkdir(parents=True)
+    config.lab_addresses().write_text('[kafka]\naddress = "a:1"\n[redis]\naddress = "a:2"')
+    (folder / "vastream.toml").write_text('[redis]\naddress = "b:2, [::1]:3"')
+    where = config.deployment()
+    assert (where.kafka.endpoints(), where.redis.endpoints()) == ([("a", 1)], [("b", 2), ("::1", 3)])
+
+
+def test_password_comes_from_a_file_beside_the_configuration_and_is_never_shown(folder, monkeypatch):
+    (folder / "secret").write_text("hunter2\r\n")
+    (folder / "vastream.toml").write_text('[redis]\npassword_file = "secret"')
+    monkeypatch.setenv("VASTREAM_WORKSPACE", str(folder))
+    monkeypatch.chdir("/")
+    where = config.deployment()
+    assert where.redis.secret == "hunter2"
+    assert "hunter2" not in f"{where!r} {where.model_dump_json()} {where.redis.failure('bad: hunter2')}"

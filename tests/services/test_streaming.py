@@ -2,13 +2,13 @@ from threading import Event, Thread
 
 import polars as pl
 
-from services.ingest import demo_stream, play_demo, wait_for_history
 from services.worker import run_workers
 from tests.toy.pipelines.toy import batch
 from tests.toy.streams import analysed, stored, until, work
 from vastream.tasks import live
 from vastream.tasks.history import records
 from vastream.tasks.ingest import import_records
+from vastream.tasks.live import demo_stream, play_demo, wait_for_history
 from vastream.tasks.streams import status
 
 

@@ -2,22 +2,24 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from itertools import count
 
 import polars as pl
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 
-from tests.toy.pipelines.toy import START, batch
-from vastream.core.config import FORMS, ROLES
-from vastream.core.records import REJECTED, Batch
-from vastream.stores.catalog import open_stores
+from tests.toy.pipelines.toy import START, batch, pipeline
+from vastream.core.records import REJECTED, TIME, Batch
+from vastream.sources.messages import JsonMessages
+from vastream.stores.catalog import open_stores, remove_stores, stream_names
 from vastream.stores.protocols import DAWN, DUSK, HOT_ROWS, HOT_WINDOWS, KEPT_REJECTED, Busy
 
 
-@pytest.fixture(params=FORMS)
-def stores(request, monkeypatch):
-    for role in ROLES:
-        monkeypatch.setenv(f"VASTREAM_STORES_{role.upper()}", request.param)
-    return open_stores("test")
+@pytest.fixture
+def stores(form):
+    return open_stores("test", JsonMessages.of(pipeline))
 
 
 def at(seconds):
@@ -28,21 +30,52 @@ def table(second, words):
     return pl.DataFrame({"word": words}).with_columns(window_start=at(second))
 
 
-def test_log_gives_batches_in_order_and_keeps_positions_after_a_trim(stores):
+def drained(log, position=""):
+    batches = []
+    while entry := log.read(position):
+        assert sum(entry.lanes) == entry.batch.records.height
+        batches.append(entry.batch)
+        position = entry.position
+    return pl.concat(each.records for each in batches), pl.concat(each.rejected for each in batches), position
+
+
+def test_log_gives_records_in_order_and_keeps_positions_after_a_trim(stores):
     log = stores.log
-    for second in (1, 2):
+    assert (log.read(""), log.waiting("")) == (None, 0)
+    for second in (2, 1):
         log.append(batch([second]))
-    first = log.read("")
-    log.trim(first.position)
-    second = log.read(first.position)
-    log.trim(second.position)
-    assert log.read(second.position) is None
+    records, _, position = drained(log)
+    assert_frame_equal(records, batch([2, 1]).records)
+    log.trim(position)
     log.append(batch([3]))
-    assert [each.batch.records["id"].item() for each in (first, second, log.read(second.position))] == [
-        "1",
-        "2",
-        "3",
-    ]
+    assert log.waiting(position) == 1
+    assert drained(log, position)[0]["id"].to_list() == drained(log, position)[0]["id"].to_list() == ["3"]
+
+
+def test_log_carries_rejected_records_and_any_text(stores):
+    rejected = pl.DataFrame([("posts.csv", 7, "no time", '"a",\n')], REJECTED, orient="row")
+    sent = Batch(batch([0.000001, 2], 'é "\\ \n\u2028 🌊 }{').records, rejected)
+    stores.log.append(sent)
+    records, set_aside, _ = drained(stores.log)
+    assert_frame_equal(records, sent.records)
+    assert_frame_equal(set_aside, rejected)
+
+
+def test_hot_lets_old_windows_go(stores):
+    for version, second in ((1, 0), (2, 0), (1, 1)):
+        stores.hot.put(version, at(second), {"t": table(second, ["a"])})
+    stores.hot.expire(at(1))
+    assert (stores.hot.windows(1), stores.hot.windows(2)) == ([at(1)], [])
+    stores.hot.expire()
+    assert stores.hot.get(1, "t", [at(1)]) is None
+
+
+def test_hot_has_other_news_after_an_announcement_or_cannot_tell(stores, form):
+    stores.hot.announce()
+    first = stores.hot.news()
+    assert stores.hot.news() == first
+    stores.hot.announce()
+    assert stores.hot.news() is None if form == "laptop" else stores.hot.news() not in (first, None)
 
 
 def test_hot_keeps_only_the_newest_windows_and_small_tables(stores):
@@ -124,6 +157,75 @@ def test_archive_lock_has_one_holder(stores):
         pass
 
 
+def test_archive_tells_whether_a_lock_is_held(stores):
+    with stores.archive.lock("a", 0) as mine:
+        assert (mine(), stores.archive.held("a"), stores.archive.held("b")) == (True, True, False)
+    assert not stores.archive.held("a")
+
+
+def test_archive_lists_documents_by_prefix_and_swaps_only_the_expected(stores):
+    for key in ("job/1", "job/é", "jobs", "cursor"):
+        stores.archive.write(key, f"'{key}'")
+    assert [stores.archive.swap("job/1", each, "new") for each in (None, "old", "'job/1'")] == [
+        False,
+        False,
+        True,
+    ]
+    assert stores.archive.documents("job/") == {"job/1": "new", "job/é": "'job/é'"}
+    assert len(stores.archive.documents("")) == 4
+
+
+def ids(stores, start=DAWN, end=DUSK):
+    return [int(id) for frame in stores.archive.records(start, end) for id in frame["id"]]
+
+
+def test_archive_keeps_every_record_once_as_small_appends_are_merged(stores):
+    for first in range(0, 7_000, 100):
+        stores.archive.append("k", [(batch(range(first, first + 100)), "")])
+    assert ids(stores) == list(range(7_000))
+    assert ids(stores, at(6_350), at(6_450)) == list(range(6_350, 6_450))
+
+
+@pytest.mark.parametrize("step", [1, 3_600, 86_400])
+def test_archive_finds_the_middle_of_a_block_however_long_it_spans(stores, step):
+    for part in (range(0, 5_000 * step, step), [-1], [-2]):
+        stores.archive.append("k", [(batch(part), "")])
+    assert ids(stores, at(4_000 * step), at(4_002 * step)) == [4_000 * step, 4_001 * step]
+
+
+def test_archive_expires_exactly_what_is_older(stores):
+    for part in (range(5_000), range(5_000, 10_000), [3, 8_000]):
+        stores.archive.append("k", [(batch(part), "")])
+    for version, second in ((1, 0), (2, 6_999), (1, 7_000), (2, 90_000)):
+        stores.archive.put_results(version, at(second), {"t": table(second, [f"{n}" for n in range(900)])})
+    stores.archive.expire(at(7_000))
+    stores.archive.tidy()
+    assert ids(stores) == sorted([*range(7_000, 10_000), 8_000])
+    assert [stores.archive.windows(each, DAWN, DUSK) for each in (1, 2)] == [[at(7_000)], [at(90_000)]]
+    assert stores.archive.results(1, "t", DAWN, DUSK, {})["window_start"].unique().to_list() == [at(7_000)]
+
+
+def test_archive_keeps_a_state_of_many_megabytes(stores):
+    state = pl.select(number=pl.int_range(2_500_000).hash())
+    stores.archive.save_state(1, {"large": state}, "k", "saved")
+    assert stores.archive.state(1)["large"].equals(state)
+
+
+def test_removed_stream_leaves_nothing_for_one_of_its_name(stores):
+    stores.archive.swap("about", None, "{}")
+    stores.log.append(batch([1]))
+    stores.archive.append("k", [(batch(range(5_000)), "")] * 2)
+    for store in (stores.hot.put, stores.archive.put_results, stores.series.put):
+        store(1, START, {"t": table(0, ["a"])})
+    assert "test" in stream_names()
+    remove_stores("test")
+    assert "test" not in stream_names()
+    assert (stores.log.read(""), stores.hot.windows(1), words(stores), ids(stores)) == (None, [], [], [])
+    assert (stores.archive.documents(""), stores.archive.windows(1, DAWN, DUSK)) == ({}, [])
+    stores.log.append(batch([2]))
+    assert drained(stores.log)[0]["id"].to_list() == ["2"]
+
+
 def test_archive_keeps_a_given_table_when_versions_are_dropped(stores):
     frame = pl.DataFrame({"feature": ["a", None], "shares": [[0.5], []]})
     stores.archive.put_table("1", frame)
@@ -162,3 +264,37 @@ def test_series_drops_one_version_alone(stores):
         stores.series.put(version, START, {"t": table(0, ["a"])})
     stores.series.drop(1)
     assert (words(stores, 1), words(stores, 10)) == ([], ["a"])
+
+
+def test_series_drops_the_windows_before_a_time(stores):
+    for second in range(3):
+        stores.series.put(1, at(second), {"t": table(second, [f"{second}"])})
+    stores.series.drop(1, at(2))
+    assert words(stores) == ["2"]
+
+
+TEXT = st.none() | st.text("a ,=\"'\\%\n\r\t\x00é#$25", max_size=4)
+POINT = {
+    "station": (pl.String(), TEXT),
+    "odd name, =": (pl.String(), TEXT),
+    "time": (TIME, st.none() | st.sampled_from([-5, 0, 0.000001, 30, 60, 61]).map(at)),
+    "value": (pl.Float64(), st.none() | st.floats()),
+    "share": (pl.Float32(), st.none() | st.floats(width=32)),
+    "version": (pl.Int64(), st.none() | st.integers(-(2**63), 2**63 - 1)),
+    "name": (pl.String(), TEXT),
+    "sure": (pl.Boolean(), st.none() | st.booleans()),
+    "kinds": (pl.List(pl.String), st.none() | st.lists(st.sampled_from(["a", '"']), max_size=2)),
+}
+versions = count(1)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.tuples(*(values for _, values in POINT.values())), min_size=1, max_size=6))
+def test_series_gives_back_any_points_exactly(stores, rows):
+    version, schema = next(versions), {name: dtype for name, (dtype, _) in POINT.items()}
+    points = pl.DataFrame(rows * 2, schema, orient="row").with_columns(window_start=at(0), window_end=at(60))
+    stores.series.put(version, START, {"t": points})
+    assert_frame_equal(stores.series.points(version, "t", DAWN, DUSK, {}), points, check_exact=True)
+    if (station := rows[0][0]) is not None:
+        found = stores.series.points(version, "t", DAWN, DUSK, {"station": [station]})
+        assert_frame_equal(found, points.filter(station=station), check_exact=True)

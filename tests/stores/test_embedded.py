@@ -7,8 +7,8 @@ import pytest
 
 from tests.toy.pipelines.toy import START, batch
 from vastream.core.errors import InputError, VastreamError
-from vastream.stores.catalog import open_stores
-from vastream.stores.embedded import blocks
+from vastream.stores import layout
+from vastream.stores.catalog import open_archive
 from vastream.stores.embedded.archive import EmbeddedArchive
 from vastream.stores.embedded.hot import EmbeddedHot
 from vastream.stores.embedded.log import EmbeddedLog
@@ -79,23 +79,23 @@ def test_tiny_batches_are_merged_and_a_damaged_block_is_noticed(tmp_path):
 
 
 def test_lookup_in_a_large_table_decodes_one_slice(tmp_path, monkeypatch):
-    archive, decode, heights = EmbeddedArchive(tmp_path), blocks.from_arrow, []
+    archive, decode, heights = EmbeddedArchive(tmp_path), layout.from_arrow, []
     words = pl.DataFrame({"word": [f"{number}" for number in range(20_000)]}).with_columns(window_start=START)
     archive.put_results(1, START, {"t": words})
     monkeypatch.setattr(
-        blocks, "from_arrow", lambda data: heights.append((rows := decode(data)).height) or rows
+        layout, "from_arrow", lambda data: heights.append((rows := decode(data)).height) or rows
     )
     assert archive.results(1, "t", START, START + timedelta(1), {"word": ["123"]}).height == 1
     assert heights == [512]
 
 
 def test_history_of_one_subject_decodes_one_slice_of_each_window(tmp_path, monkeypatch):
-    series, decode, heights = EmbeddedSeries(tmp_path), blocks.from_arrow, []
+    series, decode, heights = EmbeddedSeries(tmp_path), layout.from_arrow, []
     words = pl.DataFrame({"word": [f"{number}" for number in range(20_000)]})
     for start in (START, START + timedelta(1)):
         series.put(1, start, {"t": words.with_columns(window_start=start)})
     monkeypatch.setattr(
-        blocks, "from_arrow", lambda data: heights.append((rows := decode(data)).height) or rows
+        layout, "from_arrow", lambda data: heights.append((rows := decode(data)).height) or rows
     )
     assert series.points(1, "t", DAWN, DUSK, {"word": ["123"]}).height == 2
     assert heights == [2 * 2_048]
@@ -104,4 +104,4 @@ def test_history_of_one_subject_decodes_one_slice_of_each_window(tmp_path, monke
 @pytest.mark.parametrize("name", ["", "..", "../x", "a/b", "a\\b", "/x", "A", "a\n", "x" * 65])
 def test_name_that_is_no_plain_word_is_refused(name):
     with pytest.raises(InputError, match="cannot name a stream"):
-        open_stores(name)
+        open_archive(name)

@@ -69,7 +69,7 @@ def test_unfinished_replay_leaves_nothing(stream, monkeypatch, ending):
 
 def test_work_whose_process_is_gone_shows_as_interrupted(stream):
     job = refine.start_replay(stream, {})
-    until(lambda: jobs.job(stream, job.id).state == "done" and not stream.held(f"job-{job.id}"))
+    until(lambda: jobs.job(stream, job.id).state == "done" and not stream.archive.held(f"job-{job.id}"))
     stream.write(f"job/{job.id}", job)
     stream.update_version(2, state="replaying")
     assert (jobs.job(stream, job.id).state, states(stream)) == ("interrupted", ["live", "interrupted"])

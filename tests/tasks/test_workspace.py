@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from vastream.core.config import store_forms, workspace
+from vastream.core.config import deployment, workspace
 from vastream.core.errors import InputError
 from vastream.tasks.workspace import init_workspace, load_pipeline
 
@@ -34,4 +34,4 @@ def test_broken_pipeline_is_reported_with_file_and_line(folder, line):
 def test_bad_configuration_names_its_file(folder, text):
     (folder / "vastream.toml").write_text(text)
     with pytest.raises(InputError, match=r"vastream\.toml: "):
-        store_forms()
+        deployment()

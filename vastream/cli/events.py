@@ -1,24 +1,28 @@
 """`vastream events ...`: read, analyse and simulate posts."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from vastream.cli.options import (
-    EngineName,
     EngineOption,
     Format,
     FormatOption,
+    LiveStream,
     PartitionsOption,
     SaveOption,
     SetOption,
     StreamArgument,
     StreamOption,
     changes,
+    reading,
     time_option,
 )
 from vastream.core.errors import InputError
+
+if TYPE_CHECKING:
+    from vastream.cli.intake import Intake
 
 app = typer.Typer(help="What is breaking on social media, and where.", no_args_is_help=True)
 
@@ -44,10 +48,8 @@ Rejected = Annotated[
 ]
 
 
-@app.command(epilog="Example: vastream events read posts.csv --format jsonl")
-def read(
+def _flags(
     files: Files,
-    format: FormatOption = Format.table,
     id_column: Column = None,
     time_column: Column = None,
     text_column: Column = None,
@@ -59,17 +61,36 @@ def read(
     encoding: Encoding = None,
     rejected: Rejected = None,
 ) -> None:
+    """Only the signature counts."""
+
+
+def _intake(**flags: Any) -> "Intake":
+    from vastream.cli import posts
+
+    return posts.intake(**flags)
+
+
+reads_posts = reading(_flags, _intake)
+
+
+@app.command(epilog="Example: vastream events read posts.csv --format jsonl")
+@reads_posts
+def read(
+    intake: "Intake",
+    format: FormatOption = Format.table,
+) -> None:
     """Print posts as vastream reads them."""
     from vastream.cli import posts
 
-    posts.write_posts((batch.records for batch in posts.intake(**locals())), format)
+    posts.write_posts((batch.records for batch in intake), format)
 
 
 @app.command(
     epilog="Example: vastream events detect posts.jsonl.gz --window 1h --set burst.min_ratio=6 --save"
 )
+@reads_posts
 def detect(
-    files: Files,
+    intake: "Intake",
     window: Annotated[
         str | None,
         typer.Option(metavar="DURATION", help="Such as 5m or 6h. Default: 30m, or the saved stream's."),
@@ -78,18 +99,8 @@ def detect(
     save: SaveOption = False,
     stream: StreamOption = None,
     assignments: SetOption = None,
-    engine: EngineOption = EngineName.local,
+    engine: EngineOption = None,
     partitions: PartitionsOption = None,
-    id_column: Column = None,
-    time_column: Column = None,
-    text_column: Column = None,
-    author_column: Column = None,
-    lat_column: Column = None,
-    lon_column: Column = None,
-    timezone: Timezone = None,
-    day_first: DayFirst = None,
-    encoding: Encoding = None,
-    rejected: Rejected = None,
 ) -> None:
     """Find the events in files of posts: one row for each event in each window."""
     from vastream.cli import posts
@@ -98,14 +109,20 @@ def detect(
 
     if stream is not None and not save:
         raise InputError("--stream names where --save stores. Add --save, or leave --stream out.")
-    given, runner, intake = (
-        changes(assignments, window=window),
-        open_engine(engine, partitions),
-        posts.intake(**locals()),
-    )
+    given, runner = changes(assignments, window=window), open_engine(engine, partitions)
     if save and stream is None:
-        stream = "events" if files[0] == "-" else name_for(files[0])
+        stream = "events" if intake.files[0] == "-" else name_for(intake.files[0])
     posts.write_events(intake, given, runner, stream, format)
+
+
+@app.command(epilog="Example: vastream events send posts.jsonl --stream posts --set window=5m")
+@reads_posts
+def send(intake: "Intake", stream: LiveStream = "posts", assignments: SetOption = None) -> None:
+    """Put files of posts into a stream's log, in time order, for its worker to analyse."""
+    from vastream.cli.intake import send
+    from vastream.tasks.streams import create_stream
+
+    send(intake, create_stream(stream, "events", changes(assignments)))
 
 
 @app.command(epilog="Example: vastream events simulate --rate 2000 --minutes 30 --format jsonl > posts.jsonl")

@@ -1,4 +1,4 @@
-"""The work behind `vastream rivers check` and `classify`."""
+"""The work behind `vastream rivers check`, `classify` and `send`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,15 +6,16 @@ from pathlib import Path
 
 import polars as pl
 
-from vastream.cli.intake import Intake
+from vastream.cli.intake import Intake, send
 from vastream.cli.options import Format
 from vastream.cli.output import write
 from vastream.cli.terminal import show_fraction, tell
 from vastream.core.errors import InputError
 from vastream.engines.steps import open_engine
+from vastream.rivers.network import given_stations
 from vastream.sources.readings import read_stations
 from vastream.tasks.rivers import files, saving, stored
-from vastream.tasks.streams import Stream, name_for
+from vastream.tasks.streams import Stream, create_stream, name_for
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Analysis:
     readings: Intake
     stations: Path | None
     changes: Mapping[str, str]
-    engine: str
+    engine: str | None
     save: bool
     stream: str | None
 
@@ -66,3 +67,8 @@ class Analysis:
             f'The stream "{name}" now has {stream.cursor().records:,} readings. See them with: vastream serve'
         )
         return stream
+
+
+def send_readings(readings: Intake, name: str, stations: Path | None, changes: Mapping[str, str]) -> None:
+    given = given_stations(read_stations(stations) if stations else None)
+    send(readings, create_stream(name, "rivers", changes, given))

@@ -1,11 +1,14 @@
-"""Keeps count of what a command reads, and reports what was set aside."""
+"""Keeps count of what a command reads, reports what was set aside, and sends it on."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from threading import Event
 
 from vastream.cli.output import csv
 from vastream.cli.terminal import progress, tell
 from vastream.core.records import REJECTED, Batch
+from vastream.engines.stream import WORKER, Stream
+from vastream.tasks.workspace import workspace_module
 
 _SHOWN = 5
 
@@ -34,3 +37,9 @@ class Intake:
         if self.rejected:
             where = f"They are in {self._keep}." if self._keep else "Pass --rejected FILE to keep them."
             tell(f"{self.rejected:,} of {self.records + self.rejected:,} records were set aside. {where}")
+
+
+def send(intake: Intake, stream: Stream) -> None:
+    workspace_module("services.ingest").send(stream, intake, Event())
+    next_step = "Its worker has them." if stream.archive.held(WORKER) else "Analyse them with: vastream serve"
+    tell(f'Sent {intake.records:,} records to the stream "{stream.name}". {next_step}')

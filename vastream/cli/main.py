@@ -7,7 +7,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from vastream.cli import events, rivers, streams
+from vastream.cli import events, lab, rivers, streams
+from vastream.cli.options import EngineOption, Format, FormatOption, PartitionsOption
 from vastream.cli.terminal import progress, tell
 from vastream.core.allocators import reuse_freed_memory
 from vastream.core.errors import InputError, VastreamError
@@ -20,6 +21,7 @@ app = typer.Typer(
 app.add_typer(events.app, name="events")
 app.add_typer(rivers.app, name="rivers")
 app.add_typer(streams.app, name="streams")
+app.add_typer(lab.app, name="lab")
 
 Port = Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free one.")]
 Host = Annotated[
@@ -49,19 +51,52 @@ def demo(
     port: Port = 8050,
     host: Host = "127.0.0.1",
     browser: Annotated[bool, typer.Option(help="Open the page once it is ready.")] = True,
+    engine: EngineOption = None,
 ) -> None:
     """Play a simulated stream, live, with the dashboard."""
     from vastream.cli import serving
 
-    serving.demo(host, port, browser)
+    serving.demo(host, port, browser, engine)
 
 
 @app.command(epilog="Example: vastream serve --port 8080")
-def serve(port: Port = 8050, host: Host = "127.0.0.1") -> None:
+def serve(
+    port: Port = 8050,
+    host: Host = "127.0.0.1",
+    worker: Annotated[bool, typer.Option(help="Also analyse the streams as their records arrive.")] = True,
+    engine: EngineOption = None,
+) -> None:
     """Serve the dashboard over what is stored or streaming."""
     from vastream.cli import serving
 
-    serving.serve(host, port)
+    serving.serve(host, port, worker, engine)
+
+
+@app.command(epilog="Example: vastream worker --engine spark")
+def worker(engine: EngineOption = None, partitions: PartitionsOption = None) -> None:
+    """Analyse every stream as its records arrive, without the dashboard."""
+    from vastream.cli import serving
+
+    serving.work(engine, partitions)
+
+
+@app.command(epilog="Example: vastream doctor")
+def doctor(format: FormatOption = Format.table) -> None:
+    """Say what is missing or unreachable, and how to mend it."""
+    from vastream.cli import operating
+
+    operating.write_findings(format)
+
+
+@app.command(epilog="Example: vastream lab up && vastream migrate")
+def migrate(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[STREAM]...", help="Default: all.")] = None,
+    format: FormatOption = Format.table,
+) -> None:
+    """Copy this home's embedded streams into the lab, whole. The home is left as it is."""
+    from vastream.cli import operating
+
+    operating.write_migrated(names or (), format)
 
 
 @app.command(epilog="Example: vastream init my-workspace")

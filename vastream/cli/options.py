@@ -1,7 +1,10 @@
 """The flags that several commands share. Nothing heavy is imported here, so that --help is instant."""
 
+import inspect
+from collections.abc import Callable
 from datetime import UTC, datetime
 from enum import StrEnum
+from functools import wraps
 from typing import Annotated, Any
 
 import typer
@@ -23,7 +26,10 @@ class EngineName(StrEnum):
 FormatOption = Annotated[
     Format, typer.Option("--format", help="table is for people; csv and jsonl are whole.")
 ]
-EngineOption = Annotated[EngineName, typer.Option("--engine", help="What runs the analysis.")]
+EngineOption = Annotated[
+    EngineName | None,
+    typer.Option("--engine", help="What runs the analysis. Default: as configured, or local."),
+]
 PartitionsOption = Annotated[
     int | None,
     typer.Option(
@@ -38,7 +44,29 @@ StreamOption = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="The stream that --save adds to. Default: as the first file."),
 ]
+LiveStream = Annotated[str, typer.Option(metavar="NAME", help="The stream to add to. It is made if need be.")]
 StreamArgument = Annotated[str, typer.Argument(metavar="STREAM", help="A name from: vastream streams list")]
+
+
+Command = Callable[..., None]
+
+
+def reading(signature: Command, intake: Callable[..., object]) -> Callable[[Command], Command]:
+    """Puts the parameters of `signature` in place of a command's first, which gets their `intake`."""
+    flags = inspect.signature(signature).parameters
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**given: Any) -> None:
+            command(intake(**{name: given.pop(name) for name in flags}), **given)
+
+        _, *own = inspect.signature(command).parameters.values()
+        parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*flags.values(), *own)]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
 
 
 def time_option(default: str) -> Any:

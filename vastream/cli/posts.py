@@ -36,6 +36,7 @@ def intake(files: list[str], rejected: Path | None, **flags: Any) -> Intake:
     return Intake(
         read_posts(files, PostFormat(**{each.name: flags[each.name] for each in fields(PostFormat)})),
         rejected,
+        files,
     )
 
 

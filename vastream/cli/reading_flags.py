@@ -1,13 +1,11 @@
 """The FILE argument and the flags with which every `vastream rivers` command reads gauge files."""
 
-import inspect
-from collections.abc import Callable
-from functools import wraps
 from typing import Annotated, Any
 
 import typer
 
 from vastream.cli.events import Column, DayFirst, Encoding, Rejected, Timezone, _reading
+from vastream.cli.options import reading
 
 Files = Annotated[
     list[str],
@@ -54,18 +52,10 @@ def _flags(
     """Only the signature counts."""
 
 
-def reads_gauges(command: Callable[..., None]) -> Callable[..., None]:
-    """Puts FILE and the reading flags in place of a command's first parameter, which gets their `Intake`."""
-    flags = inspect.signature(_flags).parameters
-    _, *own = inspect.signature(command).parameters.values()
+def _intake(**flags: Any) -> object:
+    from vastream.cli import readings
 
-    @wraps(command)
-    def run(**given: Any) -> None:
-        from vastream.cli import readings
+    return readings.intake(**flags)
 
-        command(readings.intake(**{name: given.pop(name) for name in flags}), **given)
 
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*flags.values(), *own)]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.annotation for each in parameters}
-    return run
+reads_gauges = reading(_flags, _intake)

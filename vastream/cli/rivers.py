@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vastream.cli.options import (
-    EngineName,
     EngineOption,
     Format,
     FormatOption,
+    LiveStream,
     SaveOption,
     SetOption,
     StreamArgument,
@@ -54,7 +54,7 @@ def check(
     save: SaveOption = False,
     stream: StreamOption = None,
     assignments: SetOption = None,
-    engine: EngineOption = EngineName.local,
+    engine: EngineOption = None,
 ) -> None:
     """Find the readings that a sensor got wrong: one row for each."""
     from vastream.cli.gauges import Analysis
@@ -72,12 +72,26 @@ def classify(
     save: SaveOption = False,
     stream: StreamOption = None,
     assignments: SetOption = None,
-    engine: EngineOption = EngineName.local,
+    engine: EngineOption = None,
 ) -> None:
     """Say whether each station is normal, faulty, in flood or eutrophic, at its last reading."""
     from vastream.cli.gauges import Analysis
 
     Analysis(intake, stations, changes(assignments), engine, save, stream).write_statuses(model, format)
+
+
+@app.command(epilog="Example: vastream rivers send upper.csv lower.csv --stations stations.csv")
+@reads_gauges
+def send(
+    intake: "Intake",
+    stream: LiveStream = "readings",
+    stations: Stations = None,
+    assignments: SetOption = None,
+) -> None:
+    """Put files of readings into a stream's log, in time order, for its worker to analyse."""
+    from vastream.cli import gauges
+
+    gauges.send_readings(intake, stream, stations, changes(assignments))
 
 
 @app.command(epilog="Example: vastream rivers export logger --format csv > cleaned.csv")
@@ -125,7 +139,7 @@ def labels(
 def retrain(
     stream: StreamArgument,
     until: Annotated[str | None, time_option("Later labels test the model. Default: train on all.")] = None,
-    engine: EngineOption = EngineName.local,
+    engine: EngineOption = None,
 ) -> None:
     """Train the logistic model on the labels as a new version, and print its number."""
     from vastream.cli import teaching

@@ -8,11 +8,21 @@ import typer
 from vastream.cli.options import Format, as_time
 from vastream.cli.output import write
 from vastream.cli.terminal import show, show_fraction, tell
+from vastream.core.config import deployment
 from vastream.core.records import REJECTED, TIME
 from vastream.core.settings import Settings
+from vastream.engines import ageing
 from vastream.engines.steps import open_engine
 from vastream.tasks import refine
-from vastream.tasks.streams import delete_stream, list_streams, open_stream, rejected, status
+from vastream.tasks.streams import (
+    create_stream,
+    delete_stream,
+    list_streams,
+    metrics,
+    open_stream,
+    rejected,
+    status,
+)
 from vastream.tasks.workspace import load_pipeline
 
 _STREAMS = pl.Schema(
@@ -44,6 +54,30 @@ def write_streams(format: Format) -> None:
         tell("There is no stream yet. Make one with: vastream events detect FILE --save")
 
 
+def create(name: str, pipeline: str, changes: Mapping[str, str]) -> None:
+    create_stream(name, pipeline, changes)
+    where = deployment()
+    topic = f" Its topic is {where.namespace}.{name} at {where.kafka.address}." * (
+        where.form("log") == "kafka"
+    )
+    tell(f'The stream "{name}" is ready for records.{topic}')
+
+
+def write_metrics(name: str, format: Format) -> None:
+    rows = metrics(open_stream(name))
+    if not write([rows], rows.schema, format):
+        tell(f'No worker has taken records into the stream "{name}" lately.')
+
+
+def age(name: str) -> None:
+    ageing.age(stream := open_stream(name), deployment().retention, tidy=True)
+    first = stream.cursor().first
+    tell(
+        f'The stream "{name}" has '
+        + (f"records from {first:%Y-%m-%d %H:%M} UTC on." if first else "no records.")
+    )
+
+
 def write_settings(pipeline: str, format: Format) -> None:
     table = load_pipeline(pipeline).settings.table()
     write([table], table.schema, format)
@@ -63,19 +97,21 @@ def write_versions(name: str, format: Format) -> None:
     write([pl.DataFrame(rows, _VERSIONS)], _VERSIONS, format)
 
 
-def replay(name: str, changes: Mapping[str, str], start: str | None, end: str | None, engine: str) -> None:
+def replay(
+    name: str, changes: Mapping[str, str], start: str | None, end: str | None, engine: str | None
+) -> None:
     since, until = as_time("--start", start), as_time("--end", end)
     version = refine.replay(open_stream(name), changes, since, until, show_fraction, open_engine(engine))
     show(f"{version}\n")
     tell(f"Version {version} is ready. Make it live with: vastream streams promote {name} {version}")
 
 
-def promote(name: str, version: int, engine: str) -> None:
+def promote(name: str, version: int, engine: str | None) -> None:
     refine.promote(open_stream(name), version, show_fraction, open_engine(engine))
     tell(f"Version {version} is live.")
 
 
-def rollback(name: str, engine: str) -> None:
+def rollback(name: str, engine: str | None) -> None:
     tell(f"Version {refine.rollback(open_stream(name), show_fraction, open_engine(engine))} is live again.")
 
 

@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from vastream.cli.options import (
-    EngineName,
     EngineOption,
     Format,
     FormatOption,
@@ -26,6 +25,36 @@ def list_streams(format: FormatOption = Format.table) -> None:
     from vastream.cli import stored
 
     stored.write_streams(format)
+
+
+@app.command(epilog="Example: vastream streams create newsroom --pipeline events --set window=5m")
+def create(
+    stream: Annotated[str, typer.Argument(metavar="STREAM")],
+    pipeline: Annotated[
+        str, typer.Option(metavar="NAME", help="events, rivers, or one of your own.")
+    ] = "events",
+    assignments: SetOption = None,
+) -> None:
+    """Make an empty stream for live records, with its topics in a lab, or change an empty one's settings."""
+    from vastream.cli import stored
+
+    stored.create(stream, pipeline, changes(assignments))
+
+
+@app.command(epilog="Example: vastream streams metrics posts --format csv")
+def metrics(stream: StreamArgument, format: FormatOption = Format.table) -> None:
+    """Print the figures of a stream's worker: records, backlog and the seconds in each stage."""
+    from vastream.cli import stored
+
+    stored.write_metrics(stream, format)
+
+
+@app.command(epilog="Example: VASTREAM_RETENTION_ARCHIVE=90d vastream streams age posts")
+def age(stream: StreamArgument) -> None:
+    """Delete what is older than the configured retention now. A worker does so every hour."""
+    from vastream.cli import stored
+
+    stored.age(stream)
 
 
 @app.command(epilog="Example: vastream streams rejected events --format csv")
@@ -50,7 +79,7 @@ def replay(
     assignments: SetOption = None,
     start: Annotated[str | None, time_option("Default: the stream's beginning.")] = None,
     end: Annotated[str | None, time_option("Default: the stream's end.")] = None,
-    engine: EngineOption = EngineName.local,
+    engine: EngineOption = None,
 ) -> None:
     """Analyse a stream again as a new version, beside the live one, and print its number."""
     from vastream.cli import stored
@@ -59,9 +88,7 @@ def replay(
 
 
 @app.command(epilog="Example: vastream streams promote events 2")
-def promote(
-    stream: StreamArgument, version: VersionArgument, engine: EngineOption = EngineName.local
-) -> None:
+def promote(stream: StreamArgument, version: VersionArgument, engine: EngineOption = None) -> None:
     """Make a version live, after analysing whatever it lacks."""
     from vastream.cli import stored
 
@@ -69,7 +96,7 @@ def promote(
 
 
 @app.command(epilog="Example: vastream streams rollback events")
-def rollback(stream: StreamArgument, engine: EngineOption = EngineName.local) -> None:
+def rollback(stream: StreamArgument, engine: EngineOption = None) -> None:
     """Undo the last promotion."""
     from vastream.cli import stored
 

@@ -36,7 +36,7 @@ def write_labels(name: str, undo: int | None, format: Format) -> None:
         tell(f'The stream "{name}" has no label.')
 
 
-def retrain(name: str, until: str | None, engine: str) -> None:
+def retrain(name: str, until: str | None, engine: str | None) -> None:
     stream, runner = open_stream(name, "rivers"), open_engine(engine)
     version = replay(
         stream, {}, progress=show_fraction, engine=runner, given=train(stream, as_time("--until", until))

@@ -1,8 +1,15 @@
 """Errors that are shown to people as one message, without a traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class VastreamError(Exception):
     """Something went wrong that the message explains. Commands exit with 1."""
+
+
+class Unreachable(VastreamError):
+    """A server does not answer now. Trying again later may help."""
 
 
 class InputError(VastreamError):
@@ -16,3 +23,13 @@ class InputError(VastreamError):
         where = ", ".join(part for part in (file, f"line {line}" if line else None) if part)
         super().__init__(f"{where}: {problem}" if where else problem)
         self.problem, self.file, self.line = problem, file, line
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """For the imports of what the core does not install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        cure = f'In a clone of vastream, run: make install, or pip install ".[{extra}]"'
+        raise VastreamError(f"this needs the {extra} extra, and {error.name} is missing. {cure}") from None

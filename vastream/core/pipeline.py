@@ -74,3 +74,5 @@ class Pipeline(Generic[S]):
     together: str | None = None
     # Whether a record may be corrected by a later one with its key. If not, arrival order never matters.
     revisable: bool = False
+    # Completes records that came as messages, and adds `REASON`. Without it, a record needs only its key.
+    admit: Callable[[pl.DataFrame], pl.DataFrame] | None = None

@@ -49,6 +49,9 @@ STATIONS = pl.Schema(
 # Stamped on the records of a revisable pipeline as they enter a stream.
 RECEIVED = "received"
 
+# Why a record that came as a message is set aside, or null.
+REASON = "_reason"
+
 REJECTED = pl.Schema({"source": pl.String(), "line": pl.Int64(), "reason": pl.String(), "raw": pl.String()})
 
 

@@ -2,23 +2,21 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from itertools import zip_longest
 from typing import Self
 
 import polars as pl
 from pydantic import BaseModel, ConfigDict, field_validator
 
-from vastream.core.records import Batch
 from vastream.core.settings import StreamSettings
 from vastream.core.windows import Window
-from vastream.engines.spool import time_range
+from vastream.engines.tally import FEW, MAX_SOURCES, RECENT, Tally
 from vastream.stores.protocols import DAWN, DUSK
 
-# The stream's clock is the median time of this many last arrivals, so up to FEW cannot move it.
-FEW = 5
-RECENT = 2 * FEW + 1
 # When a stream falls silent, records this far ahead of all the others are taken to be misdated.
 FAR = timedelta(days=1)
-MAX_SOURCES = 100
+# A lane is left out of the clock only after it has missed this many arrivals, however slowly they came.
+_MISSED_ARRIVALS = 4
 
 
 class Document(BaseModel):
@@ -36,6 +34,23 @@ class Document(BaseModel):
         return self.model_copy(update=changes)
 
 
+class Lane(Document):
+    """A partition of the log. Each has its own clock, since one may be read far ahead of another."""
+
+    # The times of its last records.
+    recent: tuple[datetime, ...] = ()
+    # How long it has had none while other lanes had, as a share of the idle time.
+    quiet: float = 0.0
+
+    def clock(self) -> datetime:
+        return sorted(self.recent)[-FEW - 1] if len(self.recent) > FEW else DAWN
+
+    def after(self, times: tuple[datetime, ...], waited: float) -> "Lane":
+        if times:
+            return Lane(recent=(*self.recent, *times)[-RECENT:])
+        return self.but(quiet=min(self.quiet + min(waited, 1 / _MISSED_ARRIVALS), 1))
+
+
 class Cursor(Document):
     position: str = ""
     records: int = 0
@@ -47,8 +62,7 @@ class Cursor(Document):
     # By the wall clock, when records last came, and whether they came through the log.
     active: datetime | None = None
     streaming: bool = False
-    # The times of the last records to arrive.
-    recent: tuple[datetime, ...] = ()
+    lanes: tuple[Lane, ...] = ()
     # While the stream is at rest, the window that holds this time is closed, and all before it.
     rest: datetime | None = None
     # No window closes that ends after this: the wall clock, for records of the real world.
@@ -63,38 +77,43 @@ class Cursor(Document):
             time = max(time, Window.containing(self.rest, settings.window).end)
         return Window.containing(min(time, self.limit), settings.window).start
 
-    def counting(self, batch: Batch, now: datetime) -> Self:
-        """With a batch added to the totals."""
-        records = batch.records
-        counted = self.but(rejected=self.rejected + batch.rejected.height, active=now)
-        if records.is_empty():
-            return counted
-        first, last = time_range(records)
+    def counting(self, tally: Tally, now: datetime) -> Self:
+        """With some records added to the totals."""
         sources = dict(self.sources)
-        if "source" in records.columns:
-            for source, count in records["source"].drop_nulls().value_counts().sort("source").iter_rows():
-                if source in sources or len(sources) < MAX_SOURCES:
-                    sources[str(source)] = sources.get(source, 0) + count
-        return counted.but(
-            records=self.records + records.height,
+        for source, count in sorted(tally.sources.items()):
+            if source in sources or len(sources) < MAX_SOURCES:
+                sources[source] = sources.get(source, 0) + count
+        times = [each for each in (self.first, self.last, *tally.extremes) if each]
+        return self.but(
+            records=self.records + tally.records,
+            rejected=self.rejected + tally.rejected,
+            active=now,
             sources=sources,
-            first=min(first, self.first or first),
-            last=max(last, self.last or last),
+            first=min(times, default=None),
+            last=max(times, default=None),
         )
 
-    def arrived(self, records: pl.DataFrame, analysed: datetime, limit: datetime) -> Self:
-        """With the clock moved by records from the log, when windows up to `analysed` are done."""
-        return self.but(
-            late=self.late + int((records["time"] < analysed).sum()),
-            recent=(*self.recent, *records["time"].tail(RECENT))[-RECENT:],
-            rest=None if records.height else self.rest,
+    def arrived(
+        self, tally: Tally, now: datetime, analysed: datetime, limit: datetime, idle: timedelta
+    ) -> Self:
+        """With records from the log counted and the clocks moved, when windows up to `analysed` are done."""
+        waited = (now - (self.active or now)) / idle if tally.records else 0
+        # When a silent stream resumes, any lane may be the first to be heard.
+        lanes = [lane.but(quiet=0.0) for lane in self.lanes] if waited >= 1 else self.lanes
+        return self.counting(tally, now).but(
+            late=self.late + tally.before(analysed),
+            lanes=tuple(
+                (lane or Lane()).after(times, waited)
+                for lane, times in zip_longest(lanes[: len(tally.recent)], tally.recent)
+            ),
+            rest=None if tally.records else self.rest,
             limit=limit,
             streaming=True,
         )
 
     def head(self) -> datetime:
         """The latest time that nothing has contradicted."""
-        return max([self._clock(), *self.recent[-1:]])
+        return max([DAWN, *(time for lane in self.lanes for time in (lane.clock(), *lane.recent[-1:]))])
 
     def rested(self, ahead: Iterable[pl.DataFrame], limit: datetime) -> Self:
         """At rest on the last of the records `ahead` of the head that follow it without a long gap."""
@@ -109,4 +128,4 @@ class Cursor(Document):
         return self.but(rest=rest, limit=limit)
 
     def _clock(self) -> datetime:
-        return sorted(self.recent)[-FEW - 1] if len(self.recent) > FEW else DAWN
+        return min((lane.clock() for lane in self.lanes if lane.quiet < 1), default=DAWN)

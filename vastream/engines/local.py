@@ -3,7 +3,9 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed
+from datetime import datetime, timedelta
 from functools import partial
+from itertools import pairwise
 from math import ceil
 from threading import Event, Lock
 from typing import Generic
@@ -12,6 +14,11 @@ import numpy as np
 import polars as pl
 
 from vastream.core.dataset import Dataset, Partial, R, S, Sketch, T
+from vastream.core.windows import Window
+from vastream.engines.intake import DirectIntake
+from vastream.engines.meter import Meter
+from vastream.engines.spool import by_window
+from vastream.engines.stream import Stream
 
 # Below this, a further thread costs more than it saves.
 MIN_PARTITION_ROWS = 20_000
@@ -23,6 +30,17 @@ _CORES = os.cpu_count() or 1
 _threads = ThreadPoolExecutor(2 * _CORES, thread_name_prefix="partition")
 
 
+def partition_count(rows: int, cores: int) -> int:
+    return max(1, min(cores, rows // MIN_PARTITION_ROWS), ceil(rows / MAX_PARTITION_ROWS))
+
+
+def slices(frame: pl.DataFrame, count: int, together: str | None) -> list[pl.DataFrame]:
+    cuts = [frame.height * index // count for index in range(count + 1)]
+    if together and frame.height:
+        cuts[1:-1] = frame[together].search_sorted(frame[together].gather(cuts[1:-1]), "left")
+    return [frame[start:end] for start, end in pairwise(cuts)]
+
+
 class LocalEngine:
     """Cuts frames into `partitions` slices, or into as many as suit their size."""
 
@@ -30,14 +48,16 @@ class LocalEngine:
         self._partitions = partitions
 
     def dataset(self, frame: pl.DataFrame, together: str | None = None) -> "LocalDataset[pl.DataFrame]":
-        rows = frame.height
-        count = self._partitions or max(
-            1, min(_CORES, rows // MIN_PARTITION_ROWS), ceil(rows / MAX_PARTITION_ROWS)
-        )
-        cuts = [rows * index // count for index in range(count + 1)]
-        if together and rows:
-            cuts[1:-1] = frame[together].search_sorted(frame[together].gather(cuts[1:-1]), "left")
-        return LocalDataset(count, lambda index: frame[cuts[index] : cuts[index + 1]])
+        parts = slices(frame, self._partitions or partition_count(frame.height, _CORES), together)
+        return LocalDataset(len(parts), parts.__getitem__)
+
+    def archived(
+        self, stream: Stream, start: datetime, end: datetime, length: timedelta
+    ) -> Iterator[tuple[Window, pl.DataFrame]]:
+        return by_window(stream.archive.records(start, end), length)
+
+    def intake(self, stream: Stream, meter: Meter) -> DirectIntake:
+        return DirectIntake(stream, meter)
 
 
 # The protocol is named as a base: checking it by structure, mypy would unfold `zip`'s tuples for ever.

@@ -8,10 +8,12 @@ from time import monotonic
 
 import polars as pl
 
+from vastream.core.config import deployment
 from vastream.core.errors import VastreamError
 from vastream.core.pipeline import Tables
 from vastream.core.windows import Window
-from vastream.engines.spool import by_window
+from vastream.engines.ageing import oldest_kept
+from vastream.engines.meter import Meter
 from vastream.engines.steps import Engine, run_steps
 from vastream.engines.stream import Checkpoint, Stream
 from vastream.stores.protocols import DAWN, DUSK, HOT_WINDOWS
@@ -21,7 +23,12 @@ CHECKPOINT_SECONDS = 5.0
 
 
 def advance(
-    stream: Stream, version: int, engine: Engine, until: datetime, store_from: datetime = DAWN
+    stream: Stream,
+    version: int,
+    engine: Engine,
+    until: datetime,
+    store_from: datetime = DAWN,
+    meter: Meter | None = None,
 ) -> Iterator[Window]:
     """Analyse the windows from a version's checkpoint to `until`, giving each when it is stored.
 
@@ -31,20 +38,27 @@ def advance(
     if checkpoint.analysed == DAWN:
         checkpoint = checkpoint.but(epoch=stream.cursor().epoch)
     until = Window.containing(until, settings.window).start
+    if until <= checkpoint.analysed:
+        return
+    meter = meter or Meter()
     state, unsaved, saved_at = None, False, monotonic()
-    windows = by_window(stream.archive.records(checkpoint.analysed, until), settings.window)
+    windows = engine.archived(stream, checkpoint.analysed, until, settings.window)
     saved_state = partial(stream.archive.state, version)
     steps = run_steps(stream.pipeline, settings, engine, windows, saved_state, stream.given(version))
-    for window, results, state in steps:
+    for window, results, state in meter.timed("analysing", steps):
         if window.end > store_from:
-            _store(stream, version, window.start, results)
+            with meter.timing("storing"):
+                _store(stream, version, window.start, results)
+        meter.add("windows", 1)
         checkpoint, unsaved = checkpoint.but(analysed=window.end), True
         if monotonic() - saved_at > CHECKPOINT_SECONDS:
-            save_checkpoint(stream, version, checkpoint, state)
+            with meter.timing("storing"):
+                save_checkpoint(stream, version, checkpoint, state)
             unsaved, saved_at = False, monotonic()
         yield window
     if unsaved and state is not None:
-        save_checkpoint(stream, version, checkpoint, state)
+        with meter.timing("storing"):
+            save_checkpoint(stream, version, checkpoint, state)
 
 
 def _store(stream: Stream, version: int, start: datetime, tables: Tables) -> None:
@@ -52,6 +66,7 @@ def _store(stream: Stream, version: int, start: datetime, tables: Tables) -> Non
     if points := {name: tables[name] for name in stream.pipeline.series}:
         stream.series.put(version, start, points)
     stream.archive.put_results(version, start, {name: tables[name] for name in tables if name not in points})
+    stream.announce()
 
 
 def save_checkpoint(stream: Stream, version: int, checkpoint: Checkpoint, state: Tables) -> None:
@@ -64,14 +79,21 @@ def closed_until(stream: Stream, version: int) -> datetime:
 
 
 def warm_hot(stream: Stream, version: int) -> None:
-    """Copy the newest windows that the hot store lacks. Filling it and rebuilding it are the same."""
+    """Copy the newest windows that the hot store lacks, and let older ones go.
+
+    Filling it and rebuilding it are the same.
+    """
     # Pages fall back on the archive, so a failing hot store must not stop the stream.
     with suppress(VastreamError):
-        newest = stream.archive.windows(version, DAWN, DUSK, last=HOT_WINDOWS)
-        for start in sorted(set(newest) - set(stream.hot.windows(version))):
+        here = set(stream.hot.windows(version))
+        oldest = oldest_kept(stream, deployment().retention.hot)
+        newest = stream.archive.windows(version, oldest, DUSK, last=HOT_WINDOWS)
+        for start in sorted(set(newest) - here):
             end = start + timedelta(microseconds=1)
             tables = {name: archived(stream, version, name, start, end) for name in stream.pipeline.results}
             stream.hot.put(version, start, tables)
+        if here and (not newest or min(here) < newest[0]):
+            stream.hot.expire(newest[0] if newest else DUSK)
 
 
 def archived(stream: Stream, version: int, table: str, start: datetime, end: datetime) -> pl.DataFrame:

@@ -1,49 +1,70 @@
 """Windows through a pipeline: the loop that files, replays and the live worker all share."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import datetime, timedelta
 from typing import Protocol
 
 import polars as pl
 
+from vastream.core.config import deployment
 from vastream.core.dataset import Dataset
-from vastream.core.errors import InputError, VastreamError
+from vastream.core.errors import InputError, VastreamError, needing_extra
 from vastream.core.pipeline import Pipeline, S, Tables
-from vastream.core.records import RECEIVED, TIME
+from vastream.core.records import TIME
 from vastream.core.windows import Window
+from vastream.engines.intake import Intake
 from vastream.engines.local import LocalEngine
+from vastream.engines.meter import Meter
+from vastream.engines.order import Order
+from vastream.engines.stream import Stream
+
+# A window's records: a frame in any order, or a dataset that is in the pipeline's `Order` already.
+Records = pl.DataFrame | Dataset[pl.DataFrame]
 
 
 class Engine(Protocol):
     def dataset(self, frame: pl.DataFrame, together: str | None = None) -> Dataset[pl.DataFrame]:
         """Cut a frame into partitions, keeping its order, and never within a run of a sorted column."""
 
+    def archived(
+        self, stream: Stream, start: datetime, end: datetime, length: timedelta
+    ) -> Iterator[tuple[Window, Records]]:
+        """Each window of a range that has records in the archive."""
 
-def open_engine(name: str = "local", partitions: int | None = None) -> Engine:
-    if name != "local":
-        raise InputError(f'this version of vastream has no "{name}" engine. Use --engine local.')
-    return LocalEngine(partitions)
+    def intake(self, stream: Stream, meter: Meter) -> Intake: ...
+
+
+def open_engine(name: str | None = None, partitions: int | None = None) -> Engine:
+    """By default, the configured one."""
+    name = name or deployment().engine_name()
+    if name == "local":
+        return LocalEngine(partitions)
+    if name != "spark":
+        raise InputError(f'there is no "{name}" engine. Use local or spark.')
+    with needing_extra("lab"):
+        from vastream.engines.spark.engine import SparkEngine
+    return SparkEngine(partitions)
 
 
 def run_steps(
     pipeline: Pipeline[S],
     settings: S,
     engine: Engine,
-    windows: Iterable[tuple[Window, pl.DataFrame]],
+    windows: Iterable[tuple[Window, Records]],
     first_state: Callable[[], Tables] = dict,
     given: Tables | None = None,
 ) -> Iterator[tuple[Window, Tables, Tables]]:
     """Each window with its results and the state after it. Neither depends on records' order or repeats."""
     state: Tables = {}
 
-    def prepare(window: Window, records: pl.DataFrame) -> object:
+    def prepare(window: Window, records: Records) -> object:
         with _blamed(pipeline, window):
-            order = (
-                [pipeline.together, *pipeline.key, "time"] if pipeline.together else ["time", *pipeline.key]
-            )
-            records = once_each(records, pipeline.key).sort(list(dict.fromkeys(order)))
-            return pipeline.prepare(engine.dataset(records, pipeline.together), settings)
+            if isinstance(records, pl.DataFrame):
+                records = Order(pipeline.key, pipeline.together).applied(records)
+                records = engine.dataset(records, pipeline.together)
+            return pipeline.prepare(records, settings)
 
     def step(window: Window, prepared: Future[object]) -> tuple[Window, Tables, Tables]:
         nonlocal state
@@ -72,16 +93,8 @@ def run_steps(
 def _blamed(pipeline: Pipeline[S], window: Window) -> Iterator[None]:
     try:
         yield
+    except VastreamError:
+        raise
     except Exception as error:
         where = f"the {pipeline.name} pipeline failed on the window at {window.start.isoformat()}"
         raise VastreamError(f"{where}: {type(error).__name__}: {error}") from error
-
-
-def once_each(records: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
-    """One record for each key: the last received where that is stamped, else the earliest."""
-    if records.select(key).hash_rows().n_unique() == records.height:
-        return records
-    # Sorting by every column settles which of two differing records is kept, whatever their order.
-    order = list(dict.fromkeys([*({RECEIVED} & set(records.columns)), "time", *key, *records.columns]))
-    records = records.sort(order, descending=[name == RECEIVED for name in order], nulls_last=True)
-    return records.unique(key, keep="first", maintain_order=True)

@@ -1,30 +1,30 @@
 """A stream: a pipeline with its stores, and the documents that say where it stands."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import count
-from threading import Lock
 from typing import Any, Literal, TypeVar
 from uuid import uuid4
 
 import polars as pl
 from pydantic import Field
 
-from vastream.core.errors import InputError
+from vastream.core.errors import InputError, VastreamError
 from vastream.core.pipeline import Pipeline, Tables
 from vastream.core.settings import Settings
 from vastream.engines.cursor import Cursor, Document
-from vastream.stores.protocols import DAWN, Archive, Busy, Hot, Log, Series
+from vastream.stores.protocols import DAWN, Archive, Hot, Log, Series
 
 D = TypeVar("D", bound=Document)
 
 # Long enough to outlast someone who only looks whether a lock is held.
 MOMENT = 0.25
 _DAY = 86_400
-_looking = Lock()
+# The locks that a stream's worker, the player of its demo, and whoever has its turn hold.
+WORKER, DEMO, TURN = "worker", "demo", "turn"
 
 
 def now() -> datetime:
@@ -95,9 +95,10 @@ class Stream:
 
     def write(self, key: str, document: Document) -> None:
         self.archive.write(key, document.model_dump_json())
+        self.announce()
 
     def all(self, folder: str, kind: type[D]) -> list[D]:
-        return [kind.model_validate_json(each) for each in self.archive.documents(f"{folder}/")]
+        return [kind.model_validate_json(each) for each in self.archive.documents(f"{folder}/").values()]
 
     def add(self, folder: str, make: Callable[[int], D]) -> D:
         """Store a document under a folder's next number, which nobody else gets."""
@@ -151,15 +152,12 @@ class Stream:
 
     def turn(self) -> AbstractContextManager[object]:
         """The right to move the cursor, the live pointer and the live version's checkpoint."""
-        return self.archive.lock("turn", _DAY)
+        return self.archive.lock(TURN, _DAY)
 
-    def held(self, lock: str) -> bool:
-        """Whether a living thread or process holds a lock."""
-        try:
-            with _looking, self.archive.lock(lock, 0):
-                return False
-        except Busy:
-            return True
+    def announce(self) -> None:
+        """Tell the pages to look. They also look now and then unasked, so this may fail."""
+        with suppress(VastreamError):
+            self.hot.announce()
 
 
 @lru_cache(maxsize=32)

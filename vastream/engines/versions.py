@@ -82,7 +82,7 @@ def point(stream: Stream, live: Live) -> None:
     """Move the live pointer. The caller has the stream's turn."""
     # The version may have been analysed again since it was last in the hot store.
     with suppress(VastreamError):
-        stream.hot.clear()
+        stream.hot.expire()
     stream.update_version(live.version, promoted=now())
     stream.write("live", live)
     warm_hot(stream, live.version)

@@ -1,23 +1,34 @@
 """The stream worker: log -> archive -> closed windows -> results."""
 
 import logging
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from datetime import datetime
+from math import inf
 from threading import Event
 from time import monotonic
 
-from vastream.core.errors import VastreamError
+import polars as pl
+
+from vastream.core.config import deployment
+from vastream.core.errors import Unreachable, VastreamError
 from vastream.core.settings import StreamSettings
+from vastream.engines.ageing import age
 from vastream.engines.cursor import Cursor
+from vastream.engines.intake import Arrival
+from vastream.engines.meter import METRICS, METRICS_VERSION, Meter
 from vastream.engines.runs import advance, warm_hot
 from vastream.engines.steps import Engine, open_engine
-from vastream.engines.stream import MOMENT, Stream, Trouble, now
-from vastream.stores.protocols import DUSK, Busy, Entry
+from vastream.engines.stream import MOMENT, WORKER, Stream, Trouble, now
+from vastream.stores.protocols import DUSK, Busy
 
 POLL_SECONDS = 0.2
+# After it has caught up with a steady feed, so that it does not archive a few records at a time.
+LINGER_SECONDS = 0.5
 # With nothing new, this often it still looks whether the hot store was lost or a window has ended.
 REVIEW_SECONDS = 5.0
 MAX_RETRY_SECONDS = 60.0
+METRICS_SECONDS, AGEING_SECONDS = 10.0, 3_600.0
 
 logger = logging.getLogger(__name__)
 
@@ -25,41 +36,56 @@ logger = logging.getLogger(__name__)
 class Worker:
     def __init__(self, stream: Stream, stop: Event, engine: Engine | None = None) -> None:
         self._stream, self._stop, self._engine = stream, stop, engine or open_engine()
-        self._heard = monotonic()
+        self._meter = Meter()
+        self._intake = self._engine.intake(stream, self._meter)
+        self._heard = self._metered = monotonic()
+        self._aged = -inf
+        self._may_linger = False
+        self._told: str | None = None
 
     def run(self) -> None:
         """Work until stopped. While the stream has another worker, wait to take over from it."""
         while not self._stop.is_set():
-            with suppress(Busy), self._stream.archive.lock("worker", MOMENT):
-                self._work()
+            try:
+                with self._stream.archive.lock(WORKER, MOMENT, fence=False) as mine, closing(self._intake):
+                    self._work(mine)
+            except Busy:
+                pass
+            except VastreamError as error:
+                self._tell(str(error))
             self._stop.wait(1)
 
     def turn(self) -> bool:
-        """Finish the closed windows, then take in one entry. Tells whether there may be more to do.
+        """Finish the closed windows, then take in one arrival. Tells whether there may be more to do.
 
         Nothing is taken in while a closed window is unfinished. So a window holds exactly the records
         that were archived when it closed, however often the worker dies before finishing it.
         """
         stream = self._stream
         with stream.turn():
-            version, cursor = stream.live(), stream.cursor()
+            version, cursor, analysed = stream.live(), stream.cursor(), False
             settings = stream.settings(version)
-            for _ in advance(stream, version, self._engine, cursor.horizon(settings)):
+            for _ in advance(stream, version, self._engine, cursor.horizon(settings), meter=self._meter):
+                analysed = True
                 if self._stop.is_set():
                     return False
-            if entry := stream.log.read(cursor.position):
-                self._take_in(entry, cursor, stream.checkpoint(version).analysed)
-                stream.log.trim(entry.position)
-                return True
-            stream.log.trim(cursor.position)
-            warm_hot(stream, version)
-            return self._come_to_rest(cursor, settings)
+            if arrival := self._intake.next(cursor.position):
+                self._take_in(arrival, cursor, stream.checkpoint(version).analysed, settings)
+            stream.log.trim((arrival or cursor).position)
+            if not arrival or (analysed and arrival.caught_up):
+                warm_hot(stream, version)
+            return bool(arrival) or self._come_to_rest(cursor, settings)
 
-    def _take_in(self, entry: Entry, cursor: Cursor, analysed: datetime) -> None:
-        cursor = cursor.counting(entry.batch, now()).arrived(entry.batch.records, analysed, self._limit())
-        moved = cursor.but(position=entry.position).model_dump_json()
-        self._stream.archive.append("cursor", [(entry.batch, moved)])
-        if entry.batch.records.height:
+    def _take_in(
+        self, arrival: Arrival, cursor: Cursor, analysed: datetime, settings: StreamSettings
+    ) -> None:
+        moved = cursor.arrived(arrival.tally, now(), analysed, self._limit(), settings.idle)
+        with self._meter.timing("archiving"):
+            arrival.archive(moved.but(position=arrival.position).model_dump_json())
+        self._stream.announce()
+        self._meter.add("records", arrival.tally.records)
+        self._may_linger = arrival.caught_up and moved.horizon(settings) == cursor.horizon(settings)
+        if arrival.tally.records:
             self._heard = monotonic()
 
     def _come_to_rest(self, cursor: Cursor, settings: StreamSettings) -> bool:
@@ -69,27 +95,40 @@ class Worker:
         rested = cursor.rested(self._stream.archive.records(cursor.head(), self._limit()), self._limit())
         if rested.rest == cursor.rest and rested.horizon(settings) == cursor.horizon(settings):
             return False
+        if not self._intake.silent(cursor.position):
+            return False
         self._stream.write("cursor", rested)
         return True
 
     def _limit(self) -> datetime:
         return DUSK if self._stream.simulated else now()
 
-    def _work(self) -> None:
+    def _work(self, mine: Callable[[], bool]) -> None:
         self._heard, retry = monotonic(), 1.0
-        while not self._stop.is_set():
+        while not self._stop.is_set() and mine():
             try:
+                self._may_linger = False
                 more = self.turn()
-                self._report(None)
-                retry = 1.0
+                # An intake that is only starting again has shown nothing yet.
+                if more or not (self._told and self._stream.log.waiting(self._stream.cursor().position)):
+                    self._report(None)
+                    retry = 1.0
+                self._keep_house()
                 if not more:
                     idle = self._stream.settings().idle.total_seconds()
                     self._pause(min(REVIEW_SECONDS, idle / 2), wake_on_entry=True)
+                elif self._may_linger:
+                    self._stop.wait(LINGER_SECONDS)
             except Exception as error:
+                self._intake.close()
                 with suppress(VastreamError):
                     self._report(error)
                 self._pause(retry, wake_on_entry=False)
-                retry = min(2 * retry, MAX_RETRY_SECONDS)
+                retry = min(
+                    2 * retry, REVIEW_SECONDS if isinstance(error, Unreachable) else MAX_RETRY_SECONDS
+                )
+                # While a server is away, the feed's silence says nothing.
+                self._heard = monotonic()
 
     def _pause(self, seconds: float, *, wake_on_entry: bool) -> None:
         """Wait, but not past a promotion."""
@@ -97,15 +136,39 @@ class Worker:
         try:
             version, position = stream.live(), stream.cursor().position
             while not self._stop.wait(POLL_SECONDS) and monotonic() < deadline:
-                if stream.live() != version or (wake_on_entry and stream.log.read(position)):
+                if stream.live() != version or (wake_on_entry and self._intake.ready(position)):
                     return
         except VastreamError:
+            if wake_on_entry:
+                raise
             self._stop.wait(deadline - monotonic())
 
+    def _keep_house(self) -> None:
+        """The stream itself needs none of this, so a failure here does not stop it."""
+        stream = self._stream
+        try:
+            if monotonic() - self._metered > METRICS_SECONDS:
+                self._metered, sums = monotonic(), self._meter.take()
+                if sums:
+                    sums["waiting"], time = stream.log.waiting(stream.cursor().position), now()
+                    rows = pl.DataFrame([(*each, time) for each in sums.items()], METRICS, orient="row")
+                    stream.series.put(METRICS_VERSION, time, {"metrics": rows})
+            if monotonic() - self._aged > AGEING_SECONDS:
+                self._aged = monotonic()
+                age(stream, deployment().retention)
+        except VastreamError as error:
+            logger.warning("stream %s: %s", stream.name, error)
+
     def _report(self, error: Exception | None) -> None:
-        if error:
-            message = str(error) or type(error).__name__
-            logger.error("stream %s: %s", self._stream.name, message)
+        message = (str(error) or type(error).__name__) if error else None
+        self._tell(message)
+        if message:
             self._stream.write("trouble", Trouble(error=message, time=now()))
         elif self._stream.read("trouble", Trouble).error:
             self._stream.write("trouble", Trouble())
+
+    def _tell(self, message: str | None) -> None:
+        """Each trouble once, however long it lasts."""
+        if message != self._told:
+            logger.error("stream %s: %s", self._stream.name, message or "it is going on again.")
+        self._told = message

@@ -1,1 +1,1 @@
-"""The log, hot and archive stores: one protocol each, and their embedded forms."""
+"""The log, hot, archive and series stores: one protocol each, in an embedded form and on a server."""

@@ -1,22 +1,32 @@
-"""The streams of the home, and the stores of each in the configured forms."""
+"""The streams that there are, and the stores of each in the configured forms."""
 
 import re
 import shutil
+from collections.abc import Callable
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import uuid4
 
-from vastream.core.config import home, store_forms
-from vastream.core.errors import InputError
+from vastream.core.config import deployment, home
+from vastream.core.deployment import EMBEDDED, SERVERS, Deployment
+from vastream.core.errors import InputError, needing_extra
 from vastream.stores.embedded.archive import FILE, EmbeddedArchive
 from vastream.stores.embedded.hot import EmbeddedHot
 from vastream.stores.embedded.log import EmbeddedLog
 from vastream.stores.embedded.series import EmbeddedSeries
-from vastream.stores.protocols import Archive, Hot, Log, Series
+from vastream.stores.protocols import Archive, Codec, Hot, Log, Series, ServerForm
 
 # Safe as a folder on any file system, and as a topic or key on any server.
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+
+_EMBEDDED: dict[str, Callable[[Path], object]] = {
+    "log": EmbeddedLog,
+    "hot": EmbeddedHot,
+    "archive": EmbeddedArchive,
+    "series": EmbeddedSeries,
+}
 
 
 class Stores(NamedTuple):
@@ -26,33 +36,65 @@ class Stores(NamedTuple):
     series: Series
 
 
-def stream_names() -> list[str]:
+def server_form(name: str) -> Any:
+    """The module of a server, which is a `ServerForm`. Its driver is imported only now."""
+    with needing_extra("lab"):
+        return import_module(f"vastream.stores.{name}")
+
+
+def stream_names(where: Deployment | None = None) -> list[str]:
+    where = where or deployment()
+    if (form := where.form("archive")) != EMBEDDED:
+        return sorted(server_form(form).stream_names(where))
     found = (file.parent.name for file in _streams().glob(f"*/{FILE}"))
     return sorted(name for name in found if NAME.fullmatch(name))
 
 
-def open_stores(stream: str) -> Stores:
+def open_archive(stream: str, where: Deployment | None = None) -> Archive:
     """Nothing is made until a store is used."""
+    archive: Archive = _open("archive", _folder(stream), where or deployment(), None)
+    return archive
+
+
+def open_hot(stream: str) -> Hot:
+    hot: Hot = _open("hot", _folder(stream), deployment(), None)
+    return hot
+
+
+def open_stores(stream: str, codec: Codec, where: Deployment | None = None) -> Stores:
+    folder, where = _folder(stream), where or deployment()
+    return Stores(*(_open(role, folder, where, codec if role == "log" else None) for role in SERVERS))
+
+
+def remove_stores(stream: str, where: Deployment | None = None) -> None:
+    """The archive goes last, since it lists the stream: after a crash, removing again finishes."""
+    folder, where = _folder(stream), where or deployment()
+    forms = [where.form(role) for role in ("log", "hot", "series", "archive")]
+    for form in forms:
+        if form != EMBEDDED:
+            served: ServerForm = server_form(form)
+            served.erase(where, stream)
+    if EMBEDDED in forms and folder.exists():
+        shutil.rmtree(folder.rename(_streams() / f".deleted-{uuid4().hex}"))
+    _open.cache_clear()
+
+
+def _streams() -> Path:
+    return home() / "streams"
+
+
+def _folder(stream: str) -> Path:
     if not NAME.fullmatch(stream):
         raise InputError(
             f'"{stream[:80]}" cannot name a stream. '
             "Use up to 64 lower-case letters, digits, - and _, starting with a letter or digit."
         )
-    return _embedded(_streams() / stream)
+    return _streams() / stream
 
 
-def remove_stores(stream: str) -> None:
-    """Renamed first, so that a crash leaves no half of a stream."""
-    shutil.rmtree((_streams() / stream).rename(_streams() / f".deleted-{uuid4().hex}"))
-    _embedded.cache_clear()
-
-
-def _streams() -> Path:
-    store_forms()  # Refuses any form but the embedded one.
-    return home() / "streams"
-
-
-@lru_cache(maxsize=16)
-def _embedded(folder: Path) -> Stores:
+@lru_cache(maxsize=128)
+def _open(role: str, folder: Path, where: Deployment, codec: Codec | None) -> Any:
     """Kept, so that each click on a page finds its connections open."""
-    return Stores(EmbeddedLog(folder), EmbeddedHot(folder), EmbeddedArchive(folder), EmbeddedSeries(folder))
+    if (form := where.form(role)) == EMBEDDED:
+        return _EMBEDDED[role](folder)
+    return server_form(form).open_store(where, folder.name, *([codec] if codec else []))

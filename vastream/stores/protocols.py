@@ -1,16 +1,18 @@
 """What each store does for one stream, whatever its form.
 
-Ranges include their start and exclude their end. A store that fails raises `VastreamError`.
+Ranges include their start and exclude their end. A store that fails raises `VastreamError`, which is
+`Unreachable` if its server does not answer.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import polars as pl
 
+from vastream.core.deployment import Deployment
 from vastream.core.errors import VastreamError
 from vastream.core.pipeline import Tables
 from vastream.core.records import Batch
@@ -28,12 +30,30 @@ Where = Mapping[str, Collection[Any]]
 class Busy(VastreamError):
     """Someone else holds the lock."""
 
+    @classmethod
+    def of(cls, stream: str, lock: str) -> "Busy":
+        return cls(f'stream "{stream}" is busy: its {lock} is in use. Try again.')
+
 
 @dataclass(frozen=True)
 class Entry:
     batch: Batch
     # Where reading goes on. Only the log knows what the text means; "" is its beginning.
     position: str
+    # A log keeps order only within each of its lanes. The records are those of each lane in turn, so many.
+    lanes: tuple[int, ...]
+    # Whether a log that gives whatever it has gave all, so that a moment's wait makes for a larger entry.
+    caught_up: bool = False
+
+
+class Codec(Hashable, Protocol):
+    """Records as messages, for a log that others write to as well. It can be pickled."""
+
+    def encode(self, batch: Batch) -> pl.DataFrame:
+        """A `key` and a `value` for each record, rejected ones too."""
+
+    def decode(self, values: pl.Series, received: pl.Series) -> Batch:
+        """Each record, good or rejected, also has the `row` of its message."""
 
 
 class Log(Protocol):
@@ -44,6 +64,9 @@ class Log(Protocol):
 
     def read(self, position: str) -> Entry | None:
         """What comes next after a position, if anything does yet."""
+
+    def waiting(self, position: str) -> int:
+        """How many messages or batches come after a position."""
 
     def trim(self, position: str) -> None:
         """What came up to this position is no longer needed."""
@@ -61,7 +84,14 @@ class Hot(Protocol):
     def windows(self, version: int) -> list[datetime]:
         """The starts of the windows that are here."""
 
-    def clear(self) -> None: ...
+    def expire(self, before: datetime = DUSK) -> None:
+        """Let go of every version's windows, or of those that start before a time."""
+
+    def announce(self) -> None:
+        """Tell the pages that something of the stream has changed."""
+
+    def news(self) -> str | None:
+        """Differs after each announcement. None if it cannot tell, so that one has to look."""
 
 
 class Archive(Protocol):
@@ -69,8 +99,8 @@ class Archive(Protocol):
 
     def document(self, key: str) -> str | None: ...
 
-    def documents(self, prefix: str) -> list[str]:
-        """Those whose keys start with `prefix`, in no order."""
+    def documents(self, prefix: str) -> dict[str, str]:
+        """Those whose keys start with `prefix`, by key."""
 
     def write(self, key: str, document: str) -> None: ...
 
@@ -80,8 +110,7 @@ class Archive(Protocol):
     def append(self, key: str, batches: Iterable[tuple[Batch, str]]) -> None:
         """Add batches, each with what document `key` is after it. Readers see all of this or none.
 
-        There is one caller at a time, so a form without transactions can number what it writes, store the
-        last number with the document, and ignore anything numbered higher.
+        There is one caller at a time, here and in `expire`.
         """
 
     def records(self, start: datetime, end: datetime) -> Iterator[pl.DataFrame]:
@@ -116,11 +145,64 @@ class Archive(Protocol):
     def drop(self, version: int) -> None:
         """Forget a version's results and state."""
 
-    def lock(self, name: str, wait: float) -> AbstractContextManager[object]:
+    def expire(self, before: datetime) -> None:
+        """Forget the records, and every version's windows, from before a time."""
+
+    def tidy(self) -> None:
+        """Free the space of whatever is forgotten, or was left by a crash."""
+
+    def lock(
+        self, name: str, wait: float, *, fence: bool = True
+    ) -> AbstractContextManager[Callable[[], bool]]:
         """Exclude every other thread and process, until the block or the holder ends.
 
-        Raises `Busy` after `wait` seconds.
+        Raises `Busy` after `wait` seconds. A server takes a lock back from a holder that falls silent. The
+        block gets a function that tells whether it still has it. With `fence`, a holder that has not can
+        neither read records nor write documents.
         """
+
+    def held(self, name: str) -> bool:
+        """Whether a living thread or process has a lock."""
+
+
+class Block(NamedTuple):
+    """Some records in a `Depot`."""
+
+    id: str
+    # In microseconds, both included.
+    first: int
+    last: int
+    rows: int
+    # How often its records have been merged. None once it is full.
+    level: int | None
+
+
+class Depot(Protocol):
+    """Where a `SharedArchive` keeps records. It can be pickled, and used on any machine."""
+
+    def put(self, records: pl.DataFrame, level: int = 0) -> list[Block]:
+        """Nobody sees these until they are published."""
+
+    def get(self, blocks: Sequence[Block], columns: list[str] | None = None) -> pl.DataFrame: ...
+
+
+# Runs a function that can be pickled, perhaps on another machine.
+Elsewhere = Callable[[Callable[[], list[Block]]], list[Block]]
+
+
+@runtime_checkable
+class SharedArchive(Protocol):
+    """An archive that executors can reach, so that records need not pass through the driver."""
+
+    def depot(self) -> Depot: ...
+
+    def publish(
+        self, key: str, document: str, blocks: Sequence[Block], rejected: pl.DataFrame, elsewhere: Elsewhere
+    ) -> None:
+        """As `Archive.append`, for records that are in the depot already."""
+
+    def blocks(self, start: int, end: int, rows: float) -> tuple[list[Block], int]:
+        """The blocks of about so many records from `start` on, and the time up to which there is no other."""
 
 
 class Series(Protocol):
@@ -134,7 +216,20 @@ class Series(Protocol):
     ) -> pl.DataFrame | None:
         """As `Archive.results`, but quick for a few subjects however many windows the range has."""
 
-    def drop(self, version: int) -> None: ...
+    def drop(self, version: int, before: datetime = DUSK) -> None:
+        """Forget a version's windows, or those that start before a time."""
+
+
+class ServerForm(Protocol):
+    """What the module of each server has, beside `open_store`."""
+
+    def prepare(self, where: Deployment, *, new: bool = False) -> None:
+        """Make or migrate its schema. A `new` server is first made to admit the configured user."""
+
+    def check(self, where: Deployment) -> str:
+        """Log in, and say what the server is. This changes nothing."""
+
+    def erase(self, where: Deployment, stream: str) -> None: ...
 
 
 def matching(rows: pl.DataFrame, where: Where) -> pl.DataFrame:

@@ -8,8 +8,8 @@ import polars as pl
 
 from vastream.core.errors import InputError, VastreamError
 from vastream.core.windows import Window
+from vastream.engines.order import once_each
 from vastream.engines.runs import result_schema
-from vastream.engines.steps import once_each
 from vastream.engines.stream import Stream
 from vastream.stores.protocols import DAWN, DUSK, HOT_WINDOWS, Where, matching
 

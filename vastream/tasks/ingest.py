@@ -2,32 +2,53 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
+from functools import partial
+from threading import Event
 
 import polars as pl
 
 from vastream.core.errors import InputError
 from vastream.core.pipeline import Tables
 from vastream.core.records import RECEIVED, REJECTED, TIME, Batch
+from vastream.engines.order import once_each
 from vastream.engines.runs import warm_hot
 from vastream.engines.spool import Spool, time_range
-from vastream.engines.steps import Engine, once_each, open_engine
+from vastream.engines.steps import Engine, open_engine
 from vastream.engines.stream import Live, Stream, flat, now
+from vastream.engines.tally import Tally
 from vastream.engines.versions import OnProgress, fill, new_version, point
+from vastream.sources.messages import MAX_RAW_CHARACTERS
 from vastream.stores.protocols import DAWN, DUSK, KEPT_REJECTED
 from vastream.tasks.jobs import Job, start_job
+from vastream.tasks.patience import patiently
 
 MAX_ENTRY_RECORDS = 100_000
-MAX_RAW_CHARACTERS = 2_000
 
 
-def append(stream: Stream, batches: Iterable[Batch]) -> None:
-    """Add batches to the stream's log, for its worker."""
+def append(stream: Stream, batches: Iterable[Batch], stop: Event | None = None) -> None:
+    """Add batches to the stream's log, for its worker. With `stop`, it waits while the log is unreachable."""
     for batch in batches:
         batch = _conformed(stream, batch)
         rejected = batch.rejected
         for offset in range(0, batch.records.height or min(rejected.height, 1), MAX_ENTRY_RECORDS):
-            stream.log.append(Batch(batch.records.slice(offset, MAX_ENTRY_RECORDS), rejected))
+            add = partial(stream.log.append, Batch(batch.records.slice(offset, MAX_ENTRY_RECORDS), rejected))
+            patiently(add, stop) if stop else add()
             rejected = rejected.clear()
+
+
+def send(stream: Stream, batches: Iterable[Batch], stop: Event | None = None) -> None:
+    """Add records of any order to the log, in time order, so that none of them makes another late."""
+    with Spool() as spool:
+        rejected = REJECTED.to_frame()
+        for batch in batches:
+            batch = _conformed(stream, batch)
+            spool.add(batch.records)
+            rejected = pl.concat([rejected, batch.rejected], rechunk=False)
+        nothing = stream.pipeline.schema.to_frame()
+        append(stream, (Batch(nothing, each) for each in rejected.iter_slices(KEPT_REJECTED)), stop)
+        # Of two revisions of a record, the later stays behind the earlier.
+        order = ["time", *([RECEIVED] if stream.pipeline.revisable else [])]
+        append(stream, (Batch(frame.sort(order, maintain_order=True)) for frame in spool.drain()), stop)
 
 
 def import_records(
@@ -108,7 +129,7 @@ def _additions(
     analysed = stream.checkpoint(stream.live()).analysed
     for frame in frames:
         batch = Batch(_unseen(stream, frame))
-        cursor = cursor.counting(batch, now())
+        cursor = cursor.counting(Tally.of(batch), now())
         if (batch.records["time"] < analysed).any():
             cursor = cursor.but(epoch=before.epoch + 1)
         yield batch, cursor.model_dump_json()
@@ -118,7 +139,7 @@ def _additions(
         stream.archive.rejected(), REJECTED.names(), "anti", nulls_equal=True, maintain_order="left"
     )
     batch = Batch(stream.pipeline.schema.to_frame(), unseen)
-    cursor = cursor.counting(batch, now())
+    cursor = cursor.counting(Tally.of(batch), now())
     # Rejected records beyond those kept cannot be recognised, so they count only if all the others are new.
     total = cursor.rejected + (unkept if unseen.height == rejected.height else 0)
     yield batch, cursor.but(rejected=total, rest=cursor.last, limit=DUSK, streaming=False).model_dump_json()

@@ -39,7 +39,7 @@ def job(stream: Stream, id: str) -> Job:
     if stream.archive.document(f"job/{id}") is None:
         raise InputError(f'stream "{stream.name}" has no job "{id}".')
     found = stream.read(f"job/{id}", Job)
-    if found.state == "running" and not stream.held(f"job-{found.id}"):
+    if found.state == "running" and not stream.archive.held(f"job-{found.id}"):
         # Read again: it may have ended well between the two looks.
         found = stream.read(f"job/{id}", Job)
         return found.but(state="interrupted") if found.state == "running" else found
@@ -83,7 +83,7 @@ def start_job(stream: Stream, kind: Kind, version: int | None, work: Callable[[O
             stream.write(key, ended)
 
     with ExitStack() as alive:
-        alive.enter_context(stream.archive.lock(f"job-{started.id}", MOMENT))
+        alive.enter_context(stream.archive.lock(f"job-{started.id}", MOMENT, fence=False))
         stream.write(key, started)
         Thread(target=run, args=[alive.pop_all()], name=f"{kind}-{started.id}", daemon=True).start()
     return started

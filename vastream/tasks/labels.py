@@ -82,3 +82,4 @@ def standing(stream: Stream) -> pl.DataFrame:
 def _announce(stream: Stream) -> None:
     """Pages watch this one document, not every label."""
     stream.archive.write("labelled", f'"{uuid4().hex}"')
+    stream.announce()

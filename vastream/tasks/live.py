@@ -1,6 +1,8 @@
 """Keeps streams moving: their workers, and the player of a pipeline's simulated stream."""
 
 import logging
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime, timedelta
 from threading import Event, Thread
@@ -12,11 +14,13 @@ from vastream.core.errors import InputError, VastreamError
 from vastream.core.pipeline import Demo
 from vastream.core.records import Batch
 from vastream.engines.spool import time_range
-from vastream.engines.stream import MOMENT, Stream, Trouble
+from vastream.engines.steps import Engine, open_engine
+from vastream.engines.stream import DEMO, MOMENT, Stream, Trouble
 from vastream.engines.worker import Worker
-from vastream.stores.catalog import stream_names
+from vastream.stores.catalog import open_archive, stream_names
 from vastream.stores.protocols import DAWN, Busy
 from vastream.tasks.ingest import append
+from vastream.tasks.patience import patiently
 from vastream.tasks.streams import open_stream
 from vastream.tasks.workspace import load_pipeline
 
@@ -27,17 +31,22 @@ DEMO_SECONDS = 2 * 3600
 logger = logging.getLogger(__name__)
 
 
-def run_workers(stop: Event) -> None:
-    """Keep a worker going for each stream of the home, present or future, until stopped."""
+def run_workers(stop: Event, engine: Engine | None = None) -> None:
+    """Keep a worker going for each stream, present or future, until stopped."""
     workers: dict[str, Thread] = {}
     told: dict[str, str] = {}
+    engine = engine or open_engine()
     while not stop.is_set():
-        for name in stream_names():
+        for name in patiently(stream_names, stop) or ():
             if name in workers and workers[name].is_alive():
                 continue
             try:
-                workers[name] = Thread(target=Worker(open_stream(name), stop).run, name=name, daemon=True)
-                workers[name].start()
+                # It is listed from its first write, and is there only after its last.
+                if open_archive(name).document("about"):
+                    workers[name] = Thread(
+                        target=Worker(open_stream(name), stop, engine).run, name=name, daemon=True
+                    )
+                    workers[name].start()
             except VastreamError as error:
                 if told.get(name) != str(error):
                     logger.error("stream %s: %s", name, error)
@@ -64,12 +73,12 @@ def play_demo(stream: Stream, stop: Event) -> None:
     It goes on from where it left off, and returns at once if it is already playing.
     """
     demo = _demo(stream)
-    with suppress(Busy), stream.archive.lock("demo", MOMENT):
+    with suppress(Busy), stream.archive.lock(DEMO, MOMENT, fence=False):
         played = _played(stream)
         origin, began = max(played, demo.start + demo.history), None
         for batch in demo.batches(max(played, demo.start)):
             records = batch.records.filter(pl.col("time") > played)
-            append(stream, [Batch(records, batch.rejected)])
+            append(stream, [Batch(records, batch.rejected)], stop)
             ahead = (time_range(records)[1] - origin).total_seconds() if records.height else 0
             began = began or (monotonic() if ahead > 0 else None)
             if stop.wait(began + ahead / demo.speed - monotonic() if began else 0):
@@ -79,6 +88,19 @@ def play_demo(stream: Stream, stop: Event) -> None:
                     "The stream %s rests, to spare the disk. Start the demo again for more.", stream.name
                 )
                 return
+
+
+def play_demos(pipelines: Sequence[str], stop: Event) -> None:
+    """Play several side by side, waiting for whatever server is away."""
+
+    def play(pipeline: str) -> None:
+        patiently(lambda: play_demo(demo_stream(pipeline), stop), stop)
+
+    with ThreadPoolExecutor(len(pipelines), "demo") as threads:
+        try:
+            list(threads.map(play, pipelines))
+        finally:
+            stop.set()
 
 
 def start_demo(pipeline: str, stop: Event | None = None) -> Stream:

@@ -10,10 +10,10 @@ from vastream.core.errors import InputError, VastreamError
 from vastream.core.pipeline import Parent, Tables
 from vastream.core.settings import StreamSettings
 from vastream.core.windows import Window
-from vastream.engines.cursor import MAX_SOURCES
 from vastream.engines.runs import save_checkpoint
 from vastream.engines.steps import Engine, open_engine
 from vastream.engines.stream import MOMENT, Checkpoint, Live, StoredVersion, Stream, version_lock
+from vastream.engines.tally import MAX_SOURCES
 from vastream.engines.versions import OnProgress, complete, fill, new_version, point
 from vastream.stores.protocols import DAWN, DUSK
 from vastream.tasks.history import results, windows
@@ -223,7 +223,7 @@ def _switch(stream: Stream, before: Live, after: Live, progress: OnProgress | No
 
 def _state(stream: Stream, version: int) -> str:
     state: str = stream.version(version).state
-    if state == "replaying" and not stream.held(version_lock(version)):
+    if state == "replaying" and not stream.archive.held(version_lock(version)):
         # Read again: it may have ended well between the two looks.
         return stream.version(version).state.replace("replaying", "interrupted")
     return state

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 import zlib
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import PurePath
@@ -12,10 +12,17 @@ from pathlib import PurePath
 import polars as pl
 
 from vastream.core.config import home
-from vastream.core.errors import InputError, VastreamError
+from vastream.core.deployment import Deployment
+from vastream.core.errors import InputError, Unreachable, VastreamError
+from vastream.core.pipeline import Tables
 from vastream.core.windows import Window
+from vastream.engines.cursor import Cursor
+from vastream.engines.meter import METRICS, METRICS_VERSION
 from vastream.engines.stream import (
+    DEMO,
     MOMENT,
+    TURN,
+    WORKER,
     About,
     Notes,
     StoredVersion,
@@ -25,16 +32,20 @@ from vastream.engines.stream import (
     now,
     version_lock,
 )
-from vastream.stores.catalog import open_stores, remove_stores, stream_names
+from vastream.sources.messages import JsonMessages
+from vastream.stores.catalog import open_archive, open_hot, open_stores, remove_stores, stream_names
 from vastream.stores.protocols import DAWN, DUSK, Busy
 from vastream.tasks.workspace import load_pipeline
 
 __all__ = [
     "Status",
     "Stream",
+    "create_stream",
     "delete_stream",
     "list_streams",
+    "metrics",
     "name_for",
+    "news",
     "notes",
     "open_stream",
     "rejected",
@@ -73,13 +84,14 @@ def open_stream(
     create: bool = False,
     simulated: bool = False,
     changes: Mapping[str, object] | None = None,
+    where: Deployment | None = None,
 ) -> Stream:
     """A stream, which must be of `pipeline` if that is given.
 
     With `create`, a missing one is made for `pipeline`, with its default settings and `changes` as version 1.
     """
-    stores = open_stores(name)
-    stored = stores.archive.document("about") if name in stream_names() else None
+    archive = open_archive(name, where)
+    stored = archive.document("about") if name in stream_names(where) else None
     if stored is None:
         if not (create and pipeline):
             known = (
@@ -88,16 +100,45 @@ def open_stream(
             raise InputError(f'there is no stream "{name}". {known}')
         settings = flat(load_pipeline(pipeline).settings.changed(changes or {}))
         first = StoredVersion(number=1, settings=settings, created=now())
-        stores.archive.swap("version/1", None, first.model_dump_json())
-        stores.archive.swap("about", None, About(pipeline=pipeline, simulated=simulated).model_dump_json())
-        return open_stream(name, pipeline, create=True, simulated=simulated)
+        archive.swap("version/1", None, first.model_dump_json())
+        archive.swap("about", None, About(pipeline=pipeline, simulated=simulated).model_dump_json())
+        return open_stream(name, pipeline, create=True, simulated=simulated, where=where)
     about = About.model_validate_json(stored)
     if pipeline not in (None, about.pipeline):
         raise InputError(f'stream "{name}" belongs to the {about.pipeline} pipeline. Choose another name.')
     if create and simulated != about.simulated:
         kind = "simulated" if about.simulated else "real"
         raise InputError(f'stream "{name}" holds {kind} records only. Choose another name.')
-    return Stream(name, load_pipeline(about.pipeline), about.simulated, *stores)
+    return stream_in(where, name, about)
+
+
+def stream_in(where: Deployment | None, name: str, about: About) -> Stream:
+    """With the stores of a deployment, by default the configured one. It need not be there yet."""
+    pipeline = load_pipeline(about.pipeline)
+    return Stream(name, pipeline, about.simulated, *open_stores(name, JsonMessages.of(pipeline), where))
+
+
+def create_stream(
+    name: str,
+    pipeline: str,
+    changes: Mapping[str, object] | None = None,
+    given: Tables | None = None,
+    where: Deployment | None = None,
+) -> Stream:
+    """A stream that is ready for records through its log. Until it has any, its settings can be changed."""
+    stream = open_stream(name, pipeline, create=True, changes=changes, where=where)
+    settings, keys = stream.settings().changed(changes or {}), stream.giving(given)
+    if (settings, keys) != (stream.settings(), stream.version(stream.live()).given):
+        with stream.turn():
+            if stream.cursor().records:
+                cure = f"Name a new stream, or try other settings with: vastream streams replay {name}"
+                raise InputError(
+                    f'stream "{name}" has records, so its settings and stations are fixed. {cure}'
+                )
+            stream.update_version(stream.live(), settings=flat(settings), given=keys)
+    # Looking at a log makes it.
+    stream.log.waiting("")
+    return stream
 
 
 def list_streams(pipeline: str | None = None) -> list[str]:
@@ -105,25 +146,36 @@ def list_streams(pipeline: str | None = None) -> list[str]:
     active = {}
     for name in stream_names():
         # One damaged stream must not hide the others. Opening it by name tells what is wrong.
-        with suppress(VastreamError):
-            if open_stores(name).archive.document("cursor"):
-                active[name] = open_stream(name, pipeline).cursor().active or DAWN
+        try:
+            about, cursor = map(open_archive(name).document, ("about", "cursor"))
+            if about and cursor and pipeline in (None, found := About.model_validate_json(about).pipeline):
+                load_pipeline(found)
+                active[name] = Cursor.model_validate_json(cursor).active or DAWN
+        except VastreamError as error:
+            if isinstance(error, Unreachable):
+                raise
     return sorted(active, key=active.__getitem__, reverse=True)
 
 
 def delete_stream(name: str) -> None:
     """Delete its records, results, versions and labels for good. Refused while anything works on it."""
-    stream = open_stream(name)
+    with undisturbed(open_stream(name)):
+        remove_stores(name)
+
+
+@contextmanager
+def undisturbed(stream: Stream) -> Iterator[None]:
+    """Hold all of a stream's locks, or refuse."""
     versions = [version_lock(each.number) for each in stream.all("version", StoredVersion)]
     with ExitStack() as held:
         try:
-            for lock in ("worker", "demo", "turn", *versions):
+            for lock in (WORKER, DEMO, TURN, *versions):
                 held.enter_context(stream.archive.lock(lock, MOMENT))
         except Busy:
             raise InputError(
-                f'stream "{name}" is in use. Stop vastream serve or the command that has it.'
+                f'stream "{stream.name}" is in use. Stop vastream serve or the command that has it.'
             ) from None
-        remove_stores(name)
+        yield
 
 
 def name_for(file: str) -> str:
@@ -139,10 +191,10 @@ def name_for(file: str) -> str:
 
 def status(stream: Stream) -> Status:
     version, cursor = stream.live(), stream.cursor()
-    settings, alive = stream.settings(version), stream.held("worker")
+    settings, alive = stream.settings(version), stream.archive.held(WORKER)
     newest = stream.archive.windows(version, DAWN, DUSK, last=1)
     error = stream.read("trouble", Trouble).error
-    stored = home(), stream.name, cursor.epoch, sorted(stream.archive.documents("version/"))
+    stored = home(), stream.name, cursor.epoch, sorted(stream.archive.documents("version/").values())
     return Status(
         records=cursor.records,
         late=cursor.late,
@@ -160,9 +212,24 @@ def status(stream: Stream) -> Status:
     )
 
 
+def news(name: str) -> str | None:
+    """Differs once a stream has changed. None where only looking at the stream can tell."""
+    with suppress(VastreamError):
+        return open_hot(name).news()
+    return None
+
+
 def rejected(stream: Stream) -> pl.DataFrame:
     """The last 10,000 records that were set aside, oldest first."""
     return stream.archive.rejected()
+
+
+def metrics(stream: Stream, start: datetime | None = None) -> pl.DataFrame:
+    """The worker's own figures: each `metric` has a `value` for the seconds up to each `time`."""
+    found = stream.series.points(METRICS_VERSION, "metrics", start or DAWN, DUSK, {})
+    return (METRICS.to_frame() if found is None else found).select(
+        time="window_start", metric="metric", value="value"
+    )
 
 
 def notes(stream: Stream) -> tuple[str, ...]:

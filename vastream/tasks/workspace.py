@@ -12,7 +12,7 @@ from threading import RLock
 from types import ModuleType
 from typing import Any
 
-from vastream.core.config import CONFIG_FILE, ROLES, built_in_workspace, workspace
+from vastream.core.config import CONFIG_FILE, built_in_workspace, workspace
 from vastream.core.errors import InputError
 from vastream.core.pipeline import Pipeline
 
@@ -49,7 +49,7 @@ def init_workspace(folder: Path | str) -> list[Path]:
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 made.append(shutil.copyfile(file, copy))
         if not (config := folder / CONFIG_FILE).exists():
-            config.write_text("[stores]\n" + "".join(f'{role} = "embedded"\n' for role in ROLES))
+            config.write_text('# "lab" uses the servers of: vastream lab up\nprofile = "laptop"\n')
             made.append(config)
     except OSError as error:
         problem = f"cannot make a workspace here: {error.strerror}. Choose another folder."

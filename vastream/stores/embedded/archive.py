@@ -1,9 +1,10 @@
 """The embedded archive. Its blocks live inside the SQLite file, so that one transaction covers any write."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
+from threading import Lock
 
 import polars as pl
 from filelock import FileLock, Timeout
@@ -12,7 +13,8 @@ from vastream.core.pipeline import Tables
 from vastream.core.records import REJECTED, Batch
 from vastream.stores.embedded import blocks
 from vastream.stores.embedded.database import Database, unusable
-from vastream.stores.embedded.encoding import from_arrow, micros, moment, to_arrow
+from vastream.stores.encoding import from_arrow, micros, moment, to_arrow
+from vastream.stores.layout import Slicing
 from vastream.stores.protocols import KEPT_REJECTED, Busy, Where
 
 FILE = "archive.sqlite"
@@ -24,8 +26,9 @@ CREATE TABLE states (version INT, name TEXT, data BLOB, PRIMARY KEY (version, na
 CREATE TABLE given (key TEXT PRIMARY KEY, data BLOB);
 {blocks.SCHEMA}
 """
-_SLICING = blocks.Slicing(above=8_192, rows=512)
+_SLICING = Slicing(above=8_192, rows=512)
 _WRITE = "REPLACE INTO documents VALUES (?, ?)"
+_looking = Lock()
 
 
 class EmbeddedArchive:
@@ -36,9 +39,9 @@ class EmbeddedArchive:
         found = self._db.rows("SELECT document FROM documents WHERE key = ?", key)
         return found[0][0] if found else None
 
-    def documents(self, prefix: str) -> list[str]:
-        query = "SELECT document FROM documents WHERE key >= ? AND key < ?"
-        return [document for (document,) in self._db.rows(query, prefix, prefix + "\U0010ffff")]
+    def documents(self, prefix: str) -> dict[str, str]:
+        query = "SELECT key, document FROM documents WHERE key >= ? AND key < ?"
+        return dict(self._db.rows(query, prefix, prefix + "\U0010ffff"))
 
     def write(self, key: str, document: str) -> None:
         with self._db.writing() as db:
@@ -123,18 +126,31 @@ class EmbeddedArchive:
             db.execute("DELETE FROM windows WHERE version = ?", [version])
             db.execute("DELETE FROM states WHERE version = ?", [version])
 
+    def expire(self, before: datetime) -> None:
+        with self._db.writing() as db:
+            blocks.expire(db, "*", micros(before))
+            db.execute("DELETE FROM windows WHERE start < ?", [micros(before)])
+
+    def tidy(self) -> None:
+        """The file shrinks with each transaction, and a crash leaves nothing in it."""
+
+    def held(self, name: str) -> bool:
+        try:
+            with _looking, self.lock(name, 0):
+                return False
+        except Busy:
+            return True
+
     @contextmanager
-    def lock(self, name: str, wait: float) -> Iterator[None]:
+    def lock(self, name: str, wait: float, *, fence: bool = True) -> Iterator[Callable[[], bool]]:
         lock = FileLock(self._locks / name, thread_local=False)
         try:
             lock.acquire(wait, poll_interval=0.01)
         except Timeout:
-            raise Busy(
-                f'stream "{self._locks.parent.name}" is busy: its {name} is in use. Try again.'
-            ) from None
+            raise Busy.of(self._locks.parent.name, name) from None
         except OSError as error:
             raise unusable(self._locks, error) from error
         try:
-            yield
+            yield lambda: True
         finally:
             lock.release()

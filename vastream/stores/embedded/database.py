@@ -9,7 +9,7 @@ from typing import Any
 from filelock import FileLock
 
 from vastream.core.errors import VastreamError
-from vastream.stores.embedded.encoding import Undecodable
+from vastream.stores.encoding import Undecodable
 
 FORMAT = 1
 # A large import is one transaction, and other writers queue behind it.

@@ -8,8 +8,8 @@ import polars as pl
 
 from vastream.core.pipeline import Tables
 from vastream.stores.embedded.database import Database
-from vastream.stores.embedded.encoding import from_arrow, micros, moment, to_arrow
-from vastream.stores.protocols import HOT_ROWS, HOT_WINDOWS
+from vastream.stores.encoding import from_arrow, micros, moment, to_arrow
+from vastream.stores.protocols import DUSK, HOT_ROWS, HOT_WINDOWS
 
 SCHEMA = (
     "CREATE TABLE tables (start INT, version INT, name TEXT, data BLOB, PRIMARY KEY (start, version, name))"
@@ -40,6 +40,12 @@ class EmbeddedHot:
         query = "SELECT DISTINCT start FROM tables WHERE version = ? ORDER BY start"
         return [moment(start) for (start,) in self._db.rows(query, version)]
 
-    def clear(self) -> None:
+    def expire(self, before: datetime = DUSK) -> None:
         with self._db.writing() as db:
-            db.execute("DELETE FROM tables")
+            db.execute("DELETE FROM tables WHERE start < ?", [micros(before)])
+
+    def announce(self) -> None:
+        """Looking at the files costs no more than asking would."""
+
+    def news(self) -> str | None:
+        return None

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from vastream.core.records import Batch
 from vastream.stores.embedded.database import Database
-from vastream.stores.embedded.encoding import from_arrow, to_arrow
+from vastream.stores.encoding import from_arrow, to_arrow
 from vastream.stores.protocols import Entry
 
 # Offsets start at the time in microseconds, so a log that replaces a lost one comes after it.
@@ -26,10 +26,19 @@ class EmbeddedLog:
     def read(self, position: str) -> Entry | None:
         with self._db.reading() as db:
             query = "SELECT * FROM entries WHERE offset > ? ORDER BY offset LIMIT 1"
-            for offset, records, rejected in db.execute(query, [int(position or 0)]).fetchall():
-                return Entry(Batch(from_arrow([records]), from_arrow([rejected])), str(offset))
+            for offset, records, rejected in db.execute(query, [_offset(position)]).fetchall():
+                batch = Batch(from_arrow([records]), from_arrow([rejected]))
+                return Entry(batch, str(offset), (batch.records.height,))
         return None
+
+    def waiting(self, position: str) -> int:
+        return int(self._db.rows("SELECT count(*) FROM entries WHERE offset > ?", _offset(position))[0][0])
 
     def trim(self, position: str) -> None:
         with self._db.writing() as db:
-            db.execute("DELETE FROM entries WHERE offset <= ?", [int(position or 0)])
+            db.execute("DELETE FROM entries WHERE offset <= ?", [_offset(position)])
+
+
+def _offset(position: str) -> int:
+    """Another form of log may have given the position, if the configuration has changed since."""
+    return int(position) if position.isdigit() else 0

@@ -8,10 +8,11 @@ import polars as pl
 from vastream.core.pipeline import Tables
 from vastream.stores.embedded import blocks
 from vastream.stores.embedded.database import Database
-from vastream.stores.embedded.encoding import micros
-from vastream.stores.protocols import Where
+from vastream.stores.encoding import micros
+from vastream.stores.layout import Slicing
+from vastream.stores.protocols import DUSK, Where
 
-_SLICING = blocks.Slicing(above=2_048, rows=2_048)
+_SLICING = Slicing(above=2_048, rows=2_048)
 
 
 class EmbeddedSeries:
@@ -30,6 +31,6 @@ class EmbeddedSeries:
         with self._db.reading() as db:
             return blocks.read_results(db, f"{version}/{table}", micros(start), micros(end), where)
 
-    def drop(self, version: int) -> None:
+    def drop(self, version: int, before: datetime = DUSK) -> None:
         with self._db.writing() as db:
-            db.execute("DELETE FROM blocks WHERE shelf GLOB ?", [f"{version}/*"])
+            blocks.expire(db, f"{version}/*", micros(before))

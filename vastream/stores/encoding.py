@@ -1,4 +1,4 @@
-"""Frames and times as SQLite values. A block is a CRC-32, then Parquet or an Arrow stream in Zstandard."""
+"""Frames and times as stored values. A block is a CRC-32, then Parquet or an Arrow stream in Zstandard."""
 
 import io
 import zlib
@@ -34,8 +34,9 @@ def to_parquet(frame: pl.DataFrame) -> bytes:
     return _sealed(file.getvalue())
 
 
-def from_parquet(blocks: Iterable[bytes]) -> pl.DataFrame:
-    return pl.concat([pl.read_parquet(bytes(_checked(block))) for block in blocks], how="diagonal_relaxed")
+def from_parquet(blocks: Iterable[bytes], columns: list[str] | None = None) -> pl.DataFrame:
+    frames = [pl.read_parquet(bytes(_checked(block)), columns=columns) for block in blocks]
+    return pl.concat(frames, how="diagonal_relaxed")
 
 
 def to_arrow(frame: pl.DataFrame) -> bytes:

@@ -1,0 +1,1 @@
+"""The Spark engine. Only this package imports pyspark."""

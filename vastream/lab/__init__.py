@@ -1,0 +1,1 @@
+"""Runs the servers on this machine, without Docker, from the files in infra/lab."""

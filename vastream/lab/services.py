@@ -1,0 +1,129 @@
+"""The services of this home's lab: their ports, and what each one's start.sh is told."""
+
+import os
+import socket
+import sys
+import tomllib
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from subprocess import Popen
+
+from vastream.core.config import lab_addresses
+from vastream.core.deployment import Deployment
+from vastream.core.errors import InputError, VastreamError
+from vastream.lab import programs
+from vastream.lab.processes import Process
+
+LOOPBACK = "127.0.0.1"
+USUAL_PORTS = {"kafka": 9092, "redis": 6379, "cassandra": 9042, "influxdb": 8086, "spark": 7077}
+PROGRAMS = {
+    "kafka": "java",
+    "redis": "redis-server",
+    "cassandra": "java",
+    "influxdb": "influxd",
+    "spark": "java",
+}
+_PORTS_EACH, _STEP = 3, 10
+
+
+@dataclass(frozen=True)
+class Service:
+    # A server's name, or that of one of Spark's workers, such as spark-worker-1.
+    name: str
+
+    @property
+    def server(self) -> str:
+        return self.name.partition("-")[0]
+
+    @property
+    def process(self) -> Process:
+        return Process(lab_addresses().parent / self.name)
+
+    @property
+    def port(self) -> int | None:
+        file = self.process.folder / "port"
+        return int(file.read_text()) if file.exists() else None
+
+    @property
+    def address(self) -> str:
+        return f"{LOOPBACK}:{self.port}" if self.port else ""
+
+    def take_port(self, taken: Collection[int | None]) -> None:
+        """The one that it had if that is free, else the usual one or the first free one above it."""
+        usual = USUAL_PORTS[self.server]
+        for port in [self.port or usual, *range(usual, usual + 100 * _STEP, _STEP)]:
+            near = any(other and abs(other - port) < _PORTS_EACH for other in taken)
+            if not near and all(map(_free, range(port, port + _PORTS_EACH))):
+                self.process.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+                (self.process.folder / "port").write_text(str(port))
+                return
+        raise VastreamError(f"there is no free port for {self.name} from {usual} on.")
+
+    def variables(self, deployment: Deployment, tell: programs.Tell) -> dict[str, str]:
+        """Fetches what it lacks."""
+        server = deployment.server(self.server)
+        found = programs.environment(PROGRAMS[self.server], tell) | {
+            "LAB_BIND": LOOPBACK,
+            "LAB_HOST": LOOPBACK,
+            "LAB_PORT": str(self.port),
+            "LAB_USER": server.user,
+            "LAB_PASSWORD_FILE": str(self.process.folder / "password"),
+        }
+        if self.server in ("kafka", "cassandra"):
+            found["LAB_JARS"] = str(programs.jars(self.server, tell))
+        if self.server == "spark":
+            found["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), found["PATH"]])
+            found["LAB_MASTER"] = "" if self.name == "spark" else Service("spark").address
+        elif server.tls:
+            if not deployment.lab.certificate_file:
+                raise InputError(f"{self.name} is to speak TLS. Set VASTREAM_LAB_CERTIFICATE_FILE for it.")
+            found["LAB_CERTIFICATE"] = str(Path(deployment.lab.certificate_file).absolute())
+        return found
+
+    def start(self, deployment: Deployment, variables: dict[str, str]) -> Popen[bytes]:
+        # In a file, since anyone can read a command line.
+        file = Path(variables["LAB_PASSWORD_FILE"])
+        file.touch(mode=0o600)
+        file.write_text(deployment.server(self.server).secret, encoding="utf-8")
+        return self.process.start(programs.FILES / self.server / "start.sh", variables)
+
+
+def spark_cluster(workers: int) -> list[Service]:
+    return (
+        [Service("spark"), *(Service(f"spark-worker-{each + 1}") for each in range(workers))]
+        if workers
+        else []
+    )
+
+
+def ever_started() -> list[Service]:
+    return [Service(file.parent.name) for file in sorted(lab_addresses().parent.glob("*/port"))]
+
+
+def noted_spark_workers() -> int:
+    """The size of the cluster that was last asked for."""
+    file = lab_addresses()
+    return int(tomllib.loads(file.read_text()).get("spark", {}).get("cores", 0)) if file.exists() else 0
+
+
+def note_addresses(services: Collection[Service]) -> None:
+    """For every command that uses this home. An application takes one core of each Spark worker."""
+    workers = sum(each.name != each.server for each in services)
+    tables = [
+        f'[{each.name}]\naddress = "{each.address}"\n'
+        + (f"cores = {workers}\n" if each.name == "spark" else "")
+        for each in services
+        if each.name == each.server
+    ]
+    draft = lab_addresses().with_suffix(".new")
+    draft.write_text("# Written by: vastream lab up\n" + "".join(tables))
+    draft.replace(lab_addresses())
+
+
+def _free(port: int) -> bool:
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,115 @@
+"""Which servers are away, and what else keeps vastream from working here."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from importlib.metadata import PackageNotFoundError, version
+from time import monotonic
+
+from vastream.core.config import deployment, home, workspace
+from vastream.core.deployment import SERVERS, Deployment, Server
+from vastream.core.errors import VastreamError
+from vastream.lab import programs
+from vastream.stores.catalog import server_form
+
+LOOK_SECONDS = 2
+_DRIVERS = ("kafka-python", "redis", "cassandra-driver", "influxdb-client", "pyspark", "psutil")
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    # ok; missing, if it is not needed as things are configured; or failed.
+    state: str
+    detail: str
+
+
+def outages() -> list[Server]:
+    """The servers in use whose ports are closed. Quick enough for every beat of a page."""
+    return _outages(deployment(), int(monotonic() / LOOK_SECONDS))
+
+
+@lru_cache(maxsize=1)
+def _outages(where: Deployment, _: int) -> list[Server]:
+    return [each for each in where.servers_in_use() if each.address and not each.listens()]
+
+
+def doctor() -> Iterator[Finding]:
+    yield _finding("home", _home)
+    yield (configured := _finding("configuration", _configuration))
+    if configured.state != "ok":
+        return
+    where = deployment()
+    used, sparking = {each.name for each in where.servers_in_use()}, where.engine_name() == "spark"
+    yield _finding("lab extra", _drivers, bool(used) or sparking)
+    yield _finding("java", _java, sparking)
+    for name in ("mvn", "redis-server", "influxd"):
+        yield _finding(name, partial(_program, name), needed=False)
+    yield _finding("spark connector", _connector, needed=False)
+    for name in SERVERS.values():
+        yield _finding(name, partial(_server, where, name), name in used)
+    if where.spark.address:
+        yield _finding("spark", partial(_master, where), sparking)
+
+
+def _finding(check: str, look: Callable[[], str], needed: bool = True) -> Finding:
+    try:
+        return Finding(check, "ok", look())
+    except VastreamError as error:
+        return Finding(check, "failed" if needed else "missing", str(error))
+
+
+def _home() -> str:
+    nearest = next(each for each in (home(), *home().parents) if each.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise VastreamError(f"{home()} cannot be written. Set VASTREAM_HOME to another folder.")
+    return str(home())
+
+
+def _configuration() -> str:
+    where = deployment()
+    forms = ", ".join(f"{role} {where.form(role)}" for role in SERVERS)
+    return f"{forms}; engine {where.engine_name()}; workspace {workspace()}"
+
+
+def _drivers() -> str:
+    try:
+        return ", ".join(f"{name} {version(name)}" for name in _DRIVERS)
+    except PackageNotFoundError as error:
+        cure = 'In a clone of vastream, run: make install, or pip install ".[lab]"'
+        raise VastreamError(f"{error.name} is not installed. {cure}") from None
+
+
+def _java() -> str:
+    if (found := programs.java_version()) is None or found < programs.JAVA:
+        raise VastreamError(
+            f"{f'This is Java {found}' if found else 'There is no Java'}. {programs.CURES['java']}"
+        )
+    later = f". The lab's own Cassandra runs only on Java {programs.JAVA}." if found > programs.JAVA else ""
+    return f"Java {found}{later}"
+
+
+def _program(name: str) -> str:
+    if found := programs.find(name):
+        return str(found)
+    raise VastreamError(f"Not on PATH. vastream lab up fetches it where it can. Or: {programs.CURES[name]}")
+
+
+def _connector() -> str:
+    if folder := programs.fetched_jars("spark"):
+        return str(folder)
+    raise VastreamError("Its jars are not here yet. Maven fetches them when they are first needed.")
+
+
+def _server(where: Deployment, name: str) -> str:
+    server = where.server(name)
+    if not server.listens():
+        raise VastreamError(f"{server.silent()} Start it, as with: vastream lab up")
+    return f"{server_form(name).check(where)} at {server.address}"
+
+
+def _master(where: Deployment) -> str:
+    if not where.spark.listens():
+        raise VastreamError(f"{where.spark.silent()} Start it, as with: vastream lab up")
+    return f"a master at {where.spark.address}"

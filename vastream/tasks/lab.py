@@ -1,0 +1,149 @@
+"""Starts, prepares, looks at and stops the servers of a lab on this machine."""
+
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from subprocess import Popen
+from time import monotonic, sleep
+
+from filelock import FileLock
+
+from vastream.core.config import deployment, lab_addresses
+from vastream.core.deployment import SERVERS, Deployment
+from vastream.core.errors import InputError, Unreachable, VastreamError
+from vastream.lab import programs, services
+from vastream.lab.programs import Tell
+from vastream.lab.services import Service
+from vastream.stores.catalog import server_form, stream_names
+from vastream.tasks.streams import create_stream
+
+START_SECONDS = 300
+# A new lab has these, so that a producer can write to their topics at once.
+FIRST_STREAMS = {"posts": "events", "readings": "rivers"}
+
+
+@dataclass(frozen=True)
+class ServiceStatus:
+    service: str
+    ready: bool
+    address: str
+    # Only of a process that this lab runs.
+    pid: int | None
+    # What it is, or why it is not ready.
+    detail: str
+
+
+def up(tell: Tell, spark_workers: int | None = None) -> None:
+    """Start what is not running and has no configured address, and wait until all is ready.
+
+    Spark gets a standalone cluster of so many workers: by default as many as last time, and at first none.
+    """
+    with _alone():
+        where = deployment()
+        # A driver that is missing is told of before anything is fetched.
+        for name in SERVERS.values():
+            server_form(name)
+        workers = services.noted_spark_workers() if spark_workers is None else spark_workers
+        ours = [Service(name) for name in SERVERS.values() if _is_ours(where, name)]
+        ours += services.spark_cluster(workers) if _is_ours(where, "spark") else []
+        _stop([each for each in services.ever_started() if each not in ours], tell)
+        stopped = [each for each in ours if not each.process.pid()]
+        for service in stopped:
+            service.take_port([each.port for each in ours if each != service])
+        variables = {each: each.variables(where, tell) for each in stopped}
+        programs.jars("spark", tell)
+        services.note_addresses(ours)
+        started = {each.name: each.start(where, variables[each]) for each in stopped}
+        if started:
+            tell(f"Starting {', '.join(started)} ...")
+        prepare(tell, new=[each.name for each in ours], started=started)
+        for service in (each for each in ours if each.server == "spark"):
+            _wait(service.name, lambda: _check(deployment(), service.name), started)  # noqa: B023
+
+
+def prepare(tell: Tell, new: list[str], started: Mapping[str, Popen[bytes]] = {}) -> None:
+    """Wait for the servers, and make their schemas and the first streams. The `new` also get their user."""
+    where = deployment().all_of("lab")
+    for name in SERVERS.values():
+        _wait(name, lambda: server_form(name).prepare(where, new=name in new), started)  # noqa: B023
+    if not stream_names(where):
+        for name, pipeline in FIRST_STREAMS.items():
+            create_stream(name, pipeline, where=where)
+        tell(f"Made the streams {' and '.join(FIRST_STREAMS)}, with their topics.")
+
+
+def status() -> list[ServiceStatus]:
+    where, found = deployment(), []
+    cluster = [each.name for each in services.spark_cluster(services.noted_spark_workers())]
+    for name in [*SERVERS.values(), *(cluster or ["spark"][: bool(where.spark.address)])]:
+        service = Service(name)
+        ours = _is_ours(where, service.server)
+        pid, address = (
+            (service.process.pid(), service.address) if ours else (None, where.server(name).address)
+        )
+        try:
+            if ours and not pid:
+                raise Unreachable("It is not running. Start it with: vastream lab up")
+            found.append(ServiceStatus(name, True, address, pid, _check(where, name)))
+        except VastreamError as error:
+            found.append(ServiceStatus(name, False, address, pid, str(error)))
+    return found
+
+
+def down(tell: Tell) -> None:
+    """End the processes that `up` started for this home. Their data stays."""
+    if not lab_addresses().parent.exists():
+        return tell("This home has no lab.")
+    with _alone():
+        if not _stop(services.ever_started()[::-1], tell):
+            tell("Nothing of this lab is running.")
+    return None
+
+
+def _alone() -> FileLock:
+    lab_addresses().parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    return FileLock(lab_addresses().with_name("lock"))
+
+
+def _is_ours(where: Deployment, name: str) -> bool:
+    noted = tomllib.loads(lab_addresses().read_text()) if lab_addresses().exists() else {}
+    return where.server(name).address in ("", noted.get(name, {}).get("address"))
+
+
+def _stop(those: list[Service], tell: Tell) -> bool:
+    ended = [each.name for each in those if each.process.stop()]
+    if ended:
+        tell(f"Stopped {', '.join(ended)}. Their data is kept in {lab_addresses().parent}")
+    return bool(ended)
+
+
+def _check(where: Deployment, name: str) -> str:
+    if name in SERVERS.values():
+        return str(server_form(name).check(where))
+    server = (
+        where.spark if name == "spark" else where.spark.model_copy(update={"address": Service(name).address})
+    )
+    if not server.listens():
+        raise server.silent()
+    return "Spark master" if name == "spark" else "Spark worker"
+
+
+def _wait(name: str, attempt: Callable[[], object], started: Mapping[str, Popen[bytes]]) -> None:
+    """A server that is starting may also refuse a login that it will take a moment later."""
+    began, refused = monotonic(), None
+    while True:
+        try:
+            attempt()
+            return
+        except VastreamError as error:
+            refused = None if isinstance(error, Unreachable) else refused or monotonic()
+            hopeless = refused and monotonic() - refused > (20 if name in started else 0)
+            if isinstance(error, InputError) or hopeless or monotonic() - began > START_SECONDS:
+                raise
+        for each, child in started.items():
+            if child.poll() is not None:
+                process = Service(each).process
+                raise VastreamError(
+                    f"{each} ended as it started. From {process.log}:\n{process.last_words()}"
+                )
+        sleep(0.5)
