@@ -33,26 +33,27 @@ def shared():
     return folder
 
 
+def embedded_home(folder, store):
+    with pytest.MonkeyPatch.context() as patch:
+        for variable in VARIABLES:
+            patch.delenv(variable, raising=False)
+        patch.setenv("VASTREAM_HOME", str(folder))
+        store()
+    return folder
+
+
 @pytest.fixture(scope="session")
 def news_template(tmp_path_factory):
     from tests import news
 
-    folder = tmp_path_factory.mktemp("news")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("VASTREAM_HOME", str(folder))
-        news.store()
-    return folder
+    return embedded_home(tmp_path_factory.mktemp("news"), news.store)
 
 
 @pytest.fixture(scope="session")
 def basin_template(tmp_path_factory):
     from tests import basin
 
-    folder = tmp_path_factory.mktemp("basin")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("VASTREAM_HOME", str(folder))
-        basin.store()
-    return folder
+    return embedded_home(tmp_path_factory.mktemp("basin"), basin.store)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from datetime import timedelta
+from threading import Event
 
 import polars as pl
 import pytest
@@ -64,3 +65,18 @@ def test_failure_names_its_window_and_spares_the_one_before(stage):
 def test_unknown_engine_is_refused_with_the_cure():
     with pytest.raises(InputError, match="--engine local"):
         open_engine("steam")
+
+
+def test_abandoned_run_does_not_wait_for_the_step_under_way():
+    closed, waited = Event(), []
+
+    def step(window, records, state, settings):
+        if window != WINDOWS[0][0]:
+            waited.append(closed.wait(60))
+        return {}, state
+
+    run = steps(WINDOWS, replace(pipeline, step=step))
+    next(run)
+    run.close()
+    assert waited == []
+    closed.set()

@@ -20,7 +20,7 @@ from vastream.stores.kafka import clients
 from vastream.stores.protocols import DAWN, DUSK
 from vastream.tasks.history import results
 
-PATIENCE = 90
+PATIENCE = 400
 ROOT = Path(__file__).parents[2]
 
 

@@ -75,7 +75,7 @@ def run_steps(
         return window, {name: table.with_columns(**stamp) for name, table in results.items()}, state
 
     # Reading, preparing and stepping overlap, each on its own window.
-    with ThreadPoolExecutor(1, "prepare") as preparing, ThreadPoolExecutor(1, "step") as stepping:
+    with _thread("prepare") as preparing, _thread("step") as stepping:
         earlier = None
         for window, records in windows:
             if earlier is None:
@@ -87,6 +87,16 @@ def run_steps(
             earlier = latest
         if earlier:
             yield earlier.result()
+
+
+@contextmanager
+def _thread(name: str) -> Iterator[ThreadPoolExecutor]:
+    """Not waited for: an abandoned run may be collected as garbage on a thread that its own step waits for."""
+    thread = ThreadPoolExecutor(1, name)
+    try:
+        yield thread
+    finally:
+        thread.shutdown(wait=False, cancel_futures=True)
 
 
 @contextmanager

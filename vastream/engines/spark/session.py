@@ -32,6 +32,8 @@ from vastream.stores.layout import MAX_RECORDS
 # A job would otherwise wait for ever on a cluster that is full or gone.
 EXECUTOR_WAIT_SECONDS = 90
 
+# Java only moves bytes here. Its second compiler would take more of the cores than it saves.
+_QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=128m"
 _OPTIONS = {
     "spark.app.name": "vastream",
     "spark.ui.enabled": "false",
@@ -45,6 +47,8 @@ _OPTIONS = {
     "spark.sql.streaming.minBatchesToRetain": "2",
     # Spark has a task for each core already.
     "spark.executorEnv.POLARS_MAX_THREADS": "1",
+    "spark.python.daemon.module": "vastream.engines.spark.daemon",
+    "spark.executor.extraJavaOptions": _QUICK_JAVA,
     # A partition is one large value.
     "spark.rpc.message.maxSize": "1024",
     "spark.rdd.compress": "false",
@@ -179,7 +183,7 @@ class Session:
         early = SparkConf(loadDefaults=False).setAll(
             [
                 ("spark.driver.memory", self._server.memory),
-                ("spark.driver.extraJavaOptions", f"-Dlog4j2.configurationFile={logging}"),
+                ("spark.driver.extraJavaOptions", f"{_QUICK_JAVA} -Dlog4j2.configurationFile={logging}"),
                 ("spark.local.dir", self.scratch.name),
             ]
         )

@@ -8,6 +8,7 @@ from typing import Any
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 
 from vastream.core.deployment import Kafka
+from vastream.core.errors import Unreachable
 
 TIMEOUT_MS = 15_000
 # Kafka's own default is a little above this.
@@ -36,7 +37,13 @@ def admin(server: Kafka) -> Iterator[KafkaAdminClient]:
     with _administering, explained(server):
         _knock(server)
         if server not in _admins:
-            _admins[server] = KafkaAdminClient(**_options(server))
+            try:
+                _admins[server] = KafkaAdminClient(**login(server))
+            except errors.KafkaTimeoutError:
+                # A broker hangs up on a wrong login just as it does while it starts.
+                raise Unreachable(
+                    f"{server.refusal()} It may also be starting, or differ about TLS."
+                ) from None
         try:
             yield _admins[server]
         except (errors.KafkaError, OSError):
@@ -46,7 +53,7 @@ def admin(server: Kafka) -> Iterator[KafkaAdminClient]:
 
 def consumer(server: Kafka) -> KafkaConsumer:
     return KafkaConsumer(
-        **_options(server),
+        **login(server),
         enable_auto_commit=False,
         auto_offset_reset="none",
         allow_auto_create_topics=False,
@@ -59,7 +66,7 @@ def consumer(server: Kafka) -> KafkaConsumer:
 def producer(server: Kafka) -> KafkaProducer:
     """It never gives a message up: only its own resending is known to the broker as a repeat."""
     return KafkaProducer(
-        **_options(server),
+        **login(server),
         enable_idempotence=True,
         acks="all",
         delivery_timeout_ms=_FOR_EVER_MS,
@@ -86,7 +93,7 @@ def java_options(server: Kafka) -> dict[str, str]:
     return options | timeouts | {"isolation.level": "read_committed"}
 
 
-def _options(server: Kafka) -> dict[str, Any]:
+def login(server: Kafka) -> dict[str, Any]:
     login = {
         "sasl_mechanism": server.mechanism,
         "sasl_plain_username": server.user,

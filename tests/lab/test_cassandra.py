@@ -1,0 +1,94 @@
+"""What the archive on Cassandra does beyond its contract."""
+
+from datetime import timedelta
+
+import pytest
+
+from tests.lab.runs import eventually
+from tests.toy.pipelines.toy import START, batch
+from vastream.core.config import deployment
+from vastream.core.errors import Unreachable, VastreamError
+from vastream.stores.cassandra import archive as module
+from vastream.stores.cassandra import keyspace
+from vastream.stores.cassandra.archive import CassandraArchive
+from vastream.stores.cassandra.ledger import Ledger
+from vastream.stores.protocols import DAWN, DUSK
+
+pytestmark = pytest.mark.lab
+
+
+def rows(query, *values):
+    return keyspace.Keyspace.of(deployment()).rows(query, *values)
+
+
+@pytest.fixture
+def archive(lab, monkeypatch):
+    monkeypatch.setenv("VASTREAM_CASSANDRA_LEASE", "3")
+    return CassandraArchive(deployment(), "test")
+
+
+def test_holder_that_fell_silent_can_neither_write_nor_read_records(archive, monkeypatch):
+    other = CassandraArchive(deployment(), "test")
+    with monkeypatch.context() as frozen:
+        frozen.setattr(Ledger, "_keep", lambda *_: None)
+        with archive.lock("turn", 0) as mine:
+            with other.lock("turn", 60):
+                other.append("cursor", [(batch([1]), "theirs")])
+            for attempt in (
+                lambda: archive.append("cursor", [(batch([1]), "ours")]),
+                lambda: archive.save_state(1, {}, "cursor", "ours"),
+                lambda: list(archive.records(DAWN, DUSK)),
+            ):
+                with pytest.raises(Unreachable, match="took back its turn lock"):
+                    attempt()
+            assert not mine()
+    assert archive.document("cursor") == "theirs"
+    assert [frame.height for frame in archive.records(DAWN, DUSK)] == [1]
+
+
+def test_lock_of_a_living_holder_outlasts_its_lease(archive):
+    def written():
+        return rows("SELECT writetime(value) FROM {}.ledger WHERE stream = 'test' AND kind = 'lock'")[0][0]
+
+    with archive.lock("turn", 0) as mine:
+        first = written()
+        eventually(lambda: written() - first > 4_000_000)
+        assert mine()
+
+
+def test_tidying_frees_what_a_crash_and_merging_left_but_only_after_a_grace(archive, monkeypatch):
+    def blobs():
+        return sum(stream == "test" for (stream,) in rows("SELECT stream FROM {}.blobs"))
+
+    archive.depot().put(batch([0]).records)
+    for second in range(8):
+        archive.append("k", [(batch([second]), "")])
+    archive.save_state(1, {"state": batch([0]).records}, "k", "")
+    archive.put_results(1, START, {"t": batch(range(900)).records.with_columns(window_start=START)})
+    archive.tidy()
+    assert blobs() == 12
+    monkeypatch.setattr(module, "GRACE", timedelta(0))
+    archive.tidy()
+    assert blobs() == 3
+    assert [frame.height for frame in archive.records(DAWN, DUSK)] == [8]
+    assert (archive.state(1)["state"].height, archive.results(1, "t", DAWN, DUSK, {}).height) == (1, 900)
+
+
+def test_keyspace_is_migrated_with_its_data_and_a_later_format_is_refused(lab, monkeypatch):
+    def reopened(migrations):
+        monkeypatch.setattr(keyspace, "MIGRATIONS", migrations)
+        keyspace._migrated.cache_clear()
+        return CassandraArchive(deployment(), "test")
+
+    monkeypatch.setenv("VASTREAM_NAMESPACE", "older")
+    today = keyspace.MIGRATIONS
+    try:
+        reopened(today).write("k", "kept")
+        later = [*today, ["CREATE TABLE IF NOT EXISTS {}.newer (id int PRIMARY KEY)"]]
+        assert (reopened(later).document("k"), rows("SELECT * FROM {}.newer")) == ("kept", [])
+        with pytest.raises(VastreamError, match=f"format {len(later)}.*Upgrade vastream"):
+            reopened(today).document("k")
+    finally:
+        keyspace._migrated(keyspace.Keyspace(deployment().cassandra, "vastream")).execute(
+            "DROP KEYSPACE older"
+        )

@@ -1,0 +1,123 @@
+"""The Spark engine on its own: what it computes, where, and what comes back."""
+
+import os
+import shutil
+from collections import Counter
+from concurrent.futures import CancelledError
+from datetime import timedelta
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from benchmarks.lab_stages import bytes_to_driver
+from tests.lab.runs import ROOT, vastream
+from tests.toy.pipelines.toy import batch
+from tests.toy.streams import analysed, stored
+from vastream.core.errors import VastreamError
+from vastream.core.records import Batch
+from vastream.engines.spark.session import end_session
+from vastream.engines.steps import open_engine
+from vastream.sources.simulator.posts import START, PostSimulator
+from vastream.tasks import refine
+from vastream.tasks.history import results
+from vastream.tasks.ingest import import_records
+from vastream.tasks.streams import create_stream
+
+pytestmark = pytest.mark.lab
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _spark_ends_with_the_module():
+    yield
+    end_session()
+
+
+def listing():
+    """Made here, since executors cannot import the tests."""
+
+    class Listed:
+        def create(self, part):
+            return [part]
+
+        def combine(self, results):
+            return [part for result in results for part in result]
+
+    return Listed()
+
+
+def parts(dataset):
+    return dataset.sketch(listing()).result()
+
+
+@pytest.mark.parametrize("count", [1, 2, 11])
+def test_dataset_keeps_order_zips_and_counts_copies(lab, count):
+    keys = [None, 3, 1, 3, None, 2, 1, 3, 9]
+    dataset = open_engine("spark", count).dataset(pl.DataFrame({"key": keys})).cache()
+    both = parts(dataset.zip(dataset.copies(lambda part: part["key"])))
+    unseen = Counter(keys)
+    assert len(both) == count
+    assert pl.concat(part for part, _ in both)["key"].to_list() == keys
+    assert pl.concat(copies for _, copies in both).to_list() == [unseen.pop(key, 0) for key in keys]
+
+
+def test_partial_results_grow_to_the_whole_until_cancelled(lab):
+    sizes = open_engine("spark", 5).dataset(pl.DataFrame({"n": range(20)})).map(len)
+    assert [(sum(each.value), each.fraction) for each in sizes.sketch(listing())] == [
+        (4 * done, done / 5) for done in range(1, 6)
+    ]
+    progress = sizes.sketch(listing())
+    assert len([progress.cancel() for _ in progress]) == 1
+    with pytest.raises(CancelledError):
+        progress.result()
+
+
+def test_failure_on_an_executor_is_one_line(lab):
+    with pytest.raises(Exception, match=r"^ZeroDivisionError: division by zero$"):
+        parts(open_engine("spark").dataset(pl.DataFrame({"n": [1]})).map(lambda _: 1 / 0))
+
+
+def test_driver_gets_no_more_for_more_posts_than_the_ids_of_members(lab):
+    """The larger window has each post four times, under other ids, so vocabulary and events are the same."""
+    made = PostSimulator(5_000).batches(START, START + timedelta(minutes=3))
+    posts, sent = pl.concat(each.posts for each in made), []
+    for copies in (1, 4):
+        stream = create_stream(f"times-{copies}", "events", {"window": "1m"})
+        repeated = pl.concat(posts.with_columns(pl.col("id") + f"{copy}") for copy in range(copies))
+        before = bytes_to_driver()
+        import_records(stream, [Batch(repeated)], engine=open_engine("spark", 2))
+        members = results(stream, 1, "members")["post_ids"].list.len().sum()
+        sent.append((bytes_to_driver() - before, members))
+    (few, few_members), (many, many_members) = sent
+    assert many_members == 4 * few_members > 0
+    assert many - few < 80 * (many_members - few_members) < posts.estimated_size()
+
+
+def test_file_commands_give_the_local_engines_output(lab, tmp_path, monkeypatch):
+    monkeypatch.setenv("VASTREAM_PROFILE", "laptop")
+    (file := tmp_path / "posts.jsonl").write_text(vastream("events", "simulate", "--format", "jsonl").stdout)
+    command = ["events", "detect", file, "--window", "1m", "--format", "jsonl", "--partitions", 2, "--engine"]
+    on_spark = vastream(*command, "spark")
+    assert on_spark.stdout == vastream(*command, "local").stdout != ""
+    assert on_spark.stderr == ""
+
+
+def test_cluster_runs_a_pipeline_whose_file_it_cannot_see(cluster, tmp_path, monkeypatch):
+    workspace = shutil.copytree(ROOT / "tests/toy", tmp_path / "workspace")
+    monkeypatch.setenv("VASTREAM_WORKSPACE", str(workspace))
+    stream = create_stream("toy", "toy")
+    # The second record of one key lies in another partition's range of time.
+    feed = [batch(range(200)), Batch(batch([59]).records.with_columns(id=pl.lit("1")))]
+    with monkeypatch.context() as patch:
+        patch.setenv("VASTREAM_ENGINE", "local")
+        expected = analysed(stream, feed)
+    shutil.rmtree(workspace / "pipelines")
+    engine = open_engine("spark", 3)
+    import_records(stream, feed, engine=engine)
+    assert stored(stream) == expected
+    with pytest.raises(VastreamError, match=r"window at 2020.*poisoned"):
+        refine.replay(stream, {"poison": "w1"}, engine=engine)
+    where = engine.dataset(pl.DataFrame({"n": range(3)})).map(
+        lambda _: (str(Path.cwd()), os.getenv("VASTREAM_HOME"))
+    )
+    assert all(folder.startswith(str(cluster.home)) and not home for folder, home in parts(where))
