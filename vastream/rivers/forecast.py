@@ -77,7 +77,8 @@ def _usual_misses(grid: Grid, miss: Floats) -> tuple[Floats, Floats]:
         np.nan_to_num(total, nan=_FIRST_MISS * _FIRST_TICKS),
         np.nan_to_num(ticks, nan=_FIRST_TICKS),
     )
-    usual = np.nan_to_num(usual, nan=_FIRST_MISS)
+    # As the end of a slot would leave them, which a partition of only new series cannot know of.
+    usual, basis = np.nan_to_num(usual, nan=_FIRST_MISS), np.nan_to_num(basis, nan=_FIRST_TICKS)
     usuals, counts = np.empty_like(miss), np.empty_like(miss)
     for rows, ended in slots(grid, "miss_slot"):
         if ended:
@@ -85,7 +86,8 @@ def _usual_misses(grid: Grid, miss: Floats) -> tuple[Floats, Floats]:
             fading = np.where(ticks > _FIRST_TICKS, 0.5 ** (1 / _HALF_LIFE_SLOTS), 1)
             total, ticks = total * fading, ticks * fading
         usuals[rows], counts[rows] = usual, basis
-        total = total + np.nansum(np.minimum(miss[rows], _CLIP * usual), 0)
+        # Tick by tick: NumPy would add up a lone series in another order, and round differently.
+        total = total + sum(np.nan_to_num(np.minimum(miss[rows], _CLIP * usual)))
         ticks = ticks + (~np.isnan(miss[rows])).sum(0)
     grid.keep(miss_total=total, miss_ticks=ticks, usual_miss=usual, miss_basis=basis)
     return usuals, counts
