@@ -14,18 +14,17 @@ from vastream.core.pipeline import Demo, Pipeline, Tables
 from vastream.core.records import READINGS, STATIONS, Batch
 from vastream.core.windows import Window
 from vastream.rivers import storms
-from vastream.rivers.checks import FLAGS, Examine, unexplained
+from vastream.rivers.checks import examine
 from vastream.rivers.clusters import cluster, inherited
-from vastream.rivers.features import describe
-from vastream.rivers.forecast import depart, drifted
-from vastream.rivers.grid import Grid
+from vastream.rivers.grid import numbered, remembered
 from vastream.rivers.habits import MEMORY, SERIES, renewed
-from vastream.rivers.logistic import RULES, classify
+from vastream.rivers.logistic import RULES
 from vastream.rivers.network import network_of
-from vastream.rivers.past import recall_past
-from vastream.rivers.repair import mended_spikes, repair
-from vastream.rivers.results import HISTORIES, RESULTS, latest, report
+from vastream.rivers.news import pooled
+from vastream.rivers.partitions import Gather, Survey
+from vastream.rivers.results import HISTORIES, RESULTS, latest, merged, report
 from vastream.rivers.settings import RiverSettings
+from vastream.rivers.stages import judge, tell, track
 from vastream.sources.readings.admitting import admit_readings
 from vastream.sources.simulator.gauges import START, GaugeSimulator
 
@@ -34,36 +33,37 @@ def step(
     window: Window, readings: Dataset[pl.DataFrame], state: Tables, settings: RiverSettings
 ) -> tuple[Tables, Tables]:
     network = network_of(state.get("stations", STATIONS.to_frame()), settings.check.radius)
-    habits = state.get("habits", MEMORY.to_frame())
+    habits, series = state.get("habits", MEMORY.to_frame()), numbered(state.get("series"))
 
     # Which readings look wrong by their station's own habits?
-    examined = readings.sketch(Examine(habits, settings.check)).result()
+    examined = readings.map(partial(examine, habits=habits, settings=settings.check)).cache()
+    layout = examined.sketch(Survey()).result()
 
-    # What stands in for them, and how far is each sensor from its forecasts?
-    grid = Grid(examined.readings, state.get("series"))
-    links = network.links(grid.stations)
-    repaired = repair(grid, settings.repair)
-    past = recall_past(grid, repaired)
-    departures = depart(grid, repaired, past, links)
+    # What stands in for them, and how does each station's water compare with its past?
+    tracked = examined.map(partial(track, layout=layout, series=series, settings=settings.repair)).cache()
 
-    # Which doubts does no storm explain?
-    signs = pl.concat([state.get("signs", storms.SIGNS.to_frame()), examined.signs])
-    doubts = pl.concat([examined.flags.select(FLAGS.names()), drifted(grid, departures, settings.check)])
+    # What do its neighbours see, and where are the storms?
+    news = pooled(tracked.map(tell).sketch(Gather()).result())
+    links = network.links(news.stations)
+    signs = pl.concat([state.get("signs", storms.SIGNS.to_frame()), news.signs])
     in_storms = partial(
         storms.explained, signs=signs, neighbours=network.neighbours, travel=settings.check.travel
     )
-    flags = unexplained(doubts, in_storms)
 
-    # What is each station's status, and which stations are alike?
-    features = describe(grid, repaired, past, departures, flags, links, settings.check, in_storms)
-    statuses = classify(features, state.get("weights", RULES))
+    # Which doubts do they not explain, and what is each station's status?
+    weights = state.get("weights", RULES)
+    judged = tracked.map(
+        partial(judge, news=news, links=links, in_storms=in_storms, weights=weights, settings=settings.check)
+    )
+    found = merged(judged.sketch(Gather()).result())
+
+    # Which stations are alike?
     before = state.get("clusters", state.get("first_clusters"))
-    clusters = cluster(latest(statuses), settings.cluster, before, settled="clusters" in state)
+    clusters = cluster(latest(found.statuses), settings.cluster, before, settled="clusters" in state)
 
-    fills = pl.concat([repaired.fills, mended_spikes(examined.flags)])
-    return report(examined.readings, flags, fills, statuses, clusters), {
-        "habits": renewed(habits, examined.habits, window.end),
-        "series": grid.after(),
+    return report(found, clusters), {
+        "habits": renewed(habits, found.habits, window.end),
+        "series": remembered(found.series, layout.ticks[-1]),
         "signs": storms.latest(signs, window.end - settings.check.travel),
         "clusters": clusters,
     }

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
@@ -39,6 +40,15 @@ def median(values: Floats) -> Floats:
 def picked(ticks: Floats, columns: Ints) -> Floats:
     """Some columns at each tick. Column -1 has no value."""
     return np.concatenate([ticks, np.full_like(ticks[:, :1], np.nan)], 1).take(columns, 1)
+
+
+def positions(names: pl.Series, among: pl.Series) -> Ints:
+    """Where each name is, or else -1.
+
+    >>> positions(pl.Series(["b", "c"]), pl.Series(["a", "b"])).tolist()
+    [1, -1]
+    """
+    return names.replace_strict(among, np.arange(len(among)), default=-1, return_dtype=pl.Int64).to_numpy()
 
 
 def highest(values: Floats) -> Floats:

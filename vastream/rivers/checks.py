@@ -1,7 +1,6 @@
 """Flags the readings that a sensor got wrong. Each is judged when it arrives, from what came before it."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ import polars as pl
 
 from vastream.core.records import TIME
 from vastream.rivers import storms
-from vastream.rivers.habits import MEMORY, SERIES, with_habits
+from vastream.rivers.habits import SERIES, with_habits
 from vastream.rivers.limits import limit, matters
 from vastream.rivers.settings import CheckSettings
 
@@ -73,33 +72,19 @@ class Examined(NamedTuple):
     habits: pl.DataFrame
 
 
-@dataclass(frozen=True)
-class Examine:
-    """The sketch of the checks. A station's readings must share a partition, and follow its `habits`."""
-
-    habits: pl.DataFrame
-    settings: CheckSettings
-
-    def create(self, readings: pl.DataFrame) -> Examined:
-        possible = pl.col("value").is_between(limit("low"), limit("high"))
-        readings = readings.select(*SERIES, "time", "value", possible=possible & pl.col("value").is_finite())
-        rows, habits = with_habits(readings.filter("possible"), self.habits, self.settings.half_life)
-        rows = _tested(
-            rows.with_columns(map(limit, ("tolerance", "share", "kind", "rests_within"))), self.settings
-        )
-        impossible = readings.filter(~pl.col("possible")).with_columns(failed=True)
-        midway = (pl.col("last_value") - pl.col("change_1") + pl.col("value")) / 2
-        failed = {test: rows.filter(test) for test in TESTS if test in rows.schema} | {"range": impossible}
-        failed["spike"] = failed["spike"].with_columns(time="last_time", value="last_value", mended=midway)
-        flags = [
-            each.with_columns(flag=pl.lit(TESTS[test]), test=pl.lit(test)) for test, each in failed.items()
-        ]
-        vetted = [rows.with_columns(failed="flat"), impossible]
-        return Examined(_as(VETTED, vetted), _as(_MENDED, flags), storms.signs_of_storms(rows), habits)
-
-    def combine(self, results: Sequence[Examined]) -> Examined:
-        zero = Examined(*(schema.to_frame() for schema in (VETTED, _MENDED, storms.SIGNS, MEMORY)))
-        return Examined(*(pl.concat(each, rechunk=True) for each in zip(zero, *results, strict=True)))
+def examine(readings: pl.DataFrame, habits: pl.DataFrame, settings: CheckSettings) -> Examined:
+    """All of a station's readings must come together, and follow its `habits`."""
+    possible = pl.col("value").is_between(limit("low"), limit("high"))
+    readings = readings.select(*SERIES, "time", "value", possible=possible & pl.col("value").is_finite())
+    rows, habits = with_habits(readings.filter("possible"), habits, settings.half_life)
+    rows = _tested(rows.with_columns(map(limit, ("tolerance", "share", "kind", "rests_within"))), settings)
+    impossible = readings.filter(~pl.col("possible")).with_columns(failed=True)
+    midway = (pl.col("last_value") - pl.col("change_1") + pl.col("value")) / 2
+    failed = {test: rows.filter(test) for test in TESTS if test in rows.schema} | {"range": impossible}
+    failed["spike"] = failed["spike"].with_columns(time="last_time", value="last_value", mended=midway)
+    flags = [each.with_columns(flag=pl.lit(TESTS[test]), test=pl.lit(test)) for test, each in failed.items()]
+    vetted = [rows.with_columns(failed="flat"), impossible]
+    return Examined(_as(VETTED, vetted), _as(_MENDED, flags), storms.signs_of_storms(rows), habits)
 
 
 def unexplained(flags: pl.DataFrame, in_storms: storms.InStorms) -> pl.DataFrame:
@@ -168,4 +153,4 @@ def _tested(rows: pl.DataFrame, settings: CheckSettings) -> pl.DataFrame:
 
 def _as(schema: pl.Schema, frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
     present = [each.select(name for name in schema if name in each.schema) for each in frames]
-    return pl.concat([schema.to_frame(), *present], how="diagonal")
+    return pl.concat([schema.to_frame(), *present], how="diagonal", rechunk=True)

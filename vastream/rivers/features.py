@@ -3,16 +3,16 @@
 import numpy as np
 import polars as pl
 
-from vastream.rivers.arrays import Bools, Floats, highest, median, picked
+from vastream.rivers.arrays import Bools, Floats, highest
 from vastream.rivers.attributes import ATTRIBUTES
 from vastream.rivers.forecast import Departures
 from vastream.rivers.grid import TICK_SECONDS, Grid, as_times
-from vastream.rivers.network import Links
-from vastream.rivers.past import Past
+from vastream.rivers.news import Heard
 from vastream.rivers.repair import Repaired
 from vastream.rivers.settings import CheckSettings
 from vastream.rivers.statuses import FEATURES
 from vastream.rivers.storms import InStorms
+from vastream.rivers.water import Water
 
 _JUMP_SECONDS = 3_600
 # Many gauges send their readings once an hour.
@@ -21,40 +21,30 @@ _SILENT_SECONDS = 2 * 3_600
 _BLAME = {"failed": 8, "silent": 8, "jumped": 3, "stuck": 1}
 # In a storm, a sensor must be this many doublings further off to seem odd.
 _STORM_DOUBLINGS = 2
-# At a station, depth and velocity grow as these powers of the flow (Leopold and Maddock, 1953).
-_FLOW_POWERS = {"discharge": 1.0, "depth": 0.40, "velocity": 0.34}
-# A stage has a datum of its own, so only its rise tells. This much counts as a doubled flow.
-_STAGE_METRES = 0.5
-# Below these a rise is a trickle or the sensor's noise, however large a multiple it is.
-_FLOORS = {"discharge": 0.01, "depth": 0.05, "velocity": 0.05, "nitrogen": 0.2, "phosphorus": 0.01}
 
 
 def describe(
     grid: Grid,
     repaired: Repaired,
-    past: Past,
+    water: Water,
     departures: Departures,
     flags: pl.DataFrame,
-    links: Links,
+    heard: Heard,
     settings: CheckSettings,
     in_storms: InStorms,
 ) -> pl.DataFrame:
     """By tick, then station. `time` is the tick's start, and `seen` that of the station's last reading."""
-    rain, values = grid.is_of("precipitation"), repaired.values.copy()
-    # Both in the precision that the past is kept in, so that no rain is exactly none.
-    values[:, rain] = (values[:, rain].astype(np.float32) - np.nan_to_num(past.earlier[:, rain])).round(3)
-    now, base, swing = (_named(grid.by_attribute(each)) for each in (values, past.base, past.swing))
-    troubles, flow = _of_sensors(grid, repaired, flags, settings), _flow(now, base)
+    troubles = _of_sensors(grid, repaired, flags, settings)
     # Real water can turn muddy with nothing else changed.
     oddness = np.where(grid.is_of("turbidity"), 0, np.nan_to_num(departures.departure))
     features = (
         {name: highest(grid.by_station(cells)) for name, cells in troubles.items()}
         | _of_forecasts(grid, oddness, in_storms)
-        | _of_water(flow, now["precipitation"], links)
-        | _of_nutrients(now, base, swing, links)
+        | _of_water(water, heard)
+        | _of_nutrients(water, heard)
     )
     ticks, stations = np.nonzero(present := ~np.isnan(highest(grid.by_station(repaired.silence))))
-    columns = {name: now[name][present] for name in ATTRIBUTES}
+    columns = {name: water.now[name][present] for name in ATTRIBUTES}
     for name in FEATURES:
         columns[name] = np.nan_to_num(features[name][present]).clip(0, 2).round(2).astype(np.float32)
     return pl.DataFrame(
@@ -63,7 +53,7 @@ def describe(
             "time": as_times(grid.ticks[ticks] * TICK_SECONDS),
             "seen": as_times(highest(grid.by_station(repaired.seen))[present]),
             "suspect": _suspects(grid, troubles, oddness, features["odd_sensor"]).filter(present.ravel()),
-            "times_base_flow": (2 ** flow[present].clip(-20, 20)).round(2),
+            "times_base_flow": (2 ** water.flow[present].clip(-20, 20)).round(2),
             **columns,
         },
         nan_to_null=True,
@@ -116,42 +106,22 @@ def _of_forecasts(grid: Grid, oddness: Floats, in_storms: InStorms) -> dict[str,
     }
 
 
-def _flow(now: dict[str, Floats], base: dict[str, Floats]) -> Floats:
-    """In doublings of the base flow."""
-    doublings = [_doublings(name, now, base) / power for name, power in _FLOW_POWERS.items()]
-    flow = median(np.stack(doublings, -1))
-    return np.where(np.isnan(flow), (now["gage_height"] - base["gage_height"]) / _STAGE_METRES, flow)
-
-
-def _of_water(flow: Floats, rain: Floats, links: Links) -> dict[str, Floats]:
+def _of_water(water: Water, heard: Heard) -> dict[str, Floats]:
     return {
-        "raised_water": 2 * flow,
-        "high_water": 1 + 3 * (flow - 1),
-        "upstream_water": highest(picked(flow, links.upstream)),
-        "downstream_water": highest(picked(flow, links.downstream)),
-        "rain": np.fmax(rain, highest(picked(rain, links.nearby))) / 25,
+        "raised_water": 2 * water.flow,
+        "high_water": 1 + 3 * (water.flow - 1),
+        "upstream_water": heard.upstream_flow,
+        "downstream_water": heard.downstream_flow,
+        "rain": np.fmax(water.now["precipitation"], heard.nearby_rain) / 25,
     }
 
 
-def _of_nutrients(
-    now: dict[str, Floats], base: dict[str, Floats], swing: dict[str, Floats], links: Links
-) -> dict[str, Floats]:
-    # The lesser of the two, so that one bad sensor makes no bloom.
-    rise = np.fmin(_doublings("nitrogen", now, base), _doublings("phosphorus", now, base))
+def _of_nutrients(water: Water, heard: Heard) -> dict[str, Floats]:
     return {
-        "phosphorus_level": np.log2(np.maximum(now["phosphorus"] / 0.05, 1)),
-        "nitrogen_level": np.log2(np.maximum(now["nitrogen"], 1)),
-        "nutrient_rise": rise,
-        "oxygen_swing": swing["oxygen"] / 4,
-        "ph_rise": (now["ph"] - base["ph"]) / 0.5,
-        "upstream_nutrients": highest(picked(rise, links.upstream)),
+        "phosphorus_level": np.log2(np.maximum(water.now["phosphorus"] / 0.05, 1)),
+        "nitrogen_level": np.log2(np.maximum(water.now["nitrogen"], 1)),
+        "nutrient_rise": water.nutrients,
+        "oxygen_swing": water.oxygen_swing / 4,
+        "ph_rise": water.ph_rise / 0.5,
+        "upstream_nutrients": heard.upstream_nutrients,
     }
-
-
-def _doublings(name: str, now: dict[str, Floats], base: dict[str, Floats]) -> Floats:
-    found: Floats = np.log2(np.maximum(now[name], _FLOORS[name]) / np.maximum(base[name], _FLOORS[name]))
-    return found
-
-
-def _named(cells: Floats) -> dict[str, Floats]:
-    return dict(zip(ATTRIBUTES, np.moveaxis(cells, -1, 0), strict=True))

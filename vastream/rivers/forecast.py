@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from vastream.rivers.arrays import Bools, Floats, median, picked
+from vastream.rivers.arrays import Bools, Floats
 from vastream.rivers.checks import FLAGS, TESTS
 from vastream.rivers.grid import Grid
 from vastream.rivers.limits import limits_of
-from vastream.rivers.network import Links
 from vastream.rivers.past import Past, slots
 from vastream.rivers.repair import Repaired
 from vastream.rivers.settings import CheckSettings
@@ -38,18 +37,20 @@ class Departures:
     known: Bools
 
 
-def depart(grid: Grid, repaired: Repaired, past: Past, links: Links) -> Departures:
-    """There are four forecasts: the usual value and yesterday's, each alone and moved as the peers' are."""
+def own_misses(grid: Grid, repaired: Repaired, past: Past) -> list[Floats]:
+    """Of the usual value and of yesterday's: by tick and series, in tolerances and with their sign."""
     tolerance, share = limits_of(grid.attribute, "tolerance"), limits_of(grid.attribute, "share")
     # Where errors grow with the value, rivers of any size compare by shares of it.
     unit = np.where(share > 0, np.maximum(share * np.abs(past.usual), tolerance / 30), tolerance)
     unit = np.where((unit > _LEAST_UNIT) & ~grid.is_of("precipitation"), unit, np.nan)
-    known = grid.attribute >= 0
-    miss = np.full(unit.shape, np.nan, np.float32)
-    for forecast in (past.usual, past.yesterday):
-        own = ((repaired.values - forecast) / unit).astype(np.float32)
-        theirs = median(np.moveaxis(picked(grid.by_attribute(own), links.peers), 2, -1))
-        shared = np.where(known, theirs[:, grid.station, grid.attribute], np.nan)
+    return [((repaired.values - each) / unit).astype(np.float32) for each in (past.usual, past.yesterday)]
+
+
+def depart(grid: Grid, misses: list[Floats], peers: list[Floats]) -> Departures:
+    """There are four forecasts: the usual value and yesterday's, each alone and moved as the peers' are."""
+    miss = np.full(misses[0].shape, np.nan, np.float32)
+    for own, theirs in zip(misses, peers, strict=True):
+        shared = np.where(grid.attribute >= 0, theirs[:, grid.station, grid.attribute], np.nan)
         miss = np.fmin(miss, np.fmin(np.abs(own), np.abs(own - shared)))
     usual, ticks = _usual_misses(grid, miss)
     return Departures(miss, miss / usual, ticks >= _KNOWN_TICKS)

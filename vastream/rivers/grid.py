@@ -1,49 +1,54 @@
-"""A window as arrays with a row for each tick and a column for each series, and the state of each series."""
+"""A partition as arrays with a row for each tick and a column for each series, and each series' state."""
 
+from collections.abc import Iterable
+from copy import copy
 from datetime import timedelta
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from vastream.core.records import TIME
-from vastream.rivers.arrays import Bools, Floats, Ints, carried, picked
+from vastream.rivers.arrays import Bools, Floats, Ints, carried, picked, positions
 from vastream.rivers.attributes import ATTRIBUTES
 from vastream.rivers.habits import FORGET, SERIES
 from vastream.rivers.settings import TICK
 
 TICK_SECONDS = TICK // timedelta(seconds=1)
+# A reading's tick, numbered from the Unix epoch.
+TICK_NUMBER = pl.col("time").dt.epoch("us") // (TICK_SECONDS * 10**6)
 
 _NAMES = pl.Schema(dict.fromkeys(SERIES, pl.String()))
 _CODES = {name: code for code, name in enumerate(ATTRIBUTES)}
 
 
 class Grid:
-    """Ticks in which nothing was read are left out. Series keep the order in which they were first read.
+    """Its `ticks` are those in which any partition read. Series keep the order in which they were first read.
 
-    `before` has a row for each series. Stages `recall` its columns, and `keep` those of the next window's.
+    `before` has a `numbered` row for each series. Stages `recall` its columns, and `keep` those of the next
+    window's.
     """
 
-    def __init__(self, readings: pl.DataFrame, before: pl.DataFrame | None) -> None:
-        self._before = _NAMES.to_frame() if before is None else before
+    def __init__(self, readings: pl.DataFrame, ticks: Ints, before: pl.DataFrame) -> None:
+        self.ticks, self._before = ticks, before
         self._kept: dict[str, Floats] = {}
-        self.series = self._before.select(SERIES)
+        self._arrivals = before.select("row", since=pl.lit(None, TIME))
+        self.series = before.select(SERIES)
         found = self.placed(readings)
         if found["column"].has_nulls():
-            new = found.filter(pl.col("column").is_null()).group_by(SERIES).agg(pl.min("time"))
-            self.series = pl.concat([self.series, new.sort("time", *SERIES).select(SERIES)], rechunk=True)
+            new = found.filter(pl.col("column").is_null()).group_by(SERIES).agg(since=pl.min("time"))
+            new = new.sort("since", *SERIES)
+            self._arrivals = pl.concat([self._arrivals, new.select("since")], how="diagonal")
+            self.series = pl.concat([self.series, new.select(SERIES)], rechunk=True)
             found = self.placed(readings)
         self.readings = found
-        # Numbered from the Unix epoch.
-        self.ticks: Ints = found["tick"].unique().sort().to_numpy()
         self.stations = self.series["station"].unique(maintain_order=True)
         # Each series' position among `stations`, and among `ATTRIBUTES` or else -1.
-        self.station = (
-            self.series["station"].replace_strict(self.stations, np.arange(len(self.stations))).to_numpy()
-        )
-        self.attribute = self.series["attribute"].replace_strict(_CODES, default=-1).to_numpy()
+        self.station = positions(self.series["station"], self.stations)
+        self.attribute = positions(self.series["attribute"], pl.Series(list(ATTRIBUTES)))
         # Each station's series, padded with -1.
         rank = _ranks(self.station)
-        self.sensors = np.full((len(self.stations), rank.max() + 1), -1)
+        self.sensors = np.full((len(self.stations), rank.max(initial=0) + 1), -1)
         self.sensors[self.station, rank] = np.arange(len(rank))
         self._spare = _ranks(self.station * (len(_CODES) + 1) + self.attribute + 1)
         # The last second of each tick.
@@ -54,8 +59,7 @@ class Grid:
         found = rows.join(
             self.series.with_row_index("column"), SERIES, "left", nulls_equal=True, maintain_order="left"
         )
-        micros = pl.col("time").dt.epoch("us")
-        return found.with_columns(tick=micros // (TICK_SECONDS * 10**6), seconds=micros // 10**6)
+        return found.with_columns(tick=TICK_NUMBER, seconds=pl.col("time").dt.epoch("us") // 10**6)
 
     def spread(self, placed: pl.DataFrame, name: str) -> Floats:
         """A column of rows in each series' time order, at their ticks. Of several in one, the last counts."""
@@ -81,10 +85,16 @@ class Grid:
     def keep(self, **columns: Floats) -> None:
         self._kept |= columns
 
+    def continued(self) -> Self:
+        """A copy for further stages, so that what they `keep` does not change a cached partition."""
+        grid = copy(self)
+        grid._kept = dict(self._kept)
+        return grid
+
     def after(self) -> pl.DataFrame:
-        kept = self.series.with_columns(pl.Series(name, values) for name, values in self._kept.items())
-        forgotten = self.now[-1] - self._kept["seen"] > FORGET.total_seconds()
-        return kept.filter(~forgotten) if forgotten.any() else kept
+        """What was kept, with each series' `row` in the state, or else the time `since` which it is read."""
+        kept = (pl.Series(name, values) for name, values in self._kept.items())
+        return self.series.with_columns(*kept, *self._arrivals)
 
     def by_station(self, cells: Floats) -> Floats:
         """By tick, station and each of its series."""
@@ -105,6 +115,21 @@ class Grid:
     def is_of(self, attribute: str) -> Bools:
         found: Bools = self.attribute == _CODES[attribute]
         return found
+
+
+def numbered(series: pl.DataFrame | None) -> pl.DataFrame:
+    """The state of all series, with the `row` by which each finds its place again."""
+    return (_NAMES.to_frame() if series is None else series).with_row_index("row")
+
+
+def reunited(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """The state `after` each partition, as one grid of all the series would order it."""
+    return pl.concat(parts).sort("row", "since", nulls_last=True, maintain_order=True).drop("row", "since")
+
+
+def remembered(series: pl.DataFrame, tick: int) -> pl.DataFrame:
+    """Without those that have been silent for too long by the end of a tick."""
+    return series.filter(pl.col("seen") >= (tick + 1) * TICK_SECONDS - 1 - FORGET.total_seconds())
 
 
 def as_times(seconds: Floats | Ints) -> pl.Series:

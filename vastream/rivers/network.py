@@ -8,7 +8,7 @@ import polars as pl
 from scipy.spatial import KDTree
 
 from vastream.core.pipeline import Tables
-from vastream.rivers.arrays import Ints
+from vastream.rivers.arrays import Ints, positions
 
 _EARTH_KM = 6_371
 _NEAREST, _TRIBUTARIES = 8, 4
@@ -46,7 +46,7 @@ class Network:
         self.neighbours = self._neighbours()
 
     def links(self, stations: pl.Series) -> Links:
-        listed = stations.replace_strict(self._ids, np.arange(len(self._ids)), default=-1).to_numpy()
+        listed = positions(stations, self._ids)
         among = np.full(len(self._ids) + 1, -1)
         among[listed] = np.arange(len(stations))
         among[-1] = -1

@@ -34,7 +34,7 @@ class Past:
 def slots(grid: Grid, name: str) -> Iterator[tuple[slice, int]]:
     """The rows of each two-hour slot, and how many slots have ended since the rows before."""
     numbers = grid.ticks // SLOT_TICKS
-    last = np.fmax.reduce(grid.recall(name))
+    last = np.fmax.reduce(grid.recall(name), initial=np.nan)
     ended = np.diff(numbers, prepend=numbers[0] if np.isnan(last) else int(last))
     grid.keep(**{name: np.full(grid.series.height, float(numbers[-1]))})
     for start, end in pairwise(sorted({0, *np.flatnonzero(ended).tolist(), len(numbers)})):

@@ -1,12 +1,17 @@
 """The tables that the rivers pipeline stores for each window."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import polars as pl
 
 from vastream.core.pipeline import Tables
 from vastream.core.records import TIME
+from vastream.rivers.arrays import positions
 from vastream.rivers.attributes import ATTRIBUTES
 from vastream.rivers.checks import FLAGS, settled
 from vastream.rivers.clusters import CLUSTERS
+from vastream.rivers.grid import reunited
 from vastream.rivers.habits import SERIES
 from vastream.rivers.repair import FILLS
 from vastream.rivers.statuses import FEATURES, STATUSES
@@ -39,36 +44,49 @@ HISTORIES = {
 }
 
 
+class Findings(NamedTuple):
+    """The rows that some stations add to a window's results, and their state after it."""
+
+    stations: pl.Series
+    readings: pl.DataFrame
+    flags: pl.DataFrame
+    fills: pl.DataFrame
+    statuses: pl.DataFrame
+    habits: pl.DataFrame
+    series: pl.DataFrame
+
+
+def merged(parts: Sequence[Findings]) -> Findings:
+    """Those of all partitions, in an order that does not tell where they were cut."""
+    series = reunited(each.series for each in parts)
+    stations = series["station"].unique(maintain_order=True)
+    statuses = pl.concat(each.statuses for each in parts)
+    return Findings(
+        stations,
+        pl.concat(each.readings for each in parts),
+        settled(pl.concat(each.flags for each in parts)),
+        pl.concat(each.fills for each in parts).sort("time", *SERIES, maintain_order=True),
+        statuses.sort("time", pl.Series(positions(statuses["station"], stations))),
+        pl.concat(each.habits for each in parts),
+        series,
+    )
+
+
 def latest(statuses: pl.DataFrame) -> pl.DataFrame:
     """Each station's last row."""
     return statuses.filter(pl.col("station").is_last_distinct())
 
 
-def report(
-    readings: pl.DataFrame,
-    flags: pl.DataFrame,
-    fills: pl.DataFrame,
-    statuses: pl.DataFrame,
-    clusters: pl.DataFrame,
-) -> Tables:
-    flags = settled(flags)
-    summary = statuses.select(
+def report(found: Findings, clusters: pl.DataFrame) -> Tables:
+    summary = found.statuses.select(
         *(pl.col("station").filter(status=status).n_unique().alias(status) for status in STATUSES),
         troubles=(pl.col("status") != "normal").sum(),
-        stations=readings["station"].n_unique(),
-        readings=readings.height,
-        flags=flags.height,
-        fills=fills.height,
+        stations=found.readings["station"].n_unique(),
+        readings=found.readings.height,
+        flags=found.flags.height,
+        fills=found.fills.height,
     )
-    tables = {
-        "statuses": statuses,
-        "clusters": clusters,
-        "summary": summary,
-        "readings": readings.sort(*SERIES, "time") if readings["failed"].any() else readings,
-        "flags": flags,
-        "fills": fills.sort("time", *SERIES),
-        "timeline": statuses,
-    }
+    tables = {**found._asdict(), "clusters": clusters, "summary": summary, "timeline": found.statuses}
     return {
         name: tables[name].select(schema.names()).cast(schema)
         for name, schema in (RESULTS | HISTORIES).items()

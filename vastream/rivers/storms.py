@@ -37,6 +37,7 @@ def latest(signs: pl.DataFrame, since: datetime) -> pl.DataFrame:
         .group_by("station", "rain")
         .agg(pl.max("time"))
         .select(SIGNS.names())
+        .sort(SIGNS.names())
     )
 
 
