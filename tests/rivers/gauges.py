@@ -61,11 +61,11 @@ def listed(*rows):
     return pl.DataFrame(rows, STATIONS, orient="row")
 
 
-def steps(*frames, given=None, partitions=None, **changes):
+def steps(*frames, given=None, partitions=None, engine=None, **changes):
     pipeline = load_pipeline("rivers")
     settings = pipeline.settings.changed({"window": "2d", **changes})
     windows = by_window([pl.concat(frames)], settings.window)
-    return run_steps(pipeline, settings, open_engine(partitions=partitions), windows, given=given)
+    return run_steps(pipeline, settings, engine or open_engine(partitions=partitions), windows, given=given)
 
 
 def analysed(*frames, **options):
