@@ -4,7 +4,7 @@ BIN := .venv/bin
 UV := $(shell command -v uv || echo .tools/bin/uv)
 NAME ?= events
 
-.PHONY: install demo check lint test bench lock browser
+.PHONY: install demo check lint test chaos bench lock tools
 
 install: .venv/.all  ## everything, with the development tools
 
@@ -12,11 +12,15 @@ demo: .venv/.core  ## a simulated stream on the dashboard; ARGS="--port 8080 --n
 	$(BIN)/vastream demo $(ARGS)
 
 check: lint  ## quick, for daily work
-	$(BIN)/pytest -q -n 2 -m "not slow and not browser"
+	$(BIN)/pytest -q -n 2 -m "not slow and not browser and not lab"
 
-test: lint browser  ## every test
-	$(BIN)/pytest -q -n 2 -m "not browser"
-	$(BIN)/pytest -q -m browser
+test: lint tools  ## every test but the slow faults
+	$(BIN)/pytest -q -n 2 -m "not browser and not lab"
+	$(BIN)/pytest -q -m "browser and not lab"
+	$(BIN)/pytest -q -m "lab and not chaos"
+
+chaos: install tools  ## the slow faults: servers and Spark killed under a steady feed
+	$(BIN)/pytest -v -m chaos $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -30,10 +34,12 @@ bench: install
 lock: | $(UV)  ## after changing the dependencies in pyproject.toml
 	$(UV) pip compile $(LOCK) --extra dev --extra lab -o requirements/all.txt
 	$(UV) pip compile $(LOCK) --constraints requirements/all.txt -o requirements/core.txt
+	$(UV) pip compile $(LOCK) --constraints requirements/all.txt --extra lab -o requirements/lab.txt
 LOCK := pyproject.toml --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 
-browser:
+tools:
 	@sh infra/ensure-chromium.sh
+	@sh infra/ensure-compose.sh
 
 .venv/.core .venv/.all: .venv/.%: requirements/%.txt pyproject.toml | $(UV)
 	$(UV) venv --quiet --allow-existing --python ">=3.11" .venv

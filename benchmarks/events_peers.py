@@ -16,7 +16,11 @@ from vastream.events.lexicon import stop_words
 
 _NOT_WORDS, _WORD = re.compile(r"https?://\S+|@\w+"), re.compile(r"[^\W\d_]{2,}")
 # The same share and rise as vastream's defaults, which keeps the graph small and the peer quick.
-_MIN_SHARE, _MIN_RISE = 0.0002, 4
+MIN_SHARE, _MIN_RISE = 0.0002, 4
+
+
+def words_of(text: str) -> set[str]:
+    return set(_WORD.findall(_NOT_WORDS.sub(" ", text).lower()))
 
 
 def bare_parse(file: Path) -> int:
@@ -32,10 +36,9 @@ def plain_python(file: Path) -> int:
     for _, window in groupby(_posts(file), key=lambda post: post[0].timestamp() // 60):
         pairs, posts = Counter[tuple[str, str]](), 0
         for _, text in window:
-            words = set(_WORD.findall(_NOT_WORDS.sub(" ", text).lower())) - stop
-            pairs.update(combinations(sorted(words), 2))
+            pairs.update(combinations(sorted(words_of(text) - stop), 2))
             posts += 1
-        graph, least = nx.Graph(), _MIN_SHARE * posts
+        graph, least = nx.Graph(), MIN_SHARE * posts
         for pair, count in pairs.items():
             if count >= least and posts_before:
                 share, usual = count / posts, (before[pair] + 1) / posts_before

@@ -51,6 +51,7 @@ def test_wheel_holds_the_workspace_the_data_and_their_credits(built):
     assert names >= {
         *(f"vastream/_workspace/{folder}/__init__.py" for folder in FOLDERS),
         "vastream/_workspace/dashboards/assets/outlines/world_110m.json",
+        *(f"vastream/_workspace/{each.relative_to(CHECKOUT)}" for each in CHECKOUT.glob("infra/lab/*/*")),
         "vastream/events/lexicon.parquet",
         "vastream/events/places/gazetteer.parquet",
         *(each.relative_to(CHECKOUT).as_posix() for each in CHECKOUT.glob("vastream/sources/*/material/*")),

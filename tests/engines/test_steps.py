@@ -63,7 +63,7 @@ def test_failure_names_its_window_and_spares_the_one_before(stage):
 
 
 def test_unknown_engine_is_refused_with_the_cure():
-    with pytest.raises(InputError, match="--engine local"):
+    with pytest.raises(InputError, match="local or spark"):
         open_engine("steam")
 
 

@@ -3,19 +3,22 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import timedelta
 from itertools import count
 from threading import Event, Thread
 
 import pytest
 
-from tests.toy.pipelines.toy import batch
+from tests.toy.pipelines.toy import START, batch
 from tests.toy.streams import analysed, stored, until, work
+from vastream.core.deployment import Retention
 from vastream.engines import runs, worker
+from vastream.engines.ageing import age
 from vastream.engines.worker import Worker
 from vastream.stores.protocols import DAWN, DUSK
 from vastream.tasks import refine
 from vastream.tasks.ingest import append
-from vastream.tasks.streams import open_stream, status
+from vastream.tasks.streams import metrics, open_stream, status
 
 YEAR = 365 * 86_400
 FEED = [batch(range(90)), batch([5.5]), batch(range(90, 260)), batch([70.5, 71.5]), batch(range(260, 330))]
@@ -186,3 +189,37 @@ def test_lost_hot_store_and_log_are_made_again(stream, home):
     append(stream, [batch(range(200, 260))])
     work(stream)
     assert stream.hot.get(1, "summary", stream.hot.windows(1))["total"].to_list() == [60, 120, 180, 240]
+
+
+def test_ageing_counts_back_from_the_last_analysed_window_and_the_stream_goes_on(stream):
+    append(stream, [batch(range(640))])
+    work(stream)
+    age(stream, Retention(archive="3m"))
+    assert [row[1] for row in stored(stream)["summary"]] == [480, 540, 600]
+    assert (
+        next(stream.archive.records(DAWN, DUSK))["time"][0]
+        == status(stream).first
+        == START + timedelta(minutes=7)
+    )
+    append(stream, [batch(range(640, 700))])
+    work(stream)
+    assert stored(stream)["summary"][-1][1] == 660
+
+
+def test_windows_age_out_of_the_hot_store_and_are_read_from_the_archive(stream, monkeypatch):
+    append(stream, [batch(range(640))])
+    work(stream)
+    assert len(stream.hot.windows(1)) == 10
+    monkeypatch.setenv("VASTREAM_RETENTION_HOT", "2m")
+    work(stream)
+    assert (len(stream.hot.windows(1)), counts(stream)) == (2, [60] * 10)
+
+
+def test_worker_keeps_figures_of_itself(stream, monkeypatch):
+    monkeypatch.setattr(worker, "METRICS_SECONDS", 0)
+    append(stream, FEED)
+    with running(stream):
+        until(lambda: metrics(stream).filter(metric="windows")["value"].sum() == 5)
+    sums = dict(metrics(stream).drop("time").group_by("metric").sum().iter_rows())
+    assert sums["records"] == status(stream).records
+    assert all(sums[f"{stage}_seconds"] > 0 for stage in ("parsing", "archiving", "analysing", "storing"))

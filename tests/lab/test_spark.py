@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from benchmarks.lab_stages import bytes_to_driver
+from benchmarks.lab_job import sent_to_driver
 from tests.lab.runs import ROOT, vastream
 from tests.toy.pipelines.toy import batch
 from tests.toy.streams import analysed, stored
@@ -20,7 +20,6 @@ from vastream.engines.spark.session import end_session
 from vastream.engines.steps import open_engine
 from vastream.sources.simulator.posts import START, PostSimulator
 from vastream.tasks import refine
-from vastream.tasks.history import results
 from vastream.tasks.ingest import import_records
 from vastream.tasks.streams import create_stream
 
@@ -78,17 +77,10 @@ def test_failure_on_an_executor_is_one_line(lab):
 
 
 def test_driver_gets_no_more_for_more_posts_than_the_ids_of_members(lab):
-    """The larger window has each post four times, under other ids, so vocabulary and events are the same."""
-    made = PostSimulator(5_000).batches(START, START + timedelta(minutes=3))
-    posts, sent = pl.concat(each.posts for each in made), []
-    for copies in (1, 4):
-        stream = create_stream(f"times-{copies}", "events", {"window": "1m"})
-        repeated = pl.concat(posts.with_columns(pl.col("id") + f"{copy}") for copy in range(copies))
-        before = bytes_to_driver()
-        import_records(stream, [Batch(repeated)], engine=open_engine("spark", 2))
-        members = results(stream, 1, "members")["post_ids"].list.len().sum()
-        sent.append((bytes_to_driver() - before, members))
-    (few, few_members), (many, many_members) = sent
+    posts = pl.concat(
+        each.posts for each in PostSimulator(5_000).batches(START, START + timedelta(minutes=3))
+    )
+    (few, few_members), (many, many_members) = (sent_to_driver(posts, copies) for copies in (1, 4))
     assert many_members == 4 * few_members > 0
     assert many - few < 80 * (many_members - few_members) < posts.estimated_size()
 

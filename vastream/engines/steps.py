@@ -91,7 +91,7 @@ def run_steps(
 
 @contextmanager
 def _thread(name: str) -> Iterator[ThreadPoolExecutor]:
-    """Not waited for: an abandoned run may be collected as garbage on a thread that its own step waits for."""
+    """Not waited for: an abandoned run may be collected on a thread that its own step waits for."""
     thread = ThreadPoolExecutor(1, name)
     try:
         yield thread

@@ -41,6 +41,10 @@ class Service:
         return Process(lab_addresses().parent / self.name)
 
     @property
+    def script(self) -> Path:
+        return programs.FILES / self.server / "start.sh"
+
+    @property
     def port(self) -> int | None:
         file = self.process.folder / "port"
         return int(file.read_text()) if file.exists() else None
@@ -86,7 +90,7 @@ class Service:
         file = Path(variables["LAB_PASSWORD_FILE"])
         file.touch(mode=0o600)
         file.write_text(deployment.server(self.server).secret, encoding="utf-8")
-        return self.process.start(programs.FILES / self.server / "start.sh", variables)
+        return self.process.start(self.script, variables)
 
 
 def spark_cluster(workers: int) -> list[Service]:

@@ -1,0 +1,56 @@
+"""The Spark events job on single windows: its time, and what it sends to the driver."""
+
+from datetime import timedelta
+from pathlib import Path
+from time import perf_counter
+
+import polars as pl
+
+from vastream.core.records import Batch
+from vastream.core.windows import Window
+from vastream.engines.spark.session import session
+from vastream.engines.spool import time_range
+from vastream.engines.steps import open_engine, run_steps
+from vastream.tasks.history import results
+from vastream.tasks.ingest import import_records
+from vastream.tasks.streams import create_stream, delete_stream
+from vastream.tasks.workspace import load_pipeline
+
+MINUTE = timedelta(minutes=1)
+
+
+def spark_job(windows: list[Path]) -> list[float]:
+    """The seconds of each window, one at a time, from posts in the driver to all result tables."""
+    pipeline, engine = load_pipeline("events"), open_engine("spark")
+    settings, state, seconds = pipeline.settings.changed({"window": MINUTE}), dict[str, pl.DataFrame](), []
+    for posts in map(pl.read_ipc, windows):
+        window, began = Window.containing(time_range(posts)[0], MINUTE), perf_counter()
+        ((_, _, after),) = run_steps(pipeline, settings, engine, [(window, posts)], state.copy)
+        seconds.append(perf_counter() - began)
+        state = dict(after)
+    return seconds
+
+
+def sent_to_driver(posts: pl.DataFrame, copies: int) -> tuple[int, int]:
+    """The bytes, and the members of events, when each archived post is there so often under other ids.
+
+    Copies add no word and no event, so whatever else grows with them grows with posts.
+    """
+    stream = create_stream("copies", "events", {"window": MINUTE})
+    repeated = (Batch(posts.with_columns(pl.col("id") + f"{copy}")) for copy in range(copies))
+    before = _result_sizes()
+    import_records(stream, repeated, engine=open_engine("spark", partitions=2))
+    sent = sum(size for stage, size in _result_sizes().items() if stage not in before)
+    members = int(results(stream, 1, "members")["post_ids"].list.len().sum())
+    delete_stream(stream.name)
+    return sent, members
+
+
+def _result_sizes() -> dict[int, int]:
+    """By stage, as Spark itself has counted them."""
+    context = session().context
+    java, spark = context._jvm, context._jsc.sc()
+    spark.listenerBus().waitUntilEmpty()
+    none, quantiles = java.java.util.ArrayList(), context._gateway.new_array(java.double, 0)
+    stages = spark.statusStore().stageList(none, False, False, quantiles, none)
+    return {each.stageId(): each.resultSize() for each in map(stages.apply, range(stages.size()))}
