@@ -16,7 +16,7 @@ from vastream.events.lexicon import stop_words
 
 _NOT_WORDS, _WORD = re.compile(r"https?://\S+|@\w+"), re.compile(r"[^\W\d_]{2,}")
 # The same share and rise as vastream's defaults, which keeps the graph small and the peer quick.
-MIN_SHARE, _MIN_RISE = 0.0002, 4
+MIN_SHARE, MIN_RISE = 0.0002, 4
 
 
 def words_of(text: str) -> set[str]:
@@ -42,7 +42,7 @@ def plain_python(file: Path) -> int:
         for pair, count in pairs.items():
             if count >= least and posts_before:
                 share, usual = count / posts, (before[pair] + 1) / posts_before
-                if share >= _MIN_RISE * usual:
+                if share >= MIN_RISE * usual:
                     graph.add_edge(*pair, weight=share * math.log(share / usual))
         events += len(nx.community.louvain_communities(graph, seed=0))
         before, posts_before = pairs, posts

@@ -13,13 +13,14 @@ import polars as pl
 from benchmarks.lab_flow import Flow, flow
 from benchmarks.lab_job import MINUTE, sent_to_driver, spark_job
 from benchmarks.lab_peers import plain_pyspark
-from benchmarks.measuring import apart
+from benchmarks.measuring import apart, cost
+from vastream.cli.output import json_lines
 from vastream.core.config import VARIABLES
 from vastream.engines.spool import by_window
 from vastream.sources.simulator.posts import START, PostSimulator
 from vastream.tasks import lab
 
-RATE, WINDOWS = 300_000, 3
+RATE, WINDOWS = 300_000, 10
 HIGHER_RATES, HIGHER_MINUTES = (450_000, 600_000, 750_000, 900_000, 1_200_000), 3
 PARTS = ("job", "driver", "flow", "highest")
 
@@ -31,13 +32,12 @@ def say(message: str) -> None:
 
 
 def job(folder: Path) -> Figures:
-    """Both begin with a tenth of a window, which pays for starting and is not counted."""
-    posts = (each.posts for each in PostSimulator(RATE).batches(START, START + (WINDOWS + 1) * MINUTE))
-    files = []
-    for number, (_, window) in enumerate(by_window(posts, MINUTE)):
-        files.append(folder / f"window-{number}.ipc")
-        window.gather_every(1 if number else 10).write_ipc(files[-1])
-    ours, plain = (sum(apart(each, files)[1:]) / WINDOWS for each in (spark_job, plain_pyspark))
+    """Each first has two windows that are not counted, which pay for starting Spark and its processes."""
+    posts = (each.posts for each in PostSimulator(RATE).batches(START, START + WINDOWS * MINUTE))
+    files = [folder / f"window-{number}.jsonl" for number in range(WINDOWS)]
+    for file, (_, window) in zip(files, by_window(posts, MINUTE), strict=True):
+        file.write_text(json_lines(window.drop("source"), ("author", "lat", "lon")), encoding="utf-8")
+    ours, plain = (cost(each, files, files[:2]).seconds / WINDOWS for each in (spark_job, plain_pyspark))
     return {
         "spark_window_seconds": ours,
         "plain_pyspark_window_seconds": plain,
@@ -46,12 +46,12 @@ def job(folder: Path) -> Figures:
 
 
 def driver() -> Figures:
-    posts = pl.concat(each.posts for each in PostSimulator(RATE / 4).batches(START, START + WINDOWS * MINUTE))
+    posts = pl.concat(each.posts for each in PostSimulator(RATE / 4).batches(START, START + 3 * MINUTE))
     (few, few_members), (many, many_members) = (sent_to_driver(posts, copies) for copies in (1, 4))
     return {
-        "driver_mb_per_window_of_75000": few / WINDOWS / 1e6,
-        "driver_mb_per_window_of_300000": many / WINDOWS / 1e6,
-        "posts_mb_per_window_of_300000": 4 * posts.estimated_size() / WINDOWS / 1e6,
+        "driver_mb_per_window_of_75000": few / 3 / 1e6,
+        "driver_mb_per_window_of_300000": many / 3 / 1e6,
+        "posts_mb_per_window_of_300000": 4 * posts.estimated_size() / 3 / 1e6,
         "driver_bytes_per_further_member": (many - few) / (many_members - few_members),
     }
 

@@ -1,34 +1,27 @@
-"""The Spark events job on single windows: its time, and what it sends to the driver."""
+"""The Spark events job: its time, and what it sends to the driver."""
 
 from datetime import timedelta
 from pathlib import Path
-from time import perf_counter
 
 import polars as pl
 
 from vastream.core.records import Batch
-from vastream.core.windows import Window
 from vastream.engines.spark.session import session
-from vastream.engines.spool import time_range
-from vastream.engines.steps import open_engine, run_steps
+from vastream.engines.steps import open_engine
+from vastream.sources.posts import read_posts
+from vastream.tasks.detect import detect_events
 from vastream.tasks.history import results
 from vastream.tasks.ingest import import_records
 from vastream.tasks.streams import create_stream, delete_stream
-from vastream.tasks.workspace import load_pipeline
 
 MINUTE = timedelta(minutes=1)
 
 
-def spark_job(windows: list[Path]) -> list[float]:
-    """The seconds of each window, one at a time, from posts in the driver to all result tables."""
-    pipeline, engine = load_pipeline("events"), open_engine("spark")
-    settings, state, seconds = pipeline.settings.changed({"window": MINUTE}), dict[str, pl.DataFrame](), []
-    for posts in map(pl.read_ipc, windows):
-        window, began = Window.containing(time_range(posts)[0], MINUTE), perf_counter()
-        ((_, _, after),) = run_steps(pipeline, settings, engine, [(window, posts)], state.copy)
-        seconds.append(perf_counter() - began)
-        state = dict(after)
-    return seconds
+def spark_job(windows: list[Path]) -> int:
+    """As `vastream events detect --engine spark`."""
+    return sum(
+        each.height for each in detect_events(read_posts(windows), {"window": MINUTE}, open_engine("spark"))
+    )
 
 
 def sent_to_driver(posts: pl.DataFrame, copies: int) -> tuple[int, int]:

@@ -76,3 +76,13 @@ def downloaded(page, card):
     with page.expect_download() as download:
         page.locator(f"#{card} a.download").click()
     return download.value.path().read_text(encoding="utf-8-sig")
+
+
+def replay(page, group, label, value):
+    field = page.locator("#settings").get_by_label(label, exact=True).first
+    heading = page.locator("#settings").get_by_role("button", name=group, exact=True)
+    if heading.get_attribute("aria-expanded") == "false":
+        heading.click()
+    field.fill(value)
+    field.press("Tab")
+    page.get_by_role("button", name="Replay as a new version").click()

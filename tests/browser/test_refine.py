@@ -1,19 +1,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.steps import phase
+from tests.browser.steps import phase, replay
 
 pytestmark = pytest.mark.browser
-
-
-def replay(page, group, label, value):
-    field = page.locator("#settings").get_by_label(label, exact=True).first
-    heading = page.locator("#settings").get_by_role("button", name=group, exact=True)
-    if heading.get_attribute("aria-expanded") == "false":
-        heading.click()
-    field.fill(value)
-    field.press("Tab")
-    page.get_by_role("button", name="Replay as a new version").click()
 
 
 def test_t5_replay_compare_promote_roll_back_and_discard(news_home, serve, tab):

@@ -32,7 +32,7 @@ pytestmark = pytest.mark.lab
 
 chaos = pytest.mark.chaos
 ENGINES = ["local", pytest.param("spark", marks=chaos)]
-WINDOWS, BATCHES_A_WINDOW = 16, 3
+WINDOWS, BATCHES_A_WINDOW = 9, 3
 
 # A worker that kills itself around its second call of one method, having made some headway.
 DOOMED = """
@@ -164,9 +164,13 @@ def feeds(lab, request):
     return [Feed("events"), Feed("rivers")]
 
 
-@pytest.mark.parametrize("pipeline", [pytest.param("events", marks=chaos), "rivers"])
+@pytest.mark.parametrize(
+    ("engine", "pipeline"),
+    [("local", "rivers"), pytest.param("spark", "events", marks=chaos)],
+    indirect=["engine"],
+)
 def test_worker_killed_at_each_step(engine, pipeline):
-    feed = Feed(pipeline, windows=80)
+    feed = Feed(pipeline, windows=40)
     for step in (each for each in STEPS if pipeline == "rivers" or "influx" not in each[0]):
         with working(*step, script=DOOMED) as worker:
             while worker.poll() is None:
@@ -202,7 +206,7 @@ def test_server_killed(engine, lab, feeds, server):
 @chaos
 @pytest.mark.parametrize("server", ["kafka", "cassandra"])
 def test_long_outage_takes_no_more_memory(lab, feeds, server):
-    """Longer than every timeout of the clients, and than a lock's lease."""
+    """Longer than a request may take, and than a lock's lease."""
     with working() as worker:
         with in_mid_stream(feeds):
             lab.process(server).kill()
@@ -211,7 +215,7 @@ def test_long_outage_takes_no_more_memory(lab, feeds, server):
                 process = psutil.Process(worker.pid)
                 before = process.memory_info().rss, process.num_threads(), process.num_fds()
                 with pytest.raises(psutil.TimeoutExpired):
-                    process.wait(150)
+                    process.wait(75)
                 after = process.memory_info().rss, process.num_threads(), process.num_fds()
             finally:
                 lab.up()

@@ -1,8 +1,11 @@
 """Records sent through Kafka and Spark into the servers give the results of the embedded run."""
 
 import pytest
+from playwright.sync_api import expect
 
+from tests.browser.steps import phase, plotted, replay
 from tests.lab.runs import (
+    PATIENCE,
     assert_same_records,
     assert_same_results,
     eventually,
@@ -43,17 +46,51 @@ def both_ways(pipeline, arguments, partitions):
     return stream, expected
 
 
-def test_real_posts(shared, partitions):
-    stream, _ = both_ways("events", [shared / "data/posts/crises.jsonl.gz", "--set", "window=6h"], partitions)
-    assert results(stream, 1, "events").height > 50
+def promote_on_the_page(page, expected, changes):
+    """The page's replay is promoted, and so analysed to the end as the embedded one is."""
+    page.get_by_role("button", name="Promote").click(timeout=PATIENCE * 1_000)
+    with on_the_laptop():
+        refine.replay(expected, changes)
+    expect(page.locator(".facts")).to_contain_text("Settings version 2", timeout=PATIENCE * 1_000)
+    assert_same_results(open_stream("same"), expected, 2)
 
 
-def test_real_readings(shared, partitions):
+def look_at_each_phase(page):
+    for name in ("Inspect", "Explain", "Refine"):
+        phase(page, name)
+        expect(page.locator(".blank", has_text="Loading")).to_have_count(0)
+        expect(page.locator(".failed:visible")).to_have_count(0)
+
+
+@pytest.mark.browser
+def test_real_posts_and_their_page(shared, partitions, serve, tab):
+    stream, expected = both_ways(
+        "events", [shared / "data/posts/crises.jsonl.gz", "--set", "window=6h"], partitions
+    )
+    with serve("serve", "--no-worker") as address:
+        page = tab(f"{address}/events")
+        newest = results(stream, 1, "events")["keywords"][-1][0]
+        expect(page.locator("#events")).to_contain_text(newest)
+        look_at_each_phase(page)
+        replay(page, "Windows", "Window", "1d")
+        promote_on_the_page(page, expected, {"window": "1d"})
+
+
+@pytest.mark.browser
+def test_real_readings_and_their_page(shared, partitions, serve, tab):
     files = sorted(shared.glob("data/logan/*.csv.gz"))
-    stream, _ = both_ways("rivers", [*files, "--set", "window=30d"], partitions)
+    stream, expected = both_ways("rivers", [*files, "--set", "window=30d"], partitions)
     assert results(stream, 1, "statuses")["status"].n_unique() > 1
+    with serve("serve", "--no-worker") as address:
+        page = tab(f"{address}/rivers")
+        assert plotted(page, "readings", "plot.data.some(each => each.x?.length > 10)")
+        look_at_each_phase(page)
+        page.locator("#grouping").get_by_label("Number of clusters (k)").fill("2")
+        page.get_by_role("button", name="Recluster").click()
+        promote_on_the_page(page, expected, {"cluster.k": 2})
 
 
+@pytest.mark.parametrize("partitions", ["local[*]"], indirect=True)
 def test_simulated_posts_and_a_replay_of_them(tmp_path, partitions):
     (file := tmp_path / "posts.jsonl").write_text(vastream("events", "simulate", "--format", "jsonl").stdout)
     stream, expected = both_ways("events", [file, "--set", "window=1m"], partitions)
@@ -64,6 +101,7 @@ def test_simulated_posts_and_a_replay_of_them(tmp_path, partitions):
     assert results(stream, 2, "events").height
 
 
+@pytest.mark.parametrize("partitions", ["cluster"], indirect=True)
 def test_simulated_readings_with_their_network(tmp_path, partitions):
     file, stations = tmp_path / "readings.csv", tmp_path / "stations.csv"
     file.write_text(vastream("rivers", "simulate", "--station-list", stations, "--format", "csv").stdout)

@@ -2,18 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
+from vastream.core.pipeline import Pipeline
 from vastream.core.records import RECEIVED
 
 
 @dataclass(frozen=True)
 class Order:
-    """From a pipeline's `key` and `together`."""
+    """The fields of a pipeline that decide it, small enough to send with a task."""
 
     key: tuple[str, ...]
     together: str | None
+    revisable: bool
+
+    @classmethod
+    def of(cls, pipeline: Pipeline[Any]) -> "Order":
+        return cls(pipeline.key, pipeline.together, pipeline.revisable)
 
     @property
     def columns(self) -> list[str]:

@@ -107,14 +107,18 @@ class Spool:
         yield self._take()
 
 
-def _read_once(file: Path) -> pl.DataFrame:
-    # Arrow uses the columns where they lie, where Polars would copy them.
+def mapped(file: Path) -> pl.DataFrame:
+    """An Arrow file, whose columns are used where they lie. Polars' own reader would copy them."""
     with pa.memory_map(str(file)) as opened:
-        piece = pl.from_arrow(pa.ipc.open_file(opened).read_all(), rechunk=False)
+        return cast(pl.DataFrame, pl.from_arrow(pa.ipc.open_file(opened).read_all(), rechunk=False))
+
+
+def _read_once(file: Path) -> pl.DataFrame:
+    piece = mapped(file)
     # Windows keeps a file that is mapped, so there it goes with the folder.
     with suppress(PermissionError):
         file.unlink()
-    return cast(pl.DataFrame, piece)
+    return piece
 
 
 def by_window(frames: Iterable[pl.DataFrame], length: timedelta) -> Iterator[tuple[Window, pl.DataFrame]]:

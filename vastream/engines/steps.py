@@ -62,7 +62,7 @@ def run_steps(
     def prepare(window: Window, records: Records) -> object:
         with _blamed(pipeline, window):
             if isinstance(records, pl.DataFrame):
-                records = Order(pipeline.key, pipeline.together).applied(records)
+                records = Order.of(pipeline).applied(records)
                 records = engine.dataset(records, pipeline.together)
             return pipeline.prepare(records, settings)
 

@@ -35,8 +35,7 @@ class SparkEngine:
     ) -> Iterator[tuple[Window, pl.DataFrame | Dataset[pl.DataFrame]]]:
         if not isinstance(stream.archive, SharedArchive):
             return by_window(stream.archive.records(start, end), length)
-        order = Order(stream.pipeline.key, stream.pipeline.together)
-        return archived_windows(stream.archive, start, end, length, order, self._count)
+        return archived_windows(stream.archive, start, end, length, Order.of(stream.pipeline), self._count)
 
     def intake(self, stream: Stream, meter: Meter) -> Intake:
         if isinstance(stream.log, KafkaLog) and isinstance(stream.archive, SharedArchive):

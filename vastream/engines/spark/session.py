@@ -7,7 +7,7 @@ import socket
 import sys
 import warnings
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from subprocess import TimeoutExpired
@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from threading import RLock, Thread
 from time import monotonic, sleep
 from typing import Any
+from weakref import WeakValueDictionary
 
 from py4j.protocol import Py4JError
 from pyspark import SparkConf, SparkContext, cloudpickle
@@ -49,10 +50,10 @@ _OPTIONS = {
     "spark.executorEnv.POLARS_MAX_THREADS": "1",
     "spark.python.daemon.module": "vastream.engines.spark.daemon",
     "spark.executor.extraJavaOptions": _QUICK_JAVA,
-    # A partition is one large value.
-    "spark.rpc.message.maxSize": "1024",
-    "spark.rdd.compress": "false",
-    "spark.locality.wait": "500ms",
+    # Over TCP, each task waits some tens of milliseconds for an acknowledgement.
+    "spark.python.unix.domain.socket.enabled": str(os.name == "posix"),
+    "spark.broadcast.compress": "false",
+    "spark.broadcast.checksum": "false",
     # The files of a shuffle go only when the driver collects its garbage.
     "spark.cleaner.periodicGC.interval": "2min",
 }
@@ -95,8 +96,10 @@ def end_session() -> None:
 class Session:
     def __init__(self, where: Deployment) -> None:
         self._server, self._starved = where.spark, False
-        # Cached partitions that nothing needs now. Calling Java from a finaliser is not safe.
-        self.released: deque[Any] = deque()
+        # How to free what nothing needs now. Calling Java from a finaliser is not safe.
+        self.released: deque[Callable[[], object]] = deque()
+        self._caches: WeakValueDictionary[int, object] = WeakValueDictionary()
+        self._newest_cache, self._caching = 0, RLock()
         self.scratch = TemporaryDirectory(prefix="vastream-spark-", ignore_cleanup_errors=True)
         if self._server.address and not self._server.listens():
             raise self._server.silent()
@@ -121,6 +124,18 @@ class Session:
                 if self._server.address and self._server.cores
                 else int(self.context.defaultParallelism)
             )
+
+    def new_cache(self, owner: object) -> int:
+        """The number of a cache that is needed as long as its owner lives."""
+        with self._caching:
+            self._newest_cache += 1
+            self._caches[self._newest_cache] = owner
+            return self._newest_cache
+
+    def needed_caches(self) -> tuple[frozenset[int], int]:
+        """With the number of the newest so far."""
+        with self._caching:
+            return frozenset(self._caches), self._newest_cache
 
     def alive(self) -> bool:
         with suppress(Py4JError, OSError, AttributeError):
@@ -149,7 +164,7 @@ class Session:
         try:
             while self.released:
                 with suppress(IndexError):
-                    self.released.popleft().unpersist()
+                    self.released.popleft()()
             yield
         except (Py4JError, PySparkException, ConnectionError) as error:
             raise self._explanation(error) from None

@@ -1,24 +1,50 @@
 """Windows that executors read from the archive and put in order, so that no record reaches the driver."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import pairwise
 from math import inf
+from typing import Any
 
 import polars as pl
 
 from vastream.core.windows import Window, window_start
-from vastream.engines.order import Order, once_each
-from vastream.engines.spark.dataset import SparkDataset, by_target
-from vastream.engines.spark.session import Session, session
+from vastream.engines.order import Order
+from vastream.engines.spark.dataset import SparkDataset
+from vastream.engines.spark.session import session
 from vastream.stores.encoding import micros, moment
 from vastream.stores.layout import MAX_RECORDS, within
 from vastream.stores.protocols import Block, Depot, SharedArchive
 
 # One job looks through so many records for the windows that they lie in.
 _SURVEYED_ROWS = 32 * MAX_RECORDS
-# Of each partition, to find even cuts.
-_SAMPLE = 256
+# Of each window in each task, to find even cuts.
+_SAMPLES = 32
+
+
+@dataclass(frozen=True)
+class _Share:
+    """The records of some blocks within a range of time, and within one of the order's first column."""
+
+    blocks: Sequence[Block]
+    start: int
+    end: int
+    low: Any = None
+    high: Any = None
+
+    def read(self, depot: Depot, order: Order) -> pl.DataFrame:
+        rows, lead = within(depot.get(self.blocks), "time", self.start, self.end), pl.col(order.columns[0])
+        above = (lead >= self.low).fill_null(False) if self.low is not None else True
+        below = (lead < self.high).fill_null(True) if self.high is not None else True
+        return order.applied(rows).filter(above, below)
+
+    def survey(self, depot: Depot, lead: str, length: timedelta) -> pl.DataFrame:
+        """For each window, its size and some evenly spaced values of a column."""
+        rows = within(depot.get(self.blocks, list({"time", lead})), "time", self.start, self.end)
+        spaced = pl.col(lead).sort().gather(pl.int_range(_SAMPLES) * pl.len() // _SAMPLES)
+        return rows.group_by(window_start(length)).agg(rows=pl.len(), sample=spaced)
 
 
 def archived_windows(
@@ -39,54 +65,55 @@ def archived_windows(
         if reached < micros(end):
             reached = micros(Window.containing(moment(reached - 1), length).end)
             blocks, _ = archive.blocks(since, reached, inf)
-        spark = session()
-        shares = _shares(spark, blocks, partitions(sum(each.rows for each in blocks)))
-        counts = shares.map(partial(_sizes, depot=depot, start=since, end=reached, length=length)).collect()
-        for first, rows in pl.concat(counts).group_by("window_start").sum().sort("window_start").iter_rows():
-            window = Window.containing(first, length)
-            span = max(since, micros(window.start)), micros(window.end)
-            held = [each for each in blocks if each.last >= span[0] and each.first < span[1]]
-            count = partitions(rows)
-            records = _shares(spark, held, count).map(partial(_read, depot=depot, start=span[0], end=span[1]))
-            yield window, _ordered(records, order, count)
-
-
-def _shares(spark: Session, blocks: Sequence[Block], count: int) -> SparkDataset[Sequence[Block]]:
-    count = min(count, len(blocks))
-    return SparkDataset.of(spark, [blocks[share::count] for share in range(count)])
-
-
-def _read(blocks: Sequence[Block], depot: Depot, start: int, end: int) -> pl.DataFrame:
-    return within(depot.get(blocks), "time", start, end)
-
-
-def _sizes(blocks: Sequence[Block], depot: Depot, start: int, end: int, length: timedelta) -> pl.DataFrame:
-    return within(depot.get(blocks, ["time"]), "time", start, end).group_by(window_start(length)).len()
-
-
-def _ordered(records: SparkDataset[pl.DataFrame], order: Order, count: int) -> SparkDataset[pl.DataFrame]:
-    """Cut into `count` ranges of the first column of the order."""
-    if count == 1:
-        return records.map(order.applied).cache()
-    lead = order.columns[0]
-    if lead not in order.key:
-        # Repeats of one key may fall into different ranges, so they have to meet first.
-        by_key = records.exchange(
-            lambda part: by_target(part, part.select(order.key).hash_rows() % count, count), count
+        count = min(partitions(sum(each.rows for each in blocks)), len(blocks))
+        shares = SparkDataset.of(
+            session(), [_Share(blocks[each::count], since, reached) for each in range(count)]
         )
-        records = by_key.map(lambda pieces: once_each(_joined(pieces), order.key))
-    records = records.cache()
-    samples = records.map(
-        lambda part: part[lead].drop_nulls().sort().gather_every(part.height // _SAMPLE + 1)
+        surveys = shares.map(
+            partial(_Share.survey, depot=depot, lead=order.columns[0], length=length)
+        ).collect()
+        for (first,), survey in (
+            pl.concat(surveys).sort("window_start").group_by("window_start", maintain_order=True)
+        ):
+            window = Window.containing(first, length)
+            whole = _during(blocks, max(since, micros(window.start)), micros(window.end))
+            yield (
+                window,
+                _partitioned(whole, _cuts(survey, partitions(int(survey["rows"].sum()))), depot, order),
+            )
+
+
+def _during(blocks: Sequence[Block], start: int, end: int) -> _Share:
+    # With no block at all, a share would not know its columns.
+    return _Share(
+        [each for each in blocks if each.last >= start and each.first < end] or blocks[:1], start, end
     )
-    sample = pl.concat(samples.collect()).sort()
-    cuts = sample.gather([len(sample) * each // count for each in range(1, count) if len(sample)])
-
-    def by_range(part: pl.DataFrame) -> dict[int, pl.DataFrame]:
-        return by_target(part, cuts.search_sorted(part[lead], "right"), count)
-
-    return records.exchange(by_range, count).map(lambda pieces: order.applied(_joined(pieces))).cache()
 
 
-def _joined(pieces: list[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat(pieces, how="diagonal_relaxed")
+def _cuts(survey: pl.DataFrame, count: int) -> list[Any]:
+    samples = survey.explode("sample").drop_nulls("sample").sort("sample")
+    passed = samples["rows"].cast(pl.Int64).cum_sum()
+    return [
+        samples["sample"][passed.search_sorted(passed[-1] * each // count)]
+        for each in range(1, count)
+        if len(passed)
+    ]
+
+
+def _partitioned(whole: _Share, cuts: list[Any], depot: Depot, order: Order) -> SparkDataset[pl.DataFrame]:
+    """A range of time lies in a few blocks. For any other, each partition reads all, and keeps its own."""
+    by_time = order.columns[0] == "time" and ("time" in order.key or not order.revisable)
+    if by_time:
+        shares = [
+            _during(whole.blocks, *each) for each in pairwise([whole.start, *map(micros, cuts), whole.end])
+        ]
+    else:
+        shares = [
+            _Share(whole.blocks, whole.start, whole.end, *each) for each in pairwise([None, *cuts, None])
+        ]
+    records = SparkDataset.of(session(), shares).map(partial(_Share.read, depot=depot, order=order)).cache()
+    if not (by_time and cuts) or "time" in order.key:
+        return records
+    # Of the records with one key, the earliest counts, and it may be in another partition.
+    firsts = records.copies(lambda part: part.select(order.key).hash_rows())
+    return records.zip(firsts).map(lambda both: both[0] if both[1].min() else both[0].filter(both[1] > 0))
