@@ -20,7 +20,7 @@ from vastream.stores.kafka import clients
 from vastream.stores.protocols import DAWN, DUSK
 from vastream.tasks.history import results
 
-PATIENCE = 400
+PATIENCE = 300
 ROOT = Path(__file__).parents[2]
 
 
@@ -113,6 +113,9 @@ def produce(topic, values, **options):
 
 
 def consume(topic):
+    with clients.admin(deployment().kafka) as admin:
+        # Until the marks of a transaction are written, its messages are not shown.
+        eventually(lambda: not admin.list_transactions(state_filters=["PrepareCommit"]).get(1))
     consumer, partition = clients.consumer(deployment().kafka), TopicPartition(topic, 0)
     consumer.assign([partition])
     consumer.seek(partition, 0)

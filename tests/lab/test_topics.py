@@ -12,6 +12,7 @@ from tests.toy.pipelines.toy import batch
 from tests.toy.streams import work
 from vastream.core.config import deployment
 from vastream.stores.kafka import clients
+from vastream.stores.kafka.log import KafkaLog
 from vastream.tasks import history
 from vastream.tasks.ingest import append
 from vastream.tasks.streams import create_stream, rejected, status
@@ -124,3 +125,12 @@ def test_retention_of_the_log_is_its_topics(toy, monkeypatch):
     topic = ConfigResource(ConfigResourceType.TOPIC, "vastream.toy")
     with clients.admin(deployment().kafka) as admin:
         eventually(lambda: "7200000" in str(admin.describe_configs([topic])))
+
+
+def test_garbage_is_copied_once_whoever_reads_it_and_in_whatever_turns(toy):
+    other = KafkaLog(deployment(), "toy", toy.log.decoder.codec)
+    for number, readers in enumerate([[toy.log, toy.log], [other, toy.log], [toy.log, other], [other]]):
+        produce("vastream.toy", [b"%d" % number])
+        for log in readers:
+            assert log.read("").batch.rejected.height == number + 1
+    assert [json.loads(each.value)["raw"] for each in consume("vastream-rejected.toy")] == list("0123")

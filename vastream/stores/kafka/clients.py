@@ -63,10 +63,11 @@ def consumer(server: Kafka) -> KafkaConsumer:
     )
 
 
-def producer(server: Kafka) -> KafkaProducer:
+def producer(server: Kafka, transactional_id: str | None = None) -> KafkaProducer:
     """It never gives a message up: only its own resending is known to the broker as a repeat."""
     return KafkaProducer(
         **login(server),
+        transactional_id=transactional_id,
         enable_idempotence=True,
         acks="all",
         delivery_timeout_ms=_FOR_EVER_MS,

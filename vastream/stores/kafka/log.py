@@ -1,11 +1,9 @@
 """The log on Kafka: a message of JSON for each record, so that any producer can add to it."""
 
 import logging
-from collections.abc import Iterable
 from dataclasses import dataclass
 from math import ceil
 from threading import RLock
-from time import monotonic
 from typing import Any
 
 import polars as pl
@@ -14,14 +12,14 @@ from kafka import TopicPartition, errors
 from vastream.core.deployment import Deployment
 from vastream.core.records import REJECTED, TIME, Batch
 from vastream.stores.kafka import clients
-from vastream.stores.kafka.topics import Span, Topics, offsets_in
+from vastream.stores.kafka.fetching import Fetcher
+from vastream.stores.kafka.rejected import RejectedTopic
+from vastream.stores.kafka.topics import Span, Topics
 from vastream.stores.protocols import Codec, Entry
 
 MAX_ENTRY_MESSAGES, MAX_ENTRY_BYTES = 50_000, 64_000_000
 # As Spark's connector names them.
 MESSAGES = pl.Schema({"partition": pl.Int32(), "offset": pl.Int64(), "timestamp": TIME, "value": pl.Binary()})
-# On each message of the rejected topic: the position up to which garbage has been copied there.
-_UP_TO = "vastream-position"
 
 logger = logging.getLogger(__name__)
 
@@ -53,10 +51,11 @@ class KafkaLog:
         self.topics = Topics(where, stream)
         self.decoder = Decoder(codec, self.topics.records)
         self._server, self._codec = where.kafka, codec
-        self._consumer: Any = None
+        self._fetcher = Fetcher(where.kafka)
+        self._rejected = RejectedTopic(self.topics, self._fetcher)
         self._producer: Any = None
         self._producing_to = ""
-        self._reading, self._writing = RLock(), RLock()
+        self._writing = RLock()
 
     def append(self, batch: Batch) -> None:
         """Once it has begun to send, it waits for Kafka however long that is away."""
@@ -68,7 +67,7 @@ class KafkaLog:
             )
             notices = Batch(batch.records.clear(), pl.concat([REJECTED.to_frame(), refused], how="diagonal"))
             messages = pl.concat([messages.filter(~large), self._codec.encode(notices)])
-        self._send(self.topics.records, ({"key": key, "value": value} for key, value in messages.iter_rows()))
+        self._send(messages)
 
     def read(self, position: str) -> Entry | None:
         span = self.topics.span(position)
@@ -80,7 +79,9 @@ class KafkaLog:
         reached = []
         for partition, (start, end) in enumerate(zip(span.starts, span.ends, strict=True)):
             stop, room = start + ceil((end - start) * share), MAX_ENTRY_BYTES // len(span.starts)
-            found, offset = self._fetch(TopicPartition(self.topics.records, partition), start, stop, room)
+            found, offset = self._fetcher.fetch(
+                TopicPartition(self.topics.records, partition), start, stop, room
+            )
             rows += [(partition, each.offset, each.timestamp * 1_000, each.value) for each in found]
             reached.append(offset)
         batch = self.decoder(pl.DataFrame(rows, MESSAGES, orient="row"))
@@ -98,57 +99,12 @@ class KafkaLog:
     def set_aside(self, rejected: pl.DataFrame, span: Span) -> pl.DataFrame:
         """Copy to the rejected topic what is not there yet. Gives all of it as `REJECTED`."""
         if rejected.height:
-            copied = offsets_in(self._copied_up_to(), span.topic_id)
-            copied += [0] * (len(span.starts) - len(copied))
-            values = rejected.select(
-                "_partition", "_offset", pl.struct(REJECTED.names()).struct.json_encode().cast(pl.Binary)
-            )
-            messages = []
-            for partition, offset, value in values.iter_rows():
-                if offset >= copied[partition]:
-                    copied[partition] = offset + 1
-                    headers = [(_UP_TO, span.position(copied).encode())]
-                    messages.append(
-                        {"key": f"{partition}/{offset}".encode(), "value": value, "headers": headers}
-                    )
-            self._send(self.topics.rejected, ({**each, "partition": 0} for each in messages))
+            self._rejected.copy(rejected, span)
         reason = f"{span.expired:,} messages expired before they were read. Raise retention.log."
         lost = pl.DataFrame([(self.topics.records, None, reason, "")][: span.expired], REJECTED, orient="row")
         return pl.concat([lost, rejected.select(REJECTED.names())])
 
-    def _copied_up_to(self) -> str:
-        span = self.topics.span("", self.topics.rejected)
-        start, end = max(span.starts[0], span.ends[0] - 1), span.ends[0]
-        last, _ = self._fetch(TopicPartition(self.topics.rejected, 0), start, end, MAX_ENTRY_BYTES)
-        return "".join(dict(each.headers).get(_UP_TO, b"").decode(errors="replace") for each in last)
-
-    def _fetch(self, partition: TopicPartition, start: int, end: int, room: int) -> tuple[list[Any], int]:
-        """The messages from an offset on, and the offset that they reach."""
-        found: list[Any] = []
-        with self._reading, clients.explained(self._server):
-            try:
-                if start < end:
-                    self._consumer = self._consumer or clients.consumer(self._server)
-                    self._consumer.assign([partition])
-                    self._consumer.seek(partition, start)
-                heard = monotonic()
-                while start < end and room > 0:
-                    polled = self._consumer.poll(200, max_records=end - start).get(partition, [])
-                    found += [each for each in polled if each.offset < end]
-                    room -= sum(each.serialized_value_size for each in polled)
-                    # This also passes over the marks that transactions leave.
-                    if (now := min(self._consumer.position(partition), end)) > start:
-                        start, heard = now, monotonic()
-                    elif monotonic() - heard > clients.TIMEOUT_MS / 1_000:
-                        raise errors.KafkaTimeoutError("no message came")
-            except errors.KafkaError:
-                if self._consumer:
-                    self._consumer.close(timeout_ms=0)
-                self._consumer = None
-                raise
-        return found, start
-
-    def _send(self, topic: str, messages: Iterable[dict[str, Any]]) -> None:
+    def _send(self, messages: pl.DataFrame) -> None:
         topic_id = self.topics.span("").topic_id
         with self._writing, clients.explained(self._server):
             # A producer numbers its messages, and a topic that was made again expects them from the first.
@@ -156,7 +112,9 @@ class KafkaLog:
                 if self._producer:
                     self._producer.close(0)
                 self._producer, self._producing_to = clients.producer(self._server), topic_id
-            sent = [self._producer.send(topic, **message) for message in messages]
+            sent = [
+                self._producer.send(self.topics.records, value, key) for key, value in messages.iter_rows()
+            ]
             while True:
                 try:
                     self._producer.flush(clients.TIMEOUT_MS / 1_000)
