@@ -19,6 +19,7 @@ from vastream.core.errors import Unreachable
 from vastream.stores.kafka import clients
 from vastream.stores.protocols import DAWN, DUSK
 from vastream.tasks.history import results
+from vastream.tasks.streams import status
 
 PATIENCE = 300
 ROOT = Path(__file__).parents[2]
@@ -72,6 +73,7 @@ def eventually(condition):
 def finished(stream, messages):
     """Whether so many have been taken in, and the last window is analysed."""
     cursor = stream.cursor()
+    assert "pipeline failed" not in (status(stream).error or "")
     done = cursor.records + cursor.rejected >= messages
     return done and stream.checkpoint(stream.live()).analysed > cursor.last
 

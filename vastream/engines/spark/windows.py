@@ -35,10 +35,10 @@ class _Share:
     high: Any = None
 
     def read(self, depot: Depot, order: Order) -> pl.DataFrame:
-        rows, lead = within(depot.get(self.blocks), "time", self.start, self.end), pl.col(order.columns[0])
-        above = (lead >= self.low).fill_null(False) if self.low is not None else True
-        below = (lead < self.high).fill_null(True) if self.high is not None else True
-        return order.applied(rows).filter(above, below)
+        rows = order.applied(within(depot.get(self.blocks), "time", self.start, self.end))
+        lead = rows[order.columns[0]]
+        first = 0 if self.low is None else lead.search_sorted(self.low, "left")
+        return rows[first : len(lead) if self.high is None else lead.search_sorted(self.high, "left")]
 
     def survey(self, depot: Depot, lead: str, length: timedelta) -> pl.DataFrame:
         """For each window, its size and some evenly spaced values of a column."""
