@@ -159,6 +159,7 @@ services:
     command: [vastream, worker]
     deploy: {replicas: 2}
     stop_grace_period: 1m
+    # Whether it can reach and log in to every server. A stream that is stuck says so on its page.
     healthcheck: {test: [CMD, vastream, doctor], interval: 2m, timeout: 1m, start_period: 1m}
 
   web:

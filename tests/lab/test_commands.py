@@ -51,6 +51,7 @@ def test_up_twice_then_down_and_up_keeps_the_data(running_lab, monkeypatch):
         assert "Cassandra at 127.0.0.1" in vastream("streams", "list", code=1).stderr
         vastream("lab", "up")
         vastream("doctor")
+        assert "readings" in vastream("streams", "list").stdout
         with working("--engine", "local"):
             eventually(lambda: open_stream("posts").cursor().records == 1)
     finally:
@@ -103,3 +104,9 @@ def test_port_is_kept_until_something_else_has_it():
     with socket.create_server(("127.0.0.1", first)):
         service.take_port([])
     assert service.port != first
+
+
+def test_server_that_had_a_password_is_not_started_without_one():
+    (service := Service("kafka")).take_port([])
+    (service.process.folder / "password").write_text("before")
+    assert "Set VASTREAM_KAFKA_PASSWORD" in vastream("lab", "up", code=2).stderr

@@ -13,7 +13,7 @@ from vastream.tasks import refine
 from vastream.tasks.ingest import append
 from vastream.tasks.labels import add_label, labels
 from vastream.tasks.migrate import migrate
-from vastream.tasks.streams import create_stream, list_streams, open_stream, rejected
+from vastream.tasks.streams import create_stream, delete_stream, list_streams, open_stream, rejected
 
 pytestmark = pytest.mark.lab
 
@@ -73,3 +73,11 @@ def test_other_stream_of_the_name_is_never_overwritten_unless_it_is_empty(toy):
         list(migrate())
     other.log.topics.erase()
     assert [each.records for each in migrate()] == [200]
+
+
+def test_deleting_the_copy_spares_the_original_whatever_stores_are_embedded(toy, monkeypatch):
+    list(migrate())
+    monkeypatch.setenv("VASTREAM_STORES_LOG", "embedded")
+    append(open_stream("toy"), [batch([1])])
+    delete_stream("toy")
+    assert (list_streams(), toy.cursor().records, toy.log.waiting(toy.cursor().position)) == ([], 200, 1)

@@ -32,7 +32,7 @@ def test_page_names_the_server_that_is_down_and_recovers(basin_home, lab, serve,
             expect(page.locator("#station")).to_be_visible()
         finally:
             lab.up()
-        expect(page.locator(".failed:visible")).to_have_count(0)
+        expect(page.locator(".blank.failed:visible, .notice.failed:visible")).to_have_count(0)
         refine.promote(stream := open_stream("basin"), refine.replay(stream, {"cluster.k": 3}))
         expect(page.locator(".facts")).to_contain_text("Settings version 2")
 

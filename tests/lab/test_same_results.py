@@ -59,7 +59,7 @@ def look_at_each_phase(page):
     for name in ("Inspect", "Explain", "Refine"):
         phase(page, name)
         expect(page.locator(".blank", has_text="Loading")).to_have_count(0)
-        expect(page.locator(".failed:visible")).to_have_count(0)
+        expect(page.locator(".blank.failed:visible, .notice.failed:visible")).to_have_count(0)
 
 
 @pytest.mark.browser

@@ -119,9 +119,11 @@ def test_topic_that_was_made_again_is_read_from_its_beginning(toy):
     assert status(toy).records == 12
 
 
-def test_retention_of_the_log_is_its_topics(toy, monkeypatch):
+def test_retention_of_the_log_is_its_topics_and_a_default_does_not_undo_it(toy, monkeypatch):
     monkeypatch.setenv("VASTREAM_RETENTION_LOG", "2h")
     create_stream("toy", "toy")
+    monkeypatch.delenv("VASTREAM_RETENTION_LOG")
+    append(create_stream("toy", "toy"), [batch([1])])
     topic = ConfigResource(ConfigResourceType.TOPIC, "vastream.toy")
     with clients.admin(deployment().kafka) as admin:
         eventually(lambda: "7200000" in str(admin.describe_configs([topic])))

@@ -74,6 +74,7 @@ def test_later_of_two_revisions_is_received_later():
         ({"value": "high"}, "unreadable value"),
         ({"value": None}, "no value"),
         ({"station": " "}, "no station"),
+        ({"station": "L" * 70_000}, "station is longer than 1,000 characters"),
         ({"attribute": None}, "no attribute"),
         ({"time": "yesterday"}, "unreadable time"),
     ],
@@ -117,3 +118,9 @@ def test_readings_come_back_exactly(values):
     sent = sent.with_columns(value=pl.Series(values), source_value=pl.Series(values))
     back = decode(FOR_READINGS, *FOR_READINGS.encode(Batch(sent))["value"])
     assert_frame_equal(back.records.drop("row"), sent, check_exact=True)
+
+
+def test_flood_of_garbage_is_kept_small():
+    rejected = decode(FOR_POSTS, *[b"x" * 2_000] * 20_000).rejected
+    assert rejected["raw"].str.len_chars().sum() == 4_000_000
+    assert set(rejected["reason"]) == {"not a JSON object"}

@@ -6,6 +6,7 @@ from threading import Event
 
 from vastream.cli.output import csv
 from vastream.cli.terminal import progress, tell
+from vastream.core.config import deployment
 from vastream.core.records import REJECTED, Batch
 from vastream.engines.stream import WORKER, Stream
 from vastream.tasks.workspace import workspace_module
@@ -41,5 +42,6 @@ class Intake:
 
 def send(intake: Intake, stream: Stream) -> None:
     workspace_module("services.ingest").send(stream, intake, Event())
+    log = deployment().form("log").replace("kafka", "Kafka")
     next_step = "Its worker has them." if stream.archive.held(WORKER) else "Analyse them with: vastream serve"
-    tell(f'Sent {intake.records:,} records to the stream "{stream.name}". {next_step}')
+    tell(f'Sent {intake.records:,} records to the {log} log of stream "{stream.name}". {next_step}')

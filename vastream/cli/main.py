@@ -11,7 +11,7 @@ from vastream.cli import events, lab, rivers, streams
 from vastream.cli.options import EngineOption, Format, FormatOption, PartitionsOption
 from vastream.cli.terminal import progress, tell
 from vastream.core.allocators import reuse_freed_memory
-from vastream.core.errors import InputError, VastreamError
+from vastream.core.errors import InputError, Unreachable, VastreamError
 
 app = typer.Typer(
     help="Visual analytics for fast data streams: inspect, explain, refine.",
@@ -114,6 +114,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()
+    except Unreachable as error:
+        _fail(f"{error} If it is the lab's, start it with: vastream lab up", 1)
     except VastreamError as error:
         _fail(str(error), 2 if isinstance(error, InputError) else 1)
     except OSError as error:

@@ -48,7 +48,7 @@ _VERSIONS = pl.Schema(
 def write_streams(format: Format) -> None:
     rows = [
         {"stream": stream.name, "pipeline": stream.pipeline.name, **vars(status(stream))}
-        for stream in map(open_stream, list_streams())
+        for stream in map(open_stream, list_streams(awaiting=True))
     ]
     if not write([pl.DataFrame(rows, _STREAMS)], _STREAMS, format):
         tell("There is no stream yet. Make one with: vastream events detect FILE --save")

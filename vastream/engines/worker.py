@@ -170,5 +170,6 @@ class Worker:
     def _tell(self, message: str | None) -> None:
         """Each trouble once, however long it lasts."""
         if message != self._told:
-            logger.error("stream %s: %s", self._stream.name, message or "it is going on again.")
+            level = logging.ERROR if message else logging.WARNING
+            logger.log(level, "stream %s: %s", self._stream.name, message or "it is going on again.")
         self._told = message

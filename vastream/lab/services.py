@@ -67,12 +67,15 @@ class Service:
     def variables(self, deployment: Deployment, tell: programs.Tell) -> dict[str, str]:
         """Fetches what it lacks."""
         server = deployment.server(self.server)
+        if (file := self.process.folder / "password").exists() and file.read_bytes() and not server.password:
+            cure = f"Set VASTREAM_{self.server.upper()}_PASSWORD, or delete {file} to let anyone in."
+            raise InputError(f"{self.name} had a password, and would now start without one. {cure}")
         found = programs.environment(PROGRAMS[self.server], tell) | {
             "LAB_BIND": LOOPBACK,
             "LAB_HOST": LOOPBACK,
             "LAB_PORT": str(self.port),
             "LAB_USER": server.user,
-            "LAB_PASSWORD_FILE": str(self.process.folder / "password"),
+            "LAB_PASSWORD_FILE": str(file),
         }
         if self.server in ("kafka", "cassandra"):
             found["LAB_JARS"] = str(programs.jars(self.server, tell))

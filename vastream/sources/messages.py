@@ -15,6 +15,10 @@ from vastream.sources.files.json_block import JsonBlock
 from vastream.sources.files.times import TimeReader
 
 MAX_RAW_CHARACTERS = 2_000
+# In a flood of garbage each keeps less, so that a batch of it is still small.
+_RAW_CHARACTERS_A_BATCH = 4_000_000
+# What names a record also names its series, and InfluxDB refuses a long one.
+MAX_KEY_CHARACTERS = 1_000
 
 # A producer tells of a record that it could not read with {"rejected": {"reason": ...}}.
 _TOLD = {name: f"rejected.{name}" for name in REJECTED}
@@ -27,13 +31,14 @@ class JsonMessages:
     columns: tuple[tuple[str, pl.DataType], ...]
     # What a message's key is made of.
     keyed_by: tuple[str, ...]
+    key: tuple[str, ...]
     admit: Callable[[pl.DataFrame], pl.DataFrame] | None
     revisable: bool
 
     @classmethod
     def of(cls, pipeline: Pipeline[Any]) -> "JsonMessages":
         keyed_by = (pipeline.together,) if pipeline.together else pipeline.key
-        return cls(tuple(pipeline.schema.items()), keyed_by, pipeline.admit, pipeline.revisable)
+        return cls(tuple(pipeline.schema.items()), keyed_by, pipeline.key, pipeline.admit, pipeline.revisable)
 
     def encode(self, batch: Batch) -> pl.DataFrame:
         if nested := [name for name, dtype in self.columns if dtype.is_nested()]:
@@ -65,7 +70,13 @@ class JsonMessages:
             for name in schema
         )
         untimed = pl.when(records["time"].is_null()).then(pl.lit("no time"))
-        reasons = cells.select(pl.coalesce(FAULT, _TOLD["reason"], *unreadable, untimed)).to_series()
+        long = (
+            pl.when(pl.col(name).str.len_chars() > MAX_KEY_CHARACTERS).then(
+                pl.lit(f"{name} is longer than {MAX_KEY_CHARACTERS:,} characters")
+            )
+            for name in self.key
+        )
+        reasons = cells.select(pl.coalesce(FAULT, _TOLD["reason"], *unreadable, untimed, *long)).to_series()
         sound = reasons.is_null().arg_true()
         admitted = self._admitted(records[sound], received[sound]).with_columns(row=sound)
         refused = admitted.filter(pl.col(REASON).is_not_null())
@@ -73,12 +84,13 @@ class JsonMessages:
         rejected = cells.select(
             source=pl.when(pl.col(_TOLD["reason"]).is_not_null()).then(pl.col(_TOLD["source"]).str.head(200)),
             line=pl.col(_TOLD["line"]).cast(pl.Int64, strict=False),
-            reason=reasons.str.head(MAX_RAW_CHARACTERS),
+            reason=reasons,
             raw=pl.coalesce(_TOLD["raw"], texts),
             row=lines,
         ).filter(pl.col("reason").is_not_null())
         good = admitted.filter(pl.col(REASON).is_null()).select(*schema, "row")
-        return Batch(good, rejected.with_columns(pl.col("raw").str.head(MAX_RAW_CHARACTERS)))
+        kept = min(MAX_RAW_CHARACTERS, _RAW_CHARACTERS_A_BATCH // max(rejected.height, 1))
+        return Batch(good, rejected.with_columns(pl.col("raw", "reason").str.head(kept)))
 
     def _admitted(self, records: pl.DataFrame, received: pl.Series) -> pl.DataFrame:
         if self.revisable:

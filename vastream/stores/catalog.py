@@ -52,30 +52,30 @@ def stream_names(where: Deployment | None = None) -> list[str]:
 
 def open_archive(stream: str, where: Deployment | None = None) -> Archive:
     """Nothing is made until a store is used."""
-    archive: Archive = _open("archive", _folder(stream), where or deployment(), None)
+    archive: Archive = _open("archive", *_place(stream, where), None)
     return archive
 
 
 def open_hot(stream: str) -> Hot:
-    hot: Hot = _open("hot", _folder(stream), deployment(), None)
+    hot: Hot = _open("hot", *_place(stream, None), None)
     return hot
 
 
 def open_stores(stream: str, codec: Codec, where: Deployment | None = None) -> Stores:
-    folder, where = _folder(stream), where or deployment()
+    folder, where = _place(stream, where)
     return Stores(*(_open(role, folder, where, codec if role == "log" else None) for role in SERVERS))
 
 
 def remove_stores(stream: str, where: Deployment | None = None) -> None:
     """The archive goes last, since it lists the stream: after a crash, removing again finishes."""
-    folder, where = _folder(stream), where or deployment()
+    folder, where = _place(stream, where)
     forms = [where.form(role) for role in ("log", "hot", "series", "archive")]
     for form in forms:
         if form != EMBEDDED:
             served: ServerForm = server_form(form)
             served.erase(where, stream)
     if EMBEDDED in forms and folder.exists():
-        shutil.rmtree(folder.rename(_streams() / f".deleted-{uuid4().hex}"))
+        shutil.rmtree(folder.rename(folder.with_name(f".deleted-{uuid4().hex}")))
     _open.cache_clear()
 
 
@@ -83,13 +83,17 @@ def _streams() -> Path:
     return home() / "streams"
 
 
-def _folder(stream: str) -> Path:
+def _place(stream: str, where: Deployment | None) -> tuple[Path, Deployment]:
+    """A stream of the lab is not the laptop's of that name, so any files of its own lie apart."""
     if not NAME.fullmatch(stream):
         raise InputError(
             f'"{stream[:80]}" cannot name a stream. '
             "Use up to 64 lower-case letters, digits, - and _, starting with a letter or digit."
         )
-    return _streams() / stream
+    where = where or deployment()
+    return (
+        _streams() if where.form("archive") == EMBEDDED else home() / f"streams-{where.namespace}"
+    ) / stream, where
 
 
 @lru_cache(maxsize=128)

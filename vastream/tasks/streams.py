@@ -54,6 +54,8 @@ __all__ = [
     "status",
 ]
 
+_AWAITING = "awaiting"
+
 
 @dataclass(frozen=True)
 class Status:
@@ -136,18 +138,23 @@ def create_stream(
                     f'stream "{name}" has records, so its settings and stations are fixed. {cure}'
                 )
             stream.update_version(stream.live(), settings=flat(settings), given=keys)
+    stream.archive.write(_AWAITING, "{}")
     # Looking at a log makes it.
     stream.log.waiting("")
     return stream
 
 
-def list_streams(pipeline: str | None = None) -> list[str]:
-    """The names of the streams that can be opened and have taken anything in, most recently active first."""
+def list_streams(pipeline: str | None = None, *, awaiting: bool = False) -> list[str]:
+    """The names of the streams that can be opened and have taken anything in, most recently active first.
+
+    With `awaiting`, also those that `create_stream` has made ready for their first records.
+    """
     active = {}
     for name in stream_names():
         # One damaged stream must not hide the others. Opening it by name tells what is wrong.
         try:
-            about, cursor = map(open_archive(name).document, ("about", "cursor"))
+            about, cursor = map((archive := open_archive(name)).document, ("about", "cursor"))
+            cursor = cursor or (archive.document(_AWAITING) if awaiting else None)
             if about and cursor and pipeline in (None, found := About.model_validate_json(about).pipeline):
                 load_pipeline(found)
                 active[name] = Cursor.model_validate_json(cursor).active or DAWN

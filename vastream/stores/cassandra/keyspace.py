@@ -1,5 +1,6 @@
 """The connection to Cassandra, and the tables of a keyspace with their migrations."""
 
+import logging
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -46,6 +47,8 @@ _SILENCE = (
     OSError,
 )
 _connecting = RLock()
+# Its failures are told once, by whoever meets them.
+logging.getLogger("cassandra").setLevel(logging.CRITICAL)
 
 
 @dataclass(frozen=True)
@@ -124,7 +127,7 @@ def explained(server: Cassandra) -> Iterator[None]:
         causes = list(error.errors.values()) if isinstance(error.errors, dict) else []
         if any(isinstance(cause, cassandra.AuthenticationFailed) for cause in causes):
             raise server.refusal() from None
-        raise server.silent(next(iter(causes), "")) from None
+        raise server.silent(next(iter(causes), "") if server.listens() else "") from None
     except (*_SILENCE, cassandra.UnresolvableContactPoints) as error:
         raise server.silent(error) from None
     except (cassandra.DriverException, ErrorMessage, Undecodable) as error:

@@ -1,5 +1,6 @@
 """Kafka's three clients, configured, and their failures explained."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import RLock
@@ -15,6 +16,8 @@ TIMEOUT_MS = 15_000
 MAX_MESSAGE_BYTES = 900_000
 _FOR_EVER_MS = 2**31 - 1
 _SECURITY = "org.apache.kafka.common.security"
+# Its failures are told once, by whoever meets them.
+logging.getLogger("kafka").setLevel(logging.CRITICAL)
 
 _admins: dict[Kafka, KafkaAdminClient] = {}
 _administering = RLock()
@@ -71,7 +74,7 @@ def producer(server: Kafka, transactional_id: str | None = None) -> KafkaProduce
         enable_idempotence=True,
         acks="all",
         delivery_timeout_ms=_FOR_EVER_MS,
-        max_block_ms=_FOR_EVER_MS,
+        max_block_ms=4 * TIMEOUT_MS if transactional_id else _FOR_EVER_MS,
         compression_type="zstd",
         batch_size=500_000,
         linger_ms=20,

@@ -47,7 +47,8 @@ class Topics:
     def __init__(self, where: Deployment, stream: str) -> None:
         self.server, self._retention = where.kafka, where.retention.log
         self.records, self.rejected = f"{where.namespace}.{stream}", f"{where.namespace}-rejected.{stream}"
-        self._configured = False
+        # The default is for new topics only: it must not undo what someone else has chosen.
+        self._configured = "log" not in where.retention.model_fields_set
 
     def span(self, position: str, topic: str | None = None) -> Span:
         """Of the records' topic unless another is named. The topics are made if need be."""
