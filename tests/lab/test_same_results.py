@@ -21,7 +21,11 @@ from vastream.tasks.streams import open_stream
 pytestmark = pytest.mark.lab
 
 
-@pytest.fixture(params=["local[*]", "cluster"])
+def slowly(spark):
+    return pytest.param(spark, marks=pytest.mark.chaos)
+
+
+@pytest.fixture
 def partitions(request, lab, monkeypatch):
     """On the cluster, windows and topics are cut up too, however small they are."""
     monkeypatch.setenv("VASTREAM_ENGINE", "spark")
@@ -63,6 +67,7 @@ def look_at_each_phase(page):
 
 
 @pytest.mark.browser
+@pytest.mark.parametrize("partitions", ["local[*]", slowly("cluster")], indirect=True)
 def test_real_posts_and_their_page(shared, partitions, serve, tab):
     stream, expected = both_ways(
         "events", [shared / "data/posts/crises.jsonl.gz", "--set", "window=6h"], partitions
@@ -77,6 +82,7 @@ def test_real_posts_and_their_page(shared, partitions, serve, tab):
 
 
 @pytest.mark.browser
+@pytest.mark.parametrize("partitions", [slowly("local[*]"), slowly("cluster")], indirect=True)
 def test_real_readings_and_their_page(shared, partitions, serve, tab):
     files = sorted(shared.glob("data/logan/*.csv.gz"))
     stream, expected = both_ways("rivers", [*files, "--set", "window=30d"], partitions)
