@@ -22,7 +22,7 @@ def test_a_flagged_value_has_the_promised_fields(run, logger):
     [
         ("--set jump=3", "check.jump"),
         ("--stations gone.csv", "gone.csv"),
-        ("--engine spark", "--engine local"),
+        ("--engine steam", "spark"),
     ],
 )
 def test_bad_flags_are_named(run, logger, flags, said):

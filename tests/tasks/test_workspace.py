@@ -29,7 +29,7 @@ def test_broken_pipeline_is_reported_with_file_and_line(folder, line):
 
 
 @pytest.mark.parametrize(
-    "text", ['[stores]\nlog = "kafka"', "[stores", "stores = 1", '[stores]\nlogs = "embedded"']
+    "text", ['[stores]\nlog = "tape"', "[stores", "stores = 1", '[stores]\nlogs = "embedded"']
 )
 def test_bad_configuration_names_its_file(folder, text):
     (folder / "vastream.toml").write_text(text)
