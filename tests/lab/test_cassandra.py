@@ -11,6 +11,7 @@ from vastream.core.errors import Unreachable, VastreamError
 from vastream.stores.cassandra import archive as module
 from vastream.stores.cassandra import keyspace
 from vastream.stores.cassandra.archive import CassandraArchive
+from vastream.stores.cassandra.blobs import Blobs
 from vastream.stores.cassandra.ledger import Ledger
 from vastream.stores.protocols import DAWN, DUSK
 
@@ -92,3 +93,20 @@ def test_keyspace_is_migrated_with_its_data_and_a_later_format_is_refused(lab, m
         keyspace._migrated(keyspace.Keyspace(deployment().cassandra, "vastream")).execute(
             "DROP KEYSPACE older"
         )
+
+
+def test_writes_queue_while_the_server_is_too_slow_to_take_them(lab):
+    server = lab.process("cassandra")
+    blobs = Blobs(keyspace.Keyspace.of(deployment()), "test")
+    insert = "INSERT INTO {}.blobs (stream, id, piece, data) VALUES (?, ?, ?, ?)"
+
+    def pieces():
+        server.suspend()
+        try:
+            yield from (("test", "0-a-12", piece, bytes(4_000_000)) for piece in range(12))
+        finally:
+            server.resume()
+
+    blobs.keyspace.run(insert, pieces())
+    assert [len(each) for each in blobs.get(["0-a-12"])] == [48_000_000]
+    blobs.remove(["0-a-12"])

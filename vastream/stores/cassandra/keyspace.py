@@ -134,6 +134,12 @@ def explained(server: Cassandra) -> Iterator[None]:
         raise server.failure(error) from None
 
 
+class _Queueing(Cluster.connection_class):  # type: ignore[misc]
+    """The driver's own fails requests while a large one fills the socket. `IN_FLIGHT` bounds the queue."""
+
+    _socket_writable = property(lambda _: True, lambda _, __: None)
+
+
 def _cluster(server: Cassandra) -> Cluster:
     endpoints = server.endpoints()
     profile = ExecutionProfile(
@@ -146,6 +152,7 @@ def _cluster(server: Cassandra) -> Cluster:
     return Cluster(
         [DefaultEndPoint(*each) for each in endpoints],
         port=endpoints[0][1],
+        connection_class=_Queueing,
         auth_provider=PlainTextAuthProvider(server.user, server.secret) if server.password else None,
         ssl_context=server.context(),
         execution_profiles={EXEC_PROFILE_DEFAULT: profile},
