@@ -23,8 +23,10 @@ def oldest_kept(stream: Stream, age: timedelta | None) -> datetime:
 
     It is counted from the last analysed window, so that nothing goes before it has been analysed.
     """
+    if age is None:
+        return DAWN
     newest = min(stream.checkpoint(stream.live()).analysed, now())
-    if age is None or newest - DAWN <= age:
+    if newest - DAWN <= age:
         return DAWN
     return Window.containing(newest - age, stream.settings().window).start
 

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import Popen
+from typing import Any
 
 from vastream.core.config import lab_addresses
 from vastream.core.deployment import Deployment
@@ -108,10 +109,15 @@ def ever_started() -> list[Service]:
     return [Service(file.parent.name) for file in sorted(lab_addresses().parent.glob("*/port"))]
 
 
+def noted(server: str) -> dict[str, Any]:
+    """What `note_addresses` last wrote of a server."""
+    file = lab_addresses()
+    return dict(tomllib.loads(file.read_text()).get(server, {})) if file.exists() else {}
+
+
 def noted_spark_workers() -> int:
     """The size of the cluster that was last asked for."""
-    file = lab_addresses()
-    return int(tomllib.loads(file.read_text()).get("spark", {}).get("cores", 0)) if file.exists() else 0
+    return int(noted("spark").get("cores", 0))
 
 
 def note_addresses(services: Collection[Service]) -> None:

@@ -50,7 +50,7 @@ def doctor() -> Iterator[Finding]:
     for name in SERVERS.values():
         yield _finding(name, partial(_server, where, name), name in used)
     if where.spark.address:
-        yield _finding("spark", partial(_master, where), sparking)
+        yield _finding("spark", partial(_server, where, "spark"), sparking)
 
 
 def _finding(check: str, look: Callable[[], str], needed: bool = True) -> Finding:
@@ -106,10 +106,5 @@ def _server(where: Deployment, name: str) -> str:
     server = where.server(name)
     if not server.listens():
         raise VastreamError(f"{server.silent()} Start it, as with: vastream lab up")
-    return f"{server_form(name).check(where)} at {server.address}"
-
-
-def _master(where: Deployment) -> str:
-    if not where.spark.listens():
-        raise VastreamError(f"{where.spark.silent()} Start it, as with: vastream lab up")
-    return f"a master at {where.spark.address}"
+    found = "a master" if name == "spark" else server_form(name).check(where)
+    return f"{found} at {server.address}"

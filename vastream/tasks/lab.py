@@ -1,6 +1,5 @@
 """Starts, prepares, looks at and stops the servers of a lab on this machine."""
 
-import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from subprocess import Popen
@@ -106,8 +105,7 @@ def _alone() -> FileLock:
 
 
 def _is_ours(where: Deployment, name: str) -> bool:
-    noted = tomllib.loads(lab_addresses().read_text()) if lab_addresses().exists() else {}
-    return where.server(name).address in ("", noted.get(name, {}).get("address"))
+    return where.server(name).address in ("", services.noted(name).get("address"))
 
 
 def _stop(those: list[Service], tell: Tell) -> bool:
