@@ -32,9 +32,9 @@ bench: install
 	$(BIN)/python -m benchmarks.$(NAME) $(ARGS)
 
 lock: | $(UV)  ## after changing the dependencies in pyproject.toml
-	$(UV) pip compile $(LOCK) --extra dev --extra lab -o requirements/all.txt
+	$(UV) pip compile $(LOCK) --all-extras -o requirements/all.txt
 	$(UV) pip compile $(LOCK) --constraints requirements/all.txt -o requirements/core.txt
-	$(UV) pip compile $(LOCK) --constraints requirements/all.txt --extra lab -o requirements/lab.txt
+	$(UV) pip compile $(LOCK) --constraints requirements/all.txt --extra lab --extra airflow -o requirements/lab.txt
 LOCK := pyproject.toml --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 
 tools:

@@ -98,6 +98,7 @@ pipeline = Pipeline(
     admit=admit_posts,
     settings=EventSettings(),
     prepare=prepare,
+    prepare_reads=("text",),
     step=step,
     results=RESULTS,
     demo=Demo(simulated, START, history=timedelta(hours=5), speed=60, settings={"window": "10m"}),

@@ -13,7 +13,7 @@ from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.versions import all_versions, ready_rival, what_differs
 from dashboards.shell.widgets import box, change, link, table, text
-from dashboards.shell.wording import counted, stamp, when
+from vastream.core.wording import counted, stamp, when
 from vastream.tasks.events.compare import OUTCOMES, Comparison, compare
 from vastream.tasks.refine import Version
 

@@ -10,7 +10,7 @@ from dashboards.events.view import DEFAULT_PERIOD, PERIODS, only
 from dashboards.shell.frame import SELECT
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, control, labelled
-from dashboards.shell.wording import length
+from vastream.core.wording import length
 from vastream.tasks.events import listing
 
 _ANYWHERE = "Anywhere"

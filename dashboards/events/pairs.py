@@ -9,7 +9,7 @@ from dashboards.shell.charts import Figure, chart, plot, tip, titled
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene, whole_number
 from dashboards.shell.widgets import box, change, link, table, text
-from dashboards.shell.wording import counted, figure
+from vastream.core.wording import counted, figure
 from vastream.tasks.events.keywords import event_pairs
 from vastream.tasks.events.reasons import pairs_between
 

@@ -9,7 +9,7 @@ from dashboards.events.view import name, posts_of
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import Tag, box, change, link, table, text
-from dashboards.shell.wording import span, stamp, when
+from vastream.core.wording import span, stamp, when
 from vastream.tasks.events.posts import Search, all_posts, late_windows, page_of_posts
 from vastream.tasks.moments import Moment
 

@@ -7,7 +7,7 @@ from dashboards.events.view import choose, name, no_events, only, selected_id
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, link, sparkline, text
-from dashboards.shell.wording import counted, when
+from vastream.core.wording import counted, when
 from vastream.tasks.events.listing import Event, events
 
 _SHOWN = 40

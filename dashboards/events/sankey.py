@@ -18,7 +18,7 @@ from dashboards.shell.charts import Figure, Trace, chart, plain, plot, tip, tran
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box
-from dashboards.shell.wording import counted, when
+from vastream.core.wording import counted, when
 from vastream.core.windows import Window
 from vastream.tasks.events.evolution import Evolution, evolution
 

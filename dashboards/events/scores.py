@@ -11,7 +11,7 @@ from dashboards.events.view import explain, in_focus, name, posts_of
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import Tag, box, change, control, labelled, link, table, text
-from dashboards.shell.wording import figure, when
+from vastream.core.wording import figure, when
 from vastream.events.checks import Check
 from vastream.events.explain import Verdict
 from vastream.tasks.events.reasons import near_misses, passed_over, remedy, verdicts

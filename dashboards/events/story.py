@@ -12,7 +12,7 @@ from dashboards.events.view import choose, in_focus, name, posts_of
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link, text
-from dashboards.shell.wording import counted, when
+from vastream.core.wording import counted, when
 from vastream.tasks.events.listing import Event
 from vastream.tasks.moments import Moment
 

@@ -7,7 +7,7 @@ from dash.development.base_component import Component
 from dashboards.shell.panels import Blank
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link
-from dashboards.shell.wording import length, stamp
+from vastream.core.wording import length, stamp
 from vastream.tasks.events.listing import Event, Filter, chosen
 from vastream.tasks.moments import Moment
 

@@ -8,7 +8,7 @@ from dashboards.shell import charts
 from dashboards.shell.charts import Figure, chart, plain, plot, tip, titled
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
-from dashboards.shell.wording import counted, figure, when
+from vastream.core.wording import counted, figure, when
 from vastream.events.explain import as_words
 from vastream.tasks.events.reasons import EARLIER_WINDOWS, keyword_changes, word_history
 

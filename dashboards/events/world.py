@@ -10,7 +10,7 @@ from dashboards.shell.charts import BLUE, GREY, ORANGE, Figure, Trace, chart, pl
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link
-from dashboards.shell.wording import counted, when
+from vastream.core.wording import counted, when
 from vastream.tasks.events import listing
 
 MAP_TOOLS = ("pan2d", "select2d", "zoomInGeo", "zoomOutGeo", "resetGeo")

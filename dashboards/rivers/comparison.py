@@ -14,7 +14,7 @@ from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.versions import ready_rival, what_differs
 from dashboards.shell.widgets import box, change, link, table, text
-from dashboards.shell.wording import counted, span, stamp, when
+from vastream.core.wording import counted, span, stamp, when
 from vastream.tasks.rivers.compare import Comparison, compare
 
 _SHOWN, _FEW = 12, 6

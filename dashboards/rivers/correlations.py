@@ -21,7 +21,7 @@ from dashboards.shell.charts import (
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link, table
-from dashboards.shell.wording import stamp, when
+from vastream.core.wording import stamp, when
 from vastream.rivers.attributes import ATTRIBUTES
 from vastream.tasks.rivers.reasons import correlations, measured, on_scale
 

@@ -28,7 +28,7 @@ from dashboards.shell.charts import (
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link, text
-from dashboards.shell.wording import length, stamp
+from vastream.core.wording import length, stamp
 from vastream.core.windows import format_duration
 from vastream.rivers.attributes import ATTRIBUTES, LEVELS
 from vastream.rivers.statuses import STATUSES

@@ -15,7 +15,7 @@ from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.settings_form import typed_time
 from dashboards.shell.widgets import box, change, control, link, table, text
-from dashboards.shell.wording import counted, stamp, when
+from vastream.core.wording import counted, stamp, when
 from vastream.rivers.statuses import STATUSES
 from vastream.tasks.labels import Label, labels, standing, undo_label
 from vastream.tasks.moments import kept

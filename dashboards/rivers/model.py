@@ -12,7 +12,7 @@ from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.settings_form import typed_time
 from dashboards.shell.widgets import box, change, link, text
-from dashboards.shell.wording import counted, when
+from vastream.core.wording import counted, when
 from vastream.rivers.attributes import ATTRIBUTES
 from vastream.rivers.settings import MAX_CLUSTERS
 from vastream.rivers.statuses import FEATURES

@@ -6,7 +6,7 @@ from dash.development.base_component import Component
 from dashboards.rivers import view
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link
-from dashboards.shell.wording import counted, length
+from vastream.core.wording import counted, length
 from vastream.tasks.rivers.history import rows_of
 from vastream.tasks.rivers.stations import standings
 

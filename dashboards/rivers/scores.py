@@ -12,7 +12,7 @@ from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.versions import rival
 from dashboards.shell.widgets import box, change, link, text
-from dashboards.shell.wording import counted
+from vastream.core.wording import counted
 from vastream.rivers.attributes import ATTRIBUTES
 from vastream.rivers.logistic import BIAS, RULES, classify
 from vastream.rivers.statuses import FEATURES

@@ -13,7 +13,7 @@ from dashboards.rivers.ranking import reason
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link, table, text
-from dashboards.shell.wording import when
+from vastream.core.wording import when
 from vastream.rivers.attributes import ATTRIBUTES
 from vastream.tasks.rivers.reasons import chief_reasons
 from vastream.tasks.rivers.stations import along_the_river, standings, weights

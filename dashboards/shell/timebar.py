@@ -9,7 +9,7 @@ from dash.development.base_component import Component
 from dashboards.shell.page import Page
 from dashboards.shell.scene import Position
 from dashboards.shell.widgets import box, change, icon, labelled, link, sparkline, text
-from dashboards.shell.wording import span, stamp
+from vastream.core.wording import span, stamp
 from vastream.tasks.streams import Status
 
 # About a pixel each. The step buttons reach the windows between.

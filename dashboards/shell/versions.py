@@ -11,7 +11,7 @@ from dashboards.shell.notices import go, pressed, reporting
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link, table, text
-from dashboards.shell.wording import when
+from vastream.core.wording import when
 from vastream.tasks.moments import kept
 from vastream.tasks.refine import Version, discard, previous, start_promotion, start_rollback, versions
 from vastream.tasks.streams import open_stream

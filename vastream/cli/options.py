@@ -74,20 +74,9 @@ def time_option(default: str) -> Any:
 
 
 def as_time(flag: str, text: str | None) -> datetime | None:
-    """
-    >>> as_time("--at", "2024-03-04T13:00+01:00") == as_time("--at", "2024-03-04 12:00")
-    True
-    """
-    if text is None:
-        return None
-    try:
-        time = datetime.fromisoformat(text.strip())
-        if not 1800 <= time.year < 3000:
-            raise ValueError
-    except ValueError:
-        cure = "Write a time as 2024-03-04T12:00Z, in the years 1800 to 2999."
-        raise InputError(f'{flag} cannot be "{text}". {cure}') from None
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    from vastream.core.windows import parse_time
+
+    return None if text is None else parse_time(flag, text)
 
 
 def changes(assignments: list[str] | None, **flags: str | None) -> dict[str, str]:

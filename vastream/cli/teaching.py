@@ -1,14 +1,12 @@
 """The work behind the `vastream rivers` commands on a stored stream."""
 
-import getpass
-from contextlib import suppress
-
 from vastream.cli.options import Format, as_time
 from vastream.cli.output import write
 from vastream.cli.terminal import show, show_fraction, tell
+from vastream.core.config import login
 from vastream.engines.steps import open_engine
 from vastream.tasks.labels import standing, undo_label
-from vastream.tasks.refine import replay
+from vastream.tasks.replay import replay
 from vastream.tasks.rivers.cleaned import CLEANED
 from vastream.tasks.rivers.stored import all_cleaned
 from vastream.tasks.rivers.training import label_stations, train
@@ -23,7 +21,7 @@ def label(name: str, status: str, stations: list[str], start: str, end: str, aut
     since, until = as_time("--start", start), as_time("--end", end)
     assert since is not None
     assert until is not None
-    added = label_stations(open_stream(name, "rivers"), stations, since, until, status, author or _login())
+    added = label_stations(open_stream(name, "rivers"), stations, since, until, status, author or login())
     tell(f"That is label {added.number}. Train on the labels with: vastream rivers retrain {name}")
 
 
@@ -43,10 +41,3 @@ def retrain(name: str, until: str | None, engine: str | None) -> None:
     )
     show(f"{version}\n")
     tell(f"Version {version} is ready. Make it live with: vastream streams promote {name} {version}")
-
-
-def _login() -> str:
-    """Empty where the user has no name, as in some containers."""
-    with suppress(KeyError, OSError):
-        return getpass.getuser()
-    return ""

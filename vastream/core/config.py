@@ -1,8 +1,10 @@
 """Where data and the workspace are, and the deployment that files and variables describe."""
 
+import getpass
 import os
 import sys
 import tomllib
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -42,6 +44,13 @@ def home() -> Path:
     else:
         data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
     return Path(data).expanduser() / "vastream"
+
+
+def login() -> str:
+    """The user's name. Empty where there is none, as in some containers."""
+    with suppress(KeyError, OSError):
+        return getpass.getuser()
+    return ""
 
 
 def built_in_workspace() -> Path:

@@ -164,6 +164,20 @@ class Spark(Server):
     driver_host: str = ""
 
 
+class Airflow(Server):
+    """Its API server. With an address, workflows run there, and not in the embedded queue."""
+
+    title = "Airflow"
+    # The profile under which its tasks run. Under another, it has other streams, and is not used.
+    profile: Literal["laptop", "lab"] | None = None
+    # Where its links to the dashboard lead.
+    dashboard: str = Field(default="http://127.0.0.1:8050", pattern=r"^https?://[^\s()<>]+$")
+
+    @property
+    def url(self) -> str:
+        return f"{'https' if self.tls else 'http'}://{self.address.partition(',')[0]}"
+
+
 class Forms(Table):
     """None leaves the choice to the profile."""
 
@@ -178,6 +192,7 @@ class Retention(Table):
     hot: Age = None
     archive: Age = None
     series: Age = None
+    reports: Age = timedelta(days=90)
 
 
 class Lab(Table):
@@ -197,6 +212,7 @@ class Deployment(Table):
     cassandra: Cassandra = Cassandra()
     influxdb: InfluxDB = InfluxDB()
     spark: Spark = Spark()
+    airflow: Airflow = Airflow()
     lab: Lab = Lab()
 
     def form(self, role: str) -> str:
@@ -212,6 +228,9 @@ class Deployment(Table):
     def servers_in_use(self) -> list[Server]:
         stores = [self.server(form) for role in SERVERS if (form := self.form(role)) != EMBEDDED]
         return stores + ([self.spark] if self.engine_name() == "spark" and self.spark.address else [])
+
+    def uses_airflow(self) -> bool:
+        return bool(self.airflow.address) and self.airflow.profile in (None, self.profile)
 
     def all_of(self, profile: str) -> Self:
         """With every store in the form of one profile."""

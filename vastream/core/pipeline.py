@@ -1,8 +1,9 @@
 """What a file in `pipelines/` defines."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 import polars as pl
@@ -45,6 +46,10 @@ class Parent(Generic[S]):
     first: Tables
 
 
+def unprepared(records: Dataset[pl.DataFrame], settings: object) -> Dataset[pl.DataFrame]:
+    return records
+
+
 @dataclass(frozen=True)
 class Pipeline(Generic[S]):
     """An application: the records it takes, its default settings, and what it does with each window."""
@@ -62,8 +67,13 @@ class Pipeline(Generic[S]):
     # The tables that `step` returns. Each also gets `window_start` and `window_end`.
     results: Mapping[str, pl.Schema]
     demo: Demo | None = None
+    # The records from a time on, until there are no more for now. Each run of the inspect workflow asks.
+    source: Callable[[datetime], Iterable[Batch]] | None = None
     # The work that needs no state. It is done for the next window while `step` is busy with this one.
-    prepare: Callable[[Dataset[pl.DataFrame], S], Any] = lambda records, settings: records
+    prepare: Callable[[Dataset[pl.DataFrame], S], Any] = unprepared
+    # The settings, or groups of them, that `prepare` reads. Replays that agree in these share its work.
+    # None is all of them.
+    prepare_reads: tuple[str, ...] | None = None
     # Further tables that `step` returns, kept in the series store. The first column is what they are read by.
     series: Mapping[str, pl.Schema] = field(default_factory=dict)
     # Some of the tables that a version may be given, each with the words for a version that has a new one.
@@ -76,3 +86,8 @@ class Pipeline(Generic[S]):
     revisable: bool = False
     # Completes records that came as messages, and adds `REASON`. Without it, a record needs only its key.
     admit: Callable[[pl.DataFrame], pl.DataFrame] | None = None
+
+    def preparation(self, settings: S) -> object:
+        """Equal for settings under which `prepare` makes the same of the same windows."""
+        reads = () if self.prepare is unprepared else self.prepare_reads
+        return settings if reads is None else attrgetter("window", *reads)(settings)

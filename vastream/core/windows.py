@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
+from vastream.core.errors import InputError
 from vastream.core.records import TIME
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -37,6 +38,22 @@ def format_duration(duration: timedelta) -> str:
     seconds = round(duration.total_seconds())
     unit = next(unit for unit in "dhms" if seconds % _SECONDS[unit] == 0) if seconds else "s"
     return f"{seconds // _SECONDS[unit]}{unit}"
+
+
+def parse_time(name: str, text: str) -> datetime:
+    """ISO 8601, in UTC unless it names an offset. `name` is that of its flag or field.
+
+    >>> parse_time("--at", "2024-03-04T13:00+01:00") == parse_time("--at", "2024-03-04 12:00")
+    True
+    """
+    try:
+        time = datetime.fromisoformat(text.strip())
+        if not 1800 <= time.year < 3000:
+            raise ValueError
+    except ValueError:
+        cure = "Write a time as 2024-03-04 or 2024-03-04 17:30, in the years 1800 to 2999."
+        raise InputError(f'{name} cannot be "{text[:80]}". {cure}') from None
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True, order=True)

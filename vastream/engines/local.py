@@ -25,9 +25,9 @@ MIN_PARTITION_ROWS = 20_000
 # Above this, a partition's temporary arrays would dominate the memory in use.
 MAX_PARTITION_ROWS = 200_000
 
-_CORES = os.cpu_count() or 1
+CORES = os.cpu_count() or 1
 # Twice the cores, so that one window's short tasks need not queue behind the next one's long ones.
-_threads = ThreadPoolExecutor(2 * _CORES, thread_name_prefix="partition")
+_threads = ThreadPoolExecutor(2 * CORES, thread_name_prefix="partition")
 
 
 def partition_count(rows: int, cores: int) -> int:
@@ -48,7 +48,7 @@ class LocalEngine:
         self._partitions = partitions
 
     def dataset(self, frame: pl.DataFrame, together: str | None = None) -> "LocalDataset[pl.DataFrame]":
-        parts = slices(frame, self._partitions or partition_count(frame.height, _CORES), together)
+        parts = slices(frame, self._partitions or partition_count(frame.height, CORES), together)
         return LocalDataset(len(parts), parts.__getitem__)
 
     def archived(

@@ -1,6 +1,6 @@
 """Feeds archived windows to one version: the loop that the worker, replays and imports share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
@@ -14,7 +14,7 @@ from vastream.core.pipeline import Tables
 from vastream.core.windows import Window
 from vastream.engines.ageing import oldest_kept
 from vastream.engines.meter import Meter
-from vastream.engines.steps import Engine, run_steps
+from vastream.engines.steps import Engine, Variant, run_variants
 from vastream.engines.stream import Checkpoint, Stream
 from vastream.stores.protocols import DAWN, DUSK, HOT_WINDOWS
 
@@ -24,41 +24,48 @@ CHECKPOINT_SECONDS = 5.0
 
 def advance(
     stream: Stream,
-    version: int,
+    versions: Sequence[int],
     engine: Engine,
     until: datetime,
     store_from: datetime = DAWN,
     meter: Meter | None = None,
 ) -> Iterator[Window]:
-    """Analyse the windows from a version's checkpoint to `until`, giving each when it is stored.
+    """Analyse the windows from some versions' common checkpoint to `until`, giving each when it is stored.
 
     It may be abandoned at any point: the next run repeats the windows since the checkpoint.
     """
-    checkpoint, settings = stream.checkpoint(version), stream.settings(version)
+    checkpoint, length = stream.checkpoint(versions[0]), stream.settings(versions[0]).window
     if checkpoint.analysed == DAWN:
         checkpoint = checkpoint.but(epoch=stream.cursor().epoch)
-    until = Window.containing(until, settings.window).start
+    until = Window.containing(until, length).start
     if until <= checkpoint.analysed:
         return
-    meter = meter or Meter()
-    state, unsaved, saved_at = None, False, monotonic()
-    windows = engine.archived(stream, checkpoint.analysed, until, settings.window)
-    saved_state = partial(stream.archive.state, version)
-    steps = run_steps(stream.pipeline, settings, engine, windows, saved_state, stream.given(version))
-    for window, results, state in meter.timed("analysing", steps):
-        if window.end > store_from:
-            with meter.timing("storing"):
-                _store(stream, version, window.start, results)
-        meter.add("windows", 1)
-        checkpoint, unsaved = checkpoint.but(analysed=window.end), True
-        if monotonic() - saved_at > CHECKPOINT_SECONDS:
-            with meter.timing("storing"):
+    clock, saved_at = meter or Meter(), monotonic()
+    unsaved: dict[int, Tables] = {}
+
+    def save() -> None:
+        with clock.timing("storing"):
+            while unsaved:
+                version, state = unsaved.popitem()
                 save_checkpoint(stream, version, checkpoint, state)
-            unsaved, saved_at = False, monotonic()
+
+    variants = [
+        Variant(stream.settings(each), partial(stream.archive.state, each), stream.given(each)) for each in versions
+    ]
+    windows = engine.archived(stream, checkpoint.analysed, until, length)
+    for window, stepped in clock.timed("analysing", run_variants(stream.pipeline, variants, engine, windows)):
+        for version, (results, state) in zip(versions, stepped, strict=True):
+            unsaved[version] = state
+            if window.end > store_from:
+                with clock.timing("storing"):
+                    _store(stream, version, window.start, results)
+        clock.add("windows", 1)
+        checkpoint = checkpoint.but(analysed=window.end)
+        if monotonic() - saved_at > CHECKPOINT_SECONDS * len(versions):
+            save()
+            saved_at = monotonic()
         yield window
-    if unsaved and state is not None:
-        with meter.timing("storing"):
-            save_checkpoint(stream, version, checkpoint, state)
+    save()
 
 
 def _store(stream: Stream, version: int, start: datetime, tables: Tables) -> None:

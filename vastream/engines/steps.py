@@ -1,10 +1,13 @@
 """Windows through a pipeline: the loop that files, replays and the live worker all share."""
 
-from collections.abc import Callable, Iterable, Iterator
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from typing import Protocol
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
 import polars as pl
 
@@ -15,7 +18,7 @@ from vastream.core.pipeline import Pipeline, S, Tables
 from vastream.core.records import TIME
 from vastream.core.windows import Window
 from vastream.engines.intake import Intake
-from vastream.engines.local import LocalEngine
+from vastream.engines.local import CORES, LocalEngine
 from vastream.engines.meter import Meter
 from vastream.engines.order import Order
 from vastream.engines.stream import Stream
@@ -48,6 +51,20 @@ def open_engine(name: str | None = None, partitions: int | None = None) -> Engin
     return SparkEngine(partitions)
 
 
+@dataclass(frozen=True)
+class Variant:
+    """One of several ways to analyse the same windows."""
+
+    settings: Any
+    first_state: Callable[[], Tables] = dict
+    given: Tables | None = None
+
+
+class Stepped(NamedTuple):
+    results: Tables
+    state: Tables
+
+
 def run_steps(
     pipeline: Pipeline[S],
     settings: S,
@@ -57,29 +74,42 @@ def run_steps(
     given: Tables | None = None,
 ) -> Iterator[tuple[Window, Tables, Tables]]:
     """Each window with its results and the state after it. Neither depends on records' order or repeats."""
-    state: Tables = {}
+    for window, [stepped] in run_variants(pipeline, [Variant(settings, first_state, given)], engine, windows):
+        yield window, *stepped
+
+
+def run_variants(
+    pipeline: Pipeline[S], variants: Sequence[Variant], engine: Engine, windows: Iterable[tuple[Window, Records]]
+) -> Iterator[tuple[Window, list[Stepped]]]:
+    """As `run_steps` for each of some variants with one `Pipeline.preparation`, which is done once."""
+    states: list[Tables] = []
 
     def prepare(window: Window, records: Records) -> object:
-        with _blamed(pipeline, window):
+        with blamed(pipeline, f"on the window at {window.start.isoformat()}"):
             if isinstance(records, pl.DataFrame):
                 records = Order.of(pipeline).applied(records)
                 records = engine.dataset(records, pipeline.together)
-            return pipeline.prepare(records, settings)
+            return pipeline.prepare(records, variants[0].settings)
 
-    def step(window: Window, prepared: Future[object]) -> tuple[Window, Tables, Tables]:
-        nonlocal state
+    def step(window: Window, prepared: Future[object]) -> tuple[Window, list[Stepped]]:
         records = prepared.result()
-        with _blamed(pipeline, window):
-            results, state = pipeline.step(window, records, {**state, **(given or {})}, settings)
         stamp = {"window_start": pl.lit(window.start, TIME), "window_end": pl.lit(window.end, TIME)}
-        return window, {name: table.with_columns(**stamp) for name, table in results.items()}, state
+
+        def one(variant: Variant, state: Tables) -> Stepped:
+            with blamed(pipeline, f"on the window at {window.start.isoformat()}"):
+                results, state = pipeline.step(window, records, {**state, **(variant.given or {})}, variant.settings)
+            return Stepped({name: table.with_columns(**stamp) for name, table in results.items()}, state)
+
+        stepped = list((beside.map if variants[1:] else map)(one, variants, states))
+        states[:] = [each.state for each in stepped]
+        return window, stepped
 
     # Reading, preparing and stepping overlap, each on its own window.
-    with _thread("prepare") as preparing, _thread("step") as stepping:
+    with _threads("prepare") as preparing, _threads("step") as stepping, _threads("variant", CORES) as beside:
         earlier = None
         for window, records in windows:
             if earlier is None:
-                state = first_state()
+                states[:] = [each.first_state() for each in variants]
             latest = stepping.submit(step, window, preparing.submit(prepare, window, records))
             del records
             if earlier:
@@ -90,9 +120,9 @@ def run_steps(
 
 
 @contextmanager
-def _thread(name: str) -> Iterator[ThreadPoolExecutor]:
+def _threads(name: str, count: int = 1) -> Iterator[ThreadPoolExecutor]:
     """Not waited for: an abandoned run may be collected on a thread that its own step waits for."""
-    thread = ThreadPoolExecutor(1, name)
+    thread = ThreadPoolExecutor(count, name)
     try:
         yield thread
     finally:
@@ -100,11 +130,14 @@ def _thread(name: str) -> Iterator[ThreadPoolExecutor]:
 
 
 @contextmanager
-def _blamed(pipeline: Pipeline[S], window: Window) -> Iterator[None]:
+def blamed(pipeline: Pipeline[S], doing: str) -> Iterator[None]:
+    """Tells a failure in one line, with its place in the pipeline's file."""
     try:
         yield
     except VastreamError:
         raise
     except Exception as error:
-        where = f"the {pipeline.name} pipeline failed on the window at {window.start.isoformat()}"
-        raise VastreamError(f"{where}: {type(error).__name__}: {error}") from error
+        where = f"the {pipeline.name} pipeline failed {doing}"
+        own = [at for at in traceback.extract_tb(error.__traceback__) if Path(at.filename).stem == pipeline.name]
+        line = f", in {own[-1].filename}, line {own[-1].lineno}" if own else ""
+        raise VastreamError(f"{where}{line}: {type(error).__name__}: {error}") from error

@@ -5,9 +5,9 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
+from hashlib import sha256
 from itertools import count
 from typing import Any, Literal, TypeVar
-from uuid import uuid4
 
 import polars as pl
 from pydantic import Field
@@ -36,6 +36,18 @@ class About(Document):
     simulated: bool
 
 
+class Recipe(Document):
+    """Which windows a replay analyses. With equal settings and tables, equal recipes give equal results."""
+
+    # The windows before `since` only warm its state up.
+    warm_from: datetime
+    since: datetime
+    until: datetime
+    # The cursor's, since both count records that came after their windows.
+    epoch: int
+    late: int
+
+
 class StoredVersion(Document):
     number: int
     # Every setting, by its dotted key, so that a new default does not change an old version.
@@ -46,7 +58,8 @@ class StoredVersion(Document):
     created: datetime
     start: datetime | None = None
     end: datetime | None = None
-    state: Literal["replaying", "ready", "failed", "cancelled", "discarded"] = "ready"
+    recipe: Recipe | None = None
+    state: Literal["planned", "replaying", "ready", "failed", "cancelled", "discarded"] = "ready"
     promoted: datetime | None = None
 
 
@@ -56,6 +69,26 @@ class Live(Document):
     version: int = 1
     # Those that were live before, which rollbacks return to from the last.
     earlier: tuple[int, ...] = ()
+    # The decision that set it.
+    decision: int | None = None
+
+
+class Decision(Document):
+    """A move of the live pointer. It counts once the pointer leads to it."""
+
+    kind: Literal["promotion", "rollback", "import"]
+    who: str
+    why: str
+    # The workflow run that made it, if any, and the key of that run's report.
+    run: str = ""
+    report: str = ""
+    evidence: dict[str, Any] | None = None
+    # These are filled in when the pointer moves.
+    number: int = 0
+    previous: int | None = None
+    version: int = 0
+    replaced: int = 0
+    when: datetime = DAWN
 
 
 class Checkpoint(Document):
@@ -140,7 +173,7 @@ class Stream:
         keys, live = dict(self.version(self.live()).given), self.given()
         for name, table in (tables or {}).items():
             if name not in live or not table.equals(live[name]):
-                keys[name] = uuid4().hex
+                keys[name] = sha256(table.write_json().encode()).hexdigest()[:32]
                 self.archive.put_table(keys[name], table)
         return keys
 

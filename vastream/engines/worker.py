@@ -28,6 +28,7 @@ LINGER_SECONDS = 0.5
 # With nothing new, this often it still looks whether the hot store was lost or a window has ended.
 REVIEW_SECONDS = 5.0
 MAX_RETRY_SECONDS = 60.0
+CATCH_UP_SECONDS = 1_800.0
 METRICS_SECONDS, AGEING_SECONDS = 10.0, 3_600.0
 
 logger = logging.getLogger(__name__)
@@ -55,6 +56,24 @@ class Worker:
                 self._tell(str(error))
             self._stop.wait(1)
 
+    def catch_up(self, beat: Callable[[], object]) -> bool:
+        """Take in all that waits and close what has ended, as a batch job. False if the stream has a worker."""
+        with suppress(Busy), self._stream.archive.lock(WORKER, MOMENT, fence=False), closing(self._intake):
+            # The feed may never rest, and an intake may take a while to start.
+            deadline = monotonic() + CATCH_UP_SECONDS
+            while monotonic() < deadline:
+                beat()
+                if self.turn():
+                    continue
+                if self._stream.log.waiting(self._stream.cursor().position):
+                    self._stop.wait(POLL_SECONDS)
+                elif self._heard == -inf:
+                    break
+                else:
+                    self._heard = -inf
+            return True
+        return False
+
     def turn(self) -> bool:
         """Finish the closed windows, then take in one arrival. Tells whether there may be more to do.
 
@@ -65,7 +84,7 @@ class Worker:
         with stream.turn():
             version, cursor, analysed = stream.live(), stream.cursor(), False
             settings = stream.settings(version)
-            for _ in advance(stream, version, self._engine, cursor.horizon(settings), meter=self._meter):
+            for _ in advance(stream, [version], self._engine, cursor.horizon(settings), meter=self._meter):
                 analysed = True
                 if self._stop.is_set():
                     return False

@@ -46,7 +46,7 @@ def stream_names(where: Deployment | None = None) -> list[str]:
     where = where or deployment()
     if (form := where.form("archive")) != EMBEDDED:
         return sorted(server_form(form).stream_names(where))
-    found = (file.parent.name for file in _streams().glob(f"*/{FILE}"))
+    found = (file.parent.name for file in streams_folder(where).glob(f"*/{FILE}"))
     return sorted(name for name in found if NAME.fullmatch(name))
 
 
@@ -79,21 +79,19 @@ def remove_stores(stream: str, where: Deployment | None = None) -> None:
     _open.cache_clear()
 
 
-def _streams() -> Path:
-    return home() / "streams"
+def streams_folder(where: Deployment) -> Path:
+    """A stream of the lab is not the laptop's of that name, so any files of its own lie apart."""
+    return home() / ("streams" if where.form("archive") == EMBEDDED else f"streams-{where.namespace}")
 
 
 def _place(stream: str, where: Deployment | None) -> tuple[Path, Deployment]:
-    """A stream of the lab is not the laptop's of that name, so any files of its own lie apart."""
     if not NAME.fullmatch(stream):
         raise InputError(
             f'"{stream[:80]}" cannot name a stream. '
             "Use up to 64 lower-case letters, digits, - and _, starting with a letter or digit."
         )
     where = where or deployment()
-    return (
-        _streams() if where.form("archive") == EMBEDDED else home() / f"streams-{where.namespace}"
-    ) / stream, where
+    return streams_folder(where) / stream, where
 
 
 @lru_cache(maxsize=128)

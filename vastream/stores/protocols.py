@@ -104,6 +104,9 @@ class Archive(Protocol):
 
     def write(self, key: str, document: str) -> None: ...
 
+    def remove(self, key: str) -> None:
+        """Forget a document, and the table of the same key, if there are any."""
+
     def swap(self, key: str, expected: str | None, document: str) -> bool:
         """Write only if the document is now `expected`, and tell whether it was."""
 
@@ -138,7 +141,7 @@ class Archive(Protocol):
     def state(self, version: int) -> Tables: ...
 
     def put_table(self, key: str, table: pl.DataFrame) -> None:
-        """Keep a table that versions are given, such as a model, for good."""
+        """Keep a table that belongs to no window, such as a model."""
 
     def table(self, key: str) -> pl.DataFrame: ...
 

@@ -70,6 +70,27 @@ def records(
         )
 
 
+def require_records(stream: Stream, start: datetime | None, end: datetime | None) -> None:
+    if next(stream.archive.records(start or DAWN, end or DUSK), None) is None:
+        cursor = stream.cursor()
+        held = f" It runs from {cursor.first:%Y-%m-%d %H:%M} to {cursor.last:%Y-%m-%d %H:%M} UTC." if cursor.first else ""
+        raise InputError(f'stream "{stream.name}" has no records in that range. Choose a wider one.{held}')
+
+
+def windows_touching(stream: Stream, version: int, start: datetime, end: datetime) -> list[Window]:
+    """As `windows`, with the one that only reaches into the range."""
+    return windows(stream, version, Window.containing(start, stream.settings(version).window).start, end)
+
+
+def portions(
+    stream: Stream, version: int, table: str, start: datetime, end: datetime, size: int = 16
+) -> Iterator[pl.DataFrame]:
+    """A table over the windows that touch a range, so many at a time."""
+    found = windows_touching(stream, version, start, end)
+    for some in (found[at : at + size] for at in range(0, len(found), size)):
+        yield results(stream, version, table, some[0].start, some[-1].end)
+
+
 def _hot(stream: Stream, version: int, table: str, start: datetime, end: datetime) -> pl.DataFrame | None:
     starts = stream.archive.windows(version, start, end, last=HOT_WINDOWS + 1)
     if len(starts) <= HOT_WINDOWS:

@@ -7,20 +7,22 @@ from threading import Event
 
 import polars as pl
 
+from vastream.core.config import login
 from vastream.core.errors import InputError
 from vastream.core.pipeline import Tables
 from vastream.core.records import RECEIVED, REJECTED, TIME, Batch
 from vastream.engines.order import once_each
 from vastream.engines.runs import warm_hot
 from vastream.engines.spool import Spool, time_range
-from vastream.engines.steps import Engine, open_engine
-from vastream.engines.stream import Live, Stream, flat, now
+from vastream.engines.steps import Engine, blamed, open_engine
+from vastream.engines.stream import Decision, Live, Stream, flat, now
 from vastream.engines.tally import Tally
-from vastream.engines.versions import OnProgress, fill, new_version, point
+from vastream.engines.versions import OnProgress, add_version, draft_version, fill, point
 from vastream.sources.messages import MAX_RAW_CHARACTERS
 from vastream.stores.protocols import DAWN, DUSK, KEPT_REJECTED
 from vastream.tasks.jobs import Job, start_job
 from vastream.tasks.patience import patiently
+from vastream.tasks.replay import replay_together
 
 MAX_ENTRY_RECORDS = 100_000
 
@@ -49,6 +51,21 @@ def send(stream: Stream, batches: Iterable[Batch], stop: Event | None = None) ->
         # Of two revisions of a record, the later stays behind the earlier.
         order = ["time", *([RECEIVED] if stream.pipeline.revisable else [])]
         append(stream, (Batch(frame.sort(order, maintain_order=True)) for frame in spool.drain()), stop)
+
+
+def fetch(stream: Stream) -> None:
+    """Send what the pipeline's source has, from the stream's last record on, and the archive lacks."""
+    if source := stream.pipeline.source:
+        since = stream.cursor().last or DAWN
+        known = stream.archive.rejected()
+
+        def news(batch: Batch) -> Batch:
+            batch = _conformed(stream, batch)
+            records = batch.records.filter(pl.col("time") >= since)
+            return Batch(_unseen(stream, records) if records.height else records, _unknown(batch.rejected, known))
+
+        with blamed(stream.pipeline, "in its source"):
+            send(stream, map(news, source(since)))
 
 
 def import_records(
@@ -89,9 +106,7 @@ def start_import(
 ) -> Job:
     """`import_records` in the background. Bad settings are refused at once."""
     stream.settings().changed(changes or {})
-    return start_job(
-        stream, "import", None, lambda told: import_records(stream, batches, changes, told, given=given)
-    )
+    return start_job(stream, lambda told: import_records(stream, batches, changes, told, given=given))
 
 
 def _conformed(stream: Stream, batch: Batch) -> Batch:
@@ -135,14 +150,16 @@ def _additions(
         yield batch, cursor.model_dump_json()
     if cursor.first is None:
         raise InputError("there is no record to import.")
-    unseen = rejected.join(
-        stream.archive.rejected(), REJECTED.names(), "anti", nulls_equal=True, maintain_order="left"
-    )
+    unseen = _unknown(rejected, stream.archive.rejected())
     batch = Batch(stream.pipeline.schema.to_frame(), unseen)
     cursor = cursor.counting(Tally.of(batch), now())
     # Rejected records beyond those kept cannot be recognised, so they count only if all the others are new.
     total = cursor.rejected + (unkept if unseen.height == rejected.height else 0)
     yield batch, cursor.but(rejected=total, rest=cursor.last, limit=DUSK, streaming=False).model_dump_json()
+
+
+def _unknown(rejected: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
+    return rejected.join(known, REJECTED.names(), "anti", nulls_equal=True, maintain_order="left")
 
 
 def _unseen(stream: Stream, records: pl.DataFrame) -> pl.DataFrame:
@@ -170,11 +187,12 @@ def _analyse_all(
         stream.update_version(live.version, settings=flat(settings), given=given)
     missed_nothing = checkpoint.analysed == DAWN or (checkpoint.epoch == cursor.epoch and not cursor.late)
     if missed_nothing and (settings, given) == (stream.settings(), stream.version(live.version).given):
-        fill(stream, live.version, engine, progress)
+        fill(stream, [live.version], engine, progress)
         warm_hot(stream, live.version)
         return live.version
-    version, filling = new_version(stream, settings, given)
-    with filling:
-        fill(stream, version, engine, progress)
-    point(stream, Live(version=version, earlier=(*live.earlier, live.version)))
+    version = add_version(stream, draft_version(stream, settings, given))
+    replay_together(stream, [version], progress, engine)
+    why = "An import brought earlier records, or other settings."
+    after = Live(version=version, earlier=(*live.earlier, live.version))
+    point(stream, after, Decision(kind="import", who=login(), why=why))
     return version

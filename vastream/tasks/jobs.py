@@ -1,4 +1,4 @@
-"""Long work in the background, which any process can follow and cancel through the archive."""
+"""An import in the background, which any process can follow and cancel through the archive."""
 
 import logging
 from collections.abc import Callable
@@ -15,9 +15,6 @@ from vastream.engines.cursor import Document
 from vastream.engines.stream import MOMENT, Stream, now
 from vastream.engines.versions import OnProgress
 
-Kind = Literal["replay", "promotion", "rollback", "import"]
-
-
 REPORT_SECONDS = 0.25
 
 logger = logging.getLogger(__name__)
@@ -25,9 +22,8 @@ logger = logging.getLogger(__name__)
 
 class Job(Document):
     id: str
-    kind: Kind
     started: datetime
-    # The version that it works on. An import has one only when it is done.
+    # The version that is live when it is done.
     version: int | None = None
     state: Literal["running", "done", "failed", "cancelled", "interrupted"] = "running"
     fraction: float = 0.0
@@ -57,9 +53,9 @@ def cancel(stream: Stream, id: str) -> None:
     stream.archive.write(f"cancel/{job(stream, id).id}", "{}")
 
 
-def start_job(stream: Stream, kind: Kind, version: int | None, work: Callable[[OnProgress], int]) -> Job:
+def start_job(stream: Stream, work: Callable[[OnProgress], int]) -> Job:
     """Run `work`, which gives a version's number, on a thread of this process."""
-    started = Job(id=uuid4().hex[:12], kind=kind, started=now(), version=version)
+    started = Job(id=uuid4().hex[:12], started=now())
     key, reported = f"job/{started.id}", 0.0
 
     def report(fraction: float) -> None:
@@ -78,12 +74,12 @@ def start_job(stream: Stream, kind: Kind, version: int | None, work: Callable[[O
                 ended = started.but(state="cancelled")
             except Exception as error:
                 if not isinstance(error, VastreamError):
-                    logger.exception("a %s of stream %s failed", kind, stream.name)
+                    logger.exception("an import into stream %s failed", stream.name)
                 ended = started.but(state="failed", error=str(error) or type(error).__name__)
             stream.write(key, ended)
 
     with ExitStack() as alive:
         alive.enter_context(stream.archive.lock(f"job-{started.id}", MOMENT, fence=False))
         stream.write(key, started)
-        Thread(target=run, args=[alive.pop_all()], name=f"{kind}-{started.id}", daemon=True).start()
+        Thread(target=run, args=[alive.pop_all()], name=f"import-{started.id}", daemon=True).start()
     return started

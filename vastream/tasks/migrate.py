@@ -100,6 +100,8 @@ def _copy(source: Stream, target: Stream, progress: Callable[[str], object]) -> 
             METRICS_VERSION, time, {"metrics": rows.select("metric", "value", window_start="time")}
         )
     for key in documents.keys() - {"about", "cursor"}:
+        if key.startswith("report/"):
+            target.archive.put_table(key, source.archive.table(key))
         target.archive.write(key, documents[key])
     if (_count(source), _extent(source)) != (_count(target), _extent(target)):
         raise VastreamError(

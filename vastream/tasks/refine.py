@@ -1,26 +1,30 @@
-"""Tries other settings on a stream's history, beside the live ones, and makes them live."""
+"""A stream's versions, and the decisions that make one live."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
+from vastream.core.config import login
 from vastream.core.errors import InputError, VastreamError
-from vastream.core.pipeline import Parent, Tables
-from vastream.core.settings import StreamSettings
-from vastream.core.windows import Window
-from vastream.engines.runs import save_checkpoint
 from vastream.engines.steps import Engine, open_engine
-from vastream.engines.stream import MOMENT, Checkpoint, Live, StoredVersion, Stream, version_lock
-from vastream.engines.tally import MAX_SOURCES
-from vastream.engines.versions import OnProgress, complete, fill, new_version, point
-from vastream.stores.protocols import DAWN, DUSK
-from vastream.tasks.history import results, windows
-from vastream.tasks.jobs import Job, start_job
+from vastream.engines.stream import MOMENT, Decision, Live, StoredVersion, Stream, version_lock
+from vastream.engines.versions import OnProgress, complete, point
+from vastream.tasks.replay import replay
 
-# A replay first runs this many earlier windows, unstored, so that it does not differ just by starting cold.
-WARM_UP_WINDOWS = 96
+__all__ = [
+    "Decision",
+    "Version",
+    "decisions",
+    "differences",
+    "discard",
+    "previous",
+    "promote",
+    "replay",
+    "require_ready",
+    "rollback",
+    "versions",
+]
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Version:
     # The range that was replayed. None is an open side.
     start: datetime | None
     end: datetime | None
-    # live, ready, replaying, interrupted, failed, cancelled or discarded.
+    # live, ready, planned, replaying, interrupted, failed, cancelled or discarded.
     state: str
     # When it last became live.
     promoted: datetime | None
@@ -45,36 +49,26 @@ def versions(stream: Stream) -> list[Version]:
     live, found = stream.live(), []
     for each in sorted(stream.all("version", StoredVersion), key=lambda each: each.number):
         state = "live" if each.number == live else _state(stream, each.number)
-        found.append(Version(**{**dict(each), "settings": stream.settings(each.number), "state": state}))
+        stored = each.model_dump(exclude={"recipe"})
+        found.append(Version(**stored | {"settings": stream.settings(each.number), "state": state}))
     return found
 
 
-def replay(
-    stream: Stream,
-    changes: Mapping[str, object],
-    start: datetime | None = None,
-    end: datetime | None = None,
-    progress: OnProgress | None = None,
-    engine: Engine | None = None,
-    given: Tables | None = None,
-) -> int:
-    """Analyse the closed windows that touch a range as a new version: the live one with `changes`.
-
-    Tables that are `given` take the place of the live version's.
-    """
-    _, work = _plan_replay(stream, changes, given, start, end, engine or open_engine())
-    return work(progress)
+def differences(stream: Stream, old: int, new: int) -> list[str]:
+    """In words, one a line."""
+    before, after = stream.version(old).given, stream.version(new).given
+    tables = [said for name, said in stream.pipeline.given.items() if before.get(name) != after.get(name)]
+    titles = {each.key: each.title for each in stream.pipeline.settings.describe()}
+    changed = stream.settings(old).differences(stream.settings(new)).items()
+    return tables + [f"{titles[key]}: {_spelled(was)} → {_spelled(now)}" for key, (was, now) in changed]
 
 
-def start_replay(
-    stream: Stream,
-    changes: Mapping[str, object],
-    start: datetime | None = None,
-    end: datetime | None = None,
-    given: Tables | None = None,
-) -> Job:
-    """`replay` in the background. Bad settings and an empty range are refused at once."""
-    return start_job(stream, "replay", *_plan_replay(stream, changes, given, start, end, open_engine()))
+def decisions(stream: Stream) -> Iterator[Decision]:
+    """Newest first."""
+    number = stream.read("live", Live).decision
+    while number:
+        yield (decision := stream.read(f"decision/{number}", Decision))
+        number = decision.previous
 
 
 def promote(
@@ -84,6 +78,7 @@ def promote(
     engine: Engine | None = None,
     *,
     expected: int | None = None,
+    decision: Decision | None = None,
 ) -> int:
     """Make a version live, once it has been analysed over the whole history, which may take a while.
 
@@ -93,26 +88,24 @@ def promote(
     if expected not in (None, before.version):
         raise _overtaken(stream, version)
     after = Live(version=version, earlier=(*before.earlier, before.version))
-    return _switch(stream, before, after, progress, engine or open_engine())
+    decision = decision or Decision(kind="promotion", who=login(), why="")
+    return _switch(stream, before, after, decision, progress, engine or open_engine())
 
 
-def start_promotion(stream: Stream, version: int) -> Job:
-    """`promote` in the background."""
-    _require_ready(stream, version)
-    live = stream.live()
-    return start_job(stream, "promotion", version, lambda told: promote(stream, version, told, expected=live))
-
-
-def rollback(stream: Stream, progress: OnProgress | None = None, engine: Engine | None = None) -> int:
+def rollback(
+    stream: Stream,
+    progress: OnProgress | None = None,
+    engine: Engine | None = None,
+    *,
+    decision: Decision | None = None,
+) -> int:
     """Undo the last promotion, passing over discarded versions. Gives the version that is live again."""
     before = stream.read("live", Live)
-    return _switch(stream, before, _undone(stream, before), progress, engine or open_engine())
-
-
-def start_rollback(stream: Stream) -> Job:
-    """`rollback` in the background."""
-    version = _undone(stream, stream.read("live", Live)).version
-    return start_job(stream, "rollback", version, lambda told: rollback(stream, told))
+    if not (kept := _returnable(stream, before)):
+        raise InputError(f'stream "{stream.name}" has no earlier version to go back to.')
+    after = Live(version=kept[-1], earlier=tuple(kept[:-1]))
+    decision = decision or Decision(kind="rollback", who=login(), why="")
+    return _switch(stream, before, after, decision, progress, engine or open_engine())
 
 
 def previous(stream: Stream) -> int | None:
@@ -131,93 +124,33 @@ def discard(stream: Stream, version: int) -> None:
         stream.forget(version)
 
 
-def _plan_replay(
-    stream: Stream,
-    changes: Mapping[str, object],
-    given: Tables | None,
-    start: datetime | None,
-    end: datetime | None,
-    engine: Engine,
-) -> tuple[int, Callable[[OnProgress | None], int]]:
-    settings = stream.settings().changed(changes)
-    _check_sources(stream, settings)
-    since = Window.containing(max(start or DAWN, DAWN), settings.window).start
-    until = Window.containing(min(end or DUSK, DUSK) - timedelta(microseconds=1), settings.window).end
-    if next(stream.archive.records(start or DAWN, end or DUSK), None) is None:
-        cursor = stream.cursor()
-        held = (
-            f" It runs from {cursor.first:%Y-%m-%d %H:%M} to {cursor.last:%Y-%m-%d %H:%M} UTC."
-            if cursor.first
-            else ""
-        )
-        raise InputError(f'stream "{stream.name}" has no records in that range. Choose a wider one.{held}')
-    closed = max(stream.cursor().horizon(settings), stream.checkpoint(stream.live()).analysed)
-    if next(stream.archive.records(since, Window.containing(closed, settings.window).start), None) is None:
-        raise InputError(
-            "no window of that range has closed yet. Choose an earlier range or a shorter window."
-        )
-    warm_from = _warm_up_start(stream, settings, since)
-    given = {**_inherited(stream, settings, warm_from), **(given or {})}
-    version, filling = new_version(stream, settings, stream.giving(given), start, end)
-
-    def work(progress: OnProgress | None) -> int:
-        with filling:
-            save_checkpoint(stream, version, Checkpoint(analysed=warm_from), {})
-            fill(stream, version, engine, progress, DAWN if warm_from == DAWN else since, until)
-        return version
-
-    return version, work
+def require_ready(stream: Stream, version: int) -> None:
+    state = "already live" if version == stream.live() else _state(stream, version)
+    if state != "ready":
+        raise InputError(f"version {version} cannot be promoted: it is {state}.")
 
 
-def _inherited(stream: Stream, settings: StreamSettings, start: datetime) -> Tables:
-    if stream.pipeline.inherit is None:
-        return {}
-    live = stream.live()
-    first = {
-        name: results(stream, live, name, window.start, window.end)
-        for window in windows(stream, live, start)[:1]
-        for name in stream.pipeline.results
-    }
-    return stream.pipeline.inherit(Parent(stream.settings(live), stream.archive.state(live), first), settings)
-
-
-def _check_sources(stream: Stream, settings: StreamSettings) -> None:
-    known = stream.cursor().sources
-    wanted = [name for each in settings.describe() if each.key.endswith("sources") for name in each.value]
-    if len(known) < MAX_SOURCES and (unknown := [name for name in wanted if name not in known]):
-        raise InputError(
-            f'stream "{stream.name}" has no source "{unknown[0]}". It has: {", ".join(sorted(known))}.'
-        )
-
-
-def _warm_up_start(stream: Stream, settings: StreamSettings, since: datetime) -> datetime:
-    """Counted in the live version's windows, which skip the gaps. DAWN when the beginning is that near."""
-    count = math.ceil(WARM_UP_WINDOWS * (settings.window / stream.settings().window))
-    earlier = stream.archive.windows(stream.live(), DAWN, since, last=count + 1)
-    return Window.containing(earlier[1], settings.window).start if len(earlier) > count else DAWN
+def _spelled(value: Any) -> str:
+    return (", ".join(value) or "(empty)") if isinstance(value, list) else str(value)
 
 
 def _returnable(stream: Stream, live: Live) -> list[int]:
     return [each for each in live.earlier if each != live.version and _state(stream, each) == "ready"]
 
 
-def _undone(stream: Stream, live: Live) -> Live:
-    if not (kept := _returnable(stream, live)):
-        raise InputError(f'stream "{stream.name}" has no earlier version to go back to.')
-    return Live(version=kept[-1], earlier=tuple(kept[:-1]))
-
-
-def _switch(stream: Stream, before: Live, after: Live, progress: OnProgress | None, engine: Engine) -> int:
-    _require_ready(stream, after.version)
+def _switch(
+    stream: Stream, before: Live, after: Live, decision: Decision, progress: OnProgress | None, engine: Engine
+) -> int:
+    require_ready(stream, after.version)
     with stream.archive.lock(version_lock(after.version), MOMENT):
-        _require_ready(stream, after.version)
+        require_ready(stream, after.version)
         # The long part runs beside the worker, which then waits only for the windows closed meanwhile.
         complete(stream, after.version, engine, progress)
         with stream.turn():
             if stream.read("live", Live) != before:
                 raise _overtaken(stream, after.version)
             complete(stream, after.version, engine, None)
-            point(stream, after)
+            point(stream, after, decision)
     return after.version
 
 
@@ -227,12 +160,6 @@ def _state(stream: Stream, version: int) -> str:
         # Read again: it may have ended well between the two looks.
         return stream.version(version).state.replace("replaying", "interrupted")
     return state
-
-
-def _require_ready(stream: Stream, version: int) -> None:
-    state = "already live" if version == stream.live() else _state(stream, version)
-    if state != "ready":
-        raise InputError(f"version {version} cannot be promoted: it is {state}.")
 
 
 def _overtaken(stream: Stream, version: int) -> VastreamError:

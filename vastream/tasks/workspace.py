@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import re
 import shutil
 import sys
 import traceback
@@ -16,20 +17,33 @@ from vastream.core.config import CONFIG_FILE, built_in_workspace, workspace
 from vastream.core.errors import InputError
 from vastream.core.pipeline import Pipeline
 
-FOLDERS = ("pipelines", "dashboards", "services")
+FOLDERS = ("pipelines", "dags", "dashboards", "services")
 
+# It also names a stream, a page and DAGs.
+_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
 _loading = RLock()
+
+
+def pipeline_files() -> dict[str, Path]:
+    """By name: those of the workspace, and the built-in ones that it does not replace."""
+    return {file.stem: file for root in _roots() for file in root.glob("pipelines/[!_.]*.py")}
+
+
+def pipeline_module(name: str) -> ModuleType:
+    if name not in (files := pipeline_files()):
+        raise InputError(f'there is no pipeline "{name}". The pipelines are: {", ".join(sorted(files))}.')
+    if not _NAME.fullmatch(name):
+        problem = "name a pipeline's file with up to 40 lower-case letters, digits and _, starting with a letter."
+        raise InputError(problem, file=str(files[name]))
+    with _loading, _importing():
+        return _run_once(f"pipelines.{name}", files[name])
 
 
 def load_pipeline(name: str) -> Pipeline[Any]:
     """The `pipeline` that pipelines/NAME.py defines, in the workspace or else among the built-in ones."""
-    files = {file.stem: file for root in _roots() for file in root.glob("pipelines/[!_]*.py")}
-    if name not in files:
-        raise InputError(f'there is no pipeline "{name}". The pipelines are: {", ".join(sorted(files))}.')
-    with _loading, _importing():
-        pipeline = getattr(_run_once(f"pipelines.{name}", files[name]), "pipeline", None)
+    pipeline = getattr(module := pipeline_module(name), "pipeline", None)
     if not isinstance(pipeline, Pipeline) or pipeline.name != name:
-        raise InputError(f'it must define pipeline = Pipeline(name="{name}", ...).', file=str(files[name]))
+        raise InputError(f'it must define pipeline = Pipeline(name="{name}", ...).', file=module.__file__)
     return pipeline
 
 
@@ -85,7 +99,7 @@ def _importing() -> Iterator[None]:
         yield
     except SyntaxError as error:
         raise InputError(f"SyntaxError: {error.msg}", file=error.filename, line=error.lineno) from error
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         folders = tuple(str(Path(root, name)) for root in roots for name in FOLDERS)
         ours = [at for at in traceback.extract_tb(error.__traceback__) if at.filename.startswith(folders)]
         file, line = (ours[-1].filename, ours[-1].lineno) if ours else (roots[0], None)

@@ -42,6 +42,11 @@ class CassandraArchive:
     def write(self, key: str, document: str) -> None:
         self._ledger.write({(_DOCUMENT, key): document})
 
+    def remove(self, key: str) -> None:
+        old = self._ids(f"given/{key}")
+        self._ledger.write({(_DOCUMENT, key): None, (_TABLES, f"given/{key}"): None})
+        self._blobs.remove(old.values())
+
     def swap(self, key: str, expected: str | None, document: str) -> bool:
         # This is how a stream is made.
         self._keyspace.rows("INSERT INTO {}.streams (list, name) VALUES (0, ?)", self._stream)

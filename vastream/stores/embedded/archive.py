@@ -47,6 +47,11 @@ class EmbeddedArchive:
         with self._db.writing() as db:
             db.execute(_WRITE, (key, document))
 
+    def remove(self, key: str) -> None:
+        with self._db.writing() as db:
+            db.execute("DELETE FROM given WHERE key = ?", [key])
+            db.execute("DELETE FROM documents WHERE key = ?", [key])
+
     def swap(self, key: str, expected: str | None, document: str) -> bool:
         with self._db.writing() as db:
             (found,) = db.execute("SELECT max(document) FROM documents WHERE key = ?", [key]).fetchone()

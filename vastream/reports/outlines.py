@@ -2,13 +2,14 @@
 
 import json
 from functools import cache, lru_cache
-from pathlib import Path
 
 import numpy as np
 
-from vastream.rivers.arrays import Floats
+from numpy.typing import NDArray
 
-_FILE = Path(__file__).parents[1] / "assets" / "outlines" / "world_110m.json"
+from vastream.core.config import built_in_workspace
+
+_FILE = built_in_workspace() / "dashboards" / "assets" / "outlines" / "world_110m.json"
 
 
 @lru_cache(maxsize=16)
@@ -25,7 +26,7 @@ def outline(
 
 
 @cache
-def _rings(layer: str) -> list[Floats]:
+def _rings(layer: str) -> list[NDArray[np.float64]]:
     """TopoJSON keeps each border once, as steps on a grid. A negative number runs along one backwards."""
     world = json.loads(_FILE.read_text(encoding="utf-8"))
     scale, shift = world["transform"]["scale"], world["transform"]["translate"]

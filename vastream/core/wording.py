@@ -24,6 +24,10 @@ def span(window: Window) -> str:
     return f"{start.day} {start:%b %Y}, {_clock(start)}{until} UTC"
 
 
+def between(start: datetime, end: datetime) -> str:
+    return span(Window(start, end))
+
+
 def length(duration: timedelta) -> str:
     """
     >>> length(timedelta(minutes=90)), length(timedelta(hours=24)), length(timedelta(hours=6))

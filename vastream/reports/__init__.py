@@ -1,0 +1,1 @@
+"""Reports: one HTML file each, with its charts inside, and no script."""

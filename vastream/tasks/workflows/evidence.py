@@ -1,0 +1,139 @@
+"""How a version does against the live one: on what analysts have marked, and in what it changes."""
+
+from datetime import datetime
+from typing import Literal
+
+import polars as pl
+
+from vastream.core.wording import counted, when
+from vastream.engines.cursor import Document
+from vastream.engines.stream import Stream
+from vastream.tasks.refine import differences
+from vastream.tasks.workflows import plain
+from vastream.tasks.workflows.playbook import GRADES, Playbook
+
+# Scores that differ by less are the same.
+_NOTICEABLE = 0.001
+# Having this much of a mark less right is worse.
+_PART_OF_A_MARK = 0.25
+# From so many marks on, a sweep keeps the last third back.
+_ENOUGH_TO_HOLD_OUT = 3
+
+Verdict = Literal["better", "the same", "worse", "unmarked"]
+
+
+class Score(Document):
+    """The weighted share of the marks that each version has right, from 0 to 1."""
+
+    marks: int
+    live: float
+    candidate: float
+    # How many marks each has right, without what is only presumed.
+    live_right: float
+    candidate_right: float
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.candidate_right < self.live_right - _PART_OF_A_MARK:
+            return "worse"
+        return "better" if self.candidate > self.live + _NOTICEABLE else "the same"
+
+    def said(self) -> str:
+        right = f"{self.candidate_right:.1f} of {counted(self.marks, 'mark')} right, against {self.live_right:.1f}"
+        return f"{self.candidate:.3f} against the live {self.live:.3f} ({right})"
+
+
+class Evidence(Document):
+    version: int
+    against: int
+    start: datetime
+    end: datetime
+    differences: list[str]
+    # On the marks before `test_from`, and on those from then on.
+    chosen_on: Score | None
+    test_from: datetime | None
+    held_out: Score | None
+    changes: dict[str, int]
+
+    @property
+    def verdict(self) -> Verdict:
+        """Worse on either part is worse. Otherwise the marks that were kept back have the last word."""
+        verdicts = [each.verdict for each in (self.held_out, self.chosen_on) if each]
+        return "worse" if "worse" in verdicts else next(iter(verdicts), "unmarked")
+
+    def headline(self) -> str:
+        return {
+            "better": f"Version {self.version} scores better than the live version {self.against}.",
+            "the same": f"Version {self.version} scores no better than the live version {self.against}.",
+            "worse": f"Version {self.version} has fewer marks right than the live version {self.against}.",
+            "unmarked": f"Nothing is marked in this range, so version {self.version} has no score.",
+        }[self.verdict]
+
+    def changed(self) -> str:
+        return ", ".join(f"{count:,} {what}" for what, count in self.changes.items() if count) or "nothing"
+
+    def lines(self) -> list[str]:
+        split = f"{when(self.test_from)} UTC" if self.test_from else ""
+        found = [self.headline(), f"It differs in: {'; '.join(self.differences) or 'the late records that it has'}."]
+        if self.chosen_on:
+            found.append(f"On the marks{f' before {split}' * bool(split)}, it scores {self.chosen_on.said()}.")
+        if self.held_out:
+            found.append(f"On the later marks, which were kept back, it scores {self.held_out.said()}.")
+        return [*found, f"It changes: {self.changed()}."]
+
+
+def weigh(
+    stream: Stream,
+    playbook: Playbook,
+    version: int,
+    against: int,
+    start: datetime,
+    end: datetime,
+    test_from: datetime | None = None,
+) -> Evidence:
+    old, new = (_grades(stream, playbook, each, against, start, end) for each in (against, version))
+    later = pl.col("time") >= test_from if test_from else pl.lit(False)
+    return Evidence(
+        version=version,
+        against=against,
+        start=start,
+        end=end,
+        differences=differences(stream, against, version),
+        chosen_on=_score(old.filter(~later), new.filter(~later)),
+        test_from=test_from,
+        held_out=_score(old.filter(later), new.filter(later)),
+        changes=(playbook.changes or plain.changes)(stream, version, against, start, end),
+    )
+
+
+def usual_split(stream: Stream, playbook: Playbook, live: int, start: datetime, end: datetime) -> datetime | None:
+    """The time from which the last third of the marks lie, if there are enough, and some lie before it."""
+    times = _grades(stream, playbook, live, live, start, end).drop_nulls("mark")["time"].sort()
+    if len(times) < _ENOUGH_TO_HOLD_OUT or (split := times[len(times) * 2 // 3]) == times[0]:
+        return None
+    found: datetime = split
+    return found
+
+
+def best(found: list[Evidence]) -> Evidence:
+    """By the earlier marks alone. Of equals, and without marks, the one that changes least, but something."""
+
+    def merit(each: Evidence) -> tuple[object, ...]:
+        score, changed = each.chosen_on, sum(each.changes.values())
+        marked = (score.verdict != "worse", round(score.candidate / _NOTICEABLE)) if score else (True, 0)
+        return *marked, changed > 0, -changed, -each.version
+
+    return max(found, key=merit)
+
+
+def _grades(stream: Stream, playbook: Playbook, version: int, live: int, start: datetime, end: datetime) -> pl.DataFrame:
+    return playbook.grade(stream, version, live, start, end) if playbook.grade else GRADES.to_frame()
+
+
+def _score(old: pl.DataFrame, new: pl.DataFrame) -> Score | None:
+    if not (marks := old["mark"].drop_nulls().n_unique()):
+        return None
+    share = ((pl.col("right") * pl.col("weight")).sum() / pl.sum("weight")).fill_nan(0)
+    right = pl.col("right").filter(pl.col("mark").is_not_null()).sum().alias("marks")
+    (live, live_right), (candidate, candidate_right) = (each.select(share, right).row(0) for each in (old, new))
+    return Score(marks=marks, live=live, candidate=candidate, live_right=live_right, candidate_right=candidate_right)
