@@ -27,6 +27,7 @@ from vastream.events.tokens import Tokens, tokenise
 from vastream.events.vocabulary import Encoded, Vocabulary
 from vastream.sources.posts.admitting import admit_posts
 from vastream.sources.simulator.posts import START, PostSimulator
+from vastream.tasks.events.playbook import PLAYBOOK
 
 
 def prepare(posts: Dataset[pl.DataFrame], settings: EventSettings) -> tuple[Dataset[Tokens], Counted]:
@@ -103,3 +104,4 @@ pipeline = Pipeline(
     results=RESULTS,
     demo=Demo(simulated, START, history=timedelta(hours=5), speed=60, settings={"window": "10m"}),
 )
+playbook = PLAYBOOK

@@ -27,6 +27,7 @@ from vastream.rivers.settings import RiverSettings
 from vastream.rivers.stages import judge, tell, track
 from vastream.sources.readings.admitting import admit_readings
 from vastream.sources.simulator.gauges import START, GaugeSimulator
+from vastream.tasks.rivers.playbook import PLAYBOOK
 
 
 def step(
@@ -102,3 +103,4 @@ pipeline = Pipeline(
         stream="demo-rivers",
     ),
 )
+playbook = PLAYBOOK

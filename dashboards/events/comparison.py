@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 from dash.development.base_component import Component
 
-from dashboards.events.view import name
+from vastream.tasks.events.listing import name
 from dashboards.events.world import MAP_TOOLS
 from dashboards.shell import charts
 from dashboards.shell.charts import Figure, chart, tip, world

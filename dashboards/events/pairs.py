@@ -3,7 +3,8 @@
 import polars as pl
 from dash.development.base_component import Component
 
-from dashboards.events.view import in_focus, name, posts_of
+from dashboards.events.view import in_focus, posts_of
+from vastream.tasks.events.listing import name
 from dashboards.shell import charts
 from dashboards.shell.charts import Figure, chart, plot, tip, titled
 from dashboards.shell.panels import Blank, panel

@@ -5,7 +5,8 @@ from typing import Any
 import polars as pl
 from dash.development.base_component import Component
 
-from dashboards.events.view import name, posts_of
+from dashboards.events.view import posts_of
+from vastream.tasks.events.listing import name
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import Tag, box, change, link, table, text

@@ -3,7 +3,8 @@
 import polars as pl
 from dash.development.base_component import Component
 
-from dashboards.events.view import choose, name, no_events, only, selected_id
+from dashboards.events.view import choose, no_events, only, selected_id
+from vastream.tasks.events.listing import name
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, link, sparkline, text

@@ -12,7 +12,8 @@ import numpy as np
 import polars as pl
 from dash.development.base_component import Component
 
-from dashboards.events.view import choose, name, no_events, only, selected_id
+from dashboards.events.view import choose, no_events, only, selected_id
+from vastream.tasks.events.listing import name
 from dashboards.shell import charts
 from dashboards.shell.charts import Figure, Trace, chart, plain, plot, tip, translucent
 from dashboards.shell.panels import panel

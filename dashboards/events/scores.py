@@ -7,7 +7,8 @@ import polars as pl
 from dash import html
 from dash.development.base_component import Component
 
-from dashboards.events.view import explain, in_focus, name, posts_of
+from dashboards.events.view import explain, in_focus, posts_of
+from vastream.tasks.events.listing import name
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import Tag, box, change, control, labelled, link, table, text

@@ -8,7 +8,8 @@ from dash.development.base_component import Component
 
 from dashboards.events.posts import post
 from dashboards.events.ranking import change_badge
-from dashboards.events.view import choose, in_focus, name, posts_of
+from dashboards.events.view import choose, in_focus, posts_of
+from vastream.tasks.events.listing import name
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link, text

@@ -49,19 +49,6 @@ def no_events(scene: Scene) -> Blank:
     return Blank([f"No event of the last {period} {said}.", box(ways, "line")])
 
 
-def name(keywords: list[str], count: int = 3) -> str:
-    """The leading keywords, passing over hashtags that only run others together.
-
-    >>> name(["lac", "lacmegantic", "megantic", "train"])
-    'lac · megantic · train'
-    """
-
-    def is_compound(word: str) -> bool:
-        return sum(each in word for each in keywords if each != word and len(each) > 2) > 1
-
-    return " · ".join(sorted(keywords, key=is_compound)[:count])
-
-
 def choose(event_id: str, at: datetime | None = None) -> str:
     return change(event=event_id, word="", pairs="", **({"at": stamp(at)} if at else {}))
 

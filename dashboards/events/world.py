@@ -5,7 +5,8 @@ import math
 import polars as pl
 from dash.development.base_component import Component
 
-from dashboards.events.view import choose, name, only, selected_id
+from dashboards.events.view import choose, only, selected_id
+from vastream.tasks.events.listing import name
 from dashboards.shell.charts import BLUE, GREY, ORANGE, Figure, Trace, chart, plain, tip, world
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene

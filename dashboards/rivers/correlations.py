@@ -4,7 +4,8 @@ import polars as pl
 from dash.development.base_component import Component
 
 from dashboards.rivers import view
-from dashboards.rivers.looks import look, number, summed, title
+from dashboards.rivers.looks import look, number
+from vastream.rivers.titles import summed, title
 from dashboards.rivers.population import about, over_time, population
 from dashboards.shell.charts import (
     BLUE,

@@ -7,7 +7,8 @@ import polars as pl
 from dash.development.base_component import Component
 
 from dashboards.rivers import view
-from dashboards.rivers.looks import look, number, summed
+from dashboards.rivers.looks import look, number
+from vastream.rivers.titles import summed
 from dashboards.rivers.population import about, over_time, population
 from dashboards.shell.charts import GREY, ORANGE, Figure, Trace, chart, one_legend, plot, translucent
 from dashboards.shell.panels import Blank, panel

@@ -7,7 +7,8 @@ import polars as pl
 from dash.development.base_component import Component
 
 from dashboards.rivers import view
-from dashboards.rivers.looks import look, number, title, unit, with_unit
+from dashboards.rivers.looks import look, number
+from vastream.rivers.titles import title, unit, with_unit
 from dashboards.rivers.ranking import chip
 from dashboards.shell.charts import (
     BLUE,

@@ -1,4 +1,4 @@
-"""How statuses, clusters, attributes and features are named and drawn."""
+"""How statuses and clusters are named and drawn."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -38,7 +38,6 @@ _CLUSTERS = [
     ("#8d6e3f", "cross", "✚"),
     (GREY, "star", "★"),
 ]
-_UNITS = {"degC": "°C", "m3/s": "m³/s", "uS/cm": "µS/cm", "pH": ""}
 
 
 def look(group: Any) -> Look:
@@ -51,25 +50,6 @@ def named(group: Any) -> list[Any]:
     sign: Component = text(found.sign, "sign")
     sign.style = {"color": found.colour}  # type: ignore[attr-defined]
     return [sign, found.title]
-
-
-def title(name: str) -> str:
-    """Of an attribute or a feature. Any other column goes by its own name."""
-    found = ATTRIBUTES.get(name) or FEATURES.get(name)
-    return found.title if found else name
-
-
-def unit(name: str) -> str:
-    return _UNITS.get(ATTRIBUTES[name].unit, ATTRIBUTES[name].unit) if name in ATTRIBUTES else ""
-
-
-def with_unit(name: str) -> str:
-    return title(name) + (f" ({unit(name)})" if unit(name) else "")
-
-
-def summed(name: str) -> str:
-    """As `with_unit`, for a column of `statuses`."""
-    return "Rain in 12 hours (mm)" if name == "precipitation" else with_unit(name)
 
 
 def number(value: float) -> str:

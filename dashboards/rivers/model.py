@@ -6,7 +6,7 @@ import dash_mantine_components as dmc
 from dash import ALL, Input, State, callback, html
 from dash.development.base_component import Component
 
-from dashboards.rivers.looks import title
+from vastream.rivers.titles import title
 from dashboards.shell.notices import go, pressed, reporting
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene

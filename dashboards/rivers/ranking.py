@@ -6,7 +6,8 @@ import dash_mantine_components as dmc
 from dash.development.base_component import Component
 
 from dashboards.rivers import view
-from dashboards.rivers.looks import named, number, summed, title
+from dashboards.rivers.looks import named, number
+from vastream.rivers.titles import summed, title
 from dashboards.shell.panels import guarded, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, control, labelled, link, text

@@ -5,7 +5,8 @@ from dash import html
 from dash.development.base_component import Component
 
 from dashboards.rivers import view
-from dashboards.rivers.looks import look, named, number, summed, title
+from dashboards.rivers.looks import look, named, number
+from vastream.rivers.titles import summed, title
 from dashboards.rivers.model import model_note
 from dashboards.shell.charts import GREY, PURPLE, Figure, chart, plot, tip, titled
 from dashboards.shell.panels import Blank, panel

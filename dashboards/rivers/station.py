@@ -7,7 +7,8 @@ from dash import html
 from dash.development.base_component import Component
 
 from dashboards.rivers import view
-from dashboards.rivers.looks import NO_READINGS, named, number, summed
+from dashboards.rivers.looks import NO_READINGS, named, number
+from vastream.rivers.titles import summed
 from dashboards.rivers.model import model_note
 from dashboards.rivers.ranking import reason
 from dashboards.shell.panels import panel

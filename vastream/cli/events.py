@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from vastream.cli.options import (
+    AuthorOption,
     EngineOption,
     Format,
     FormatOption,
@@ -177,3 +178,29 @@ def compare(
     from vastream.cli import questions
 
     questions.write_comparison(stream, old, new, format)
+
+
+@app.command(epilog="Example: vastream events mark posts noise EVENT_ID")
+def mark(
+    stream: StreamArgument,
+    mark: Annotated[str, typer.Argument(metavar="MARK", help="real, noise or missed.")],
+    what: Annotated[list[str], typer.Argument(metavar="WHAT...", help="Events' ids, or a missed event's words.")],
+    at: Annotated[str | None, time_option("Of a missed event. Default: when its words were most posted.")] = None,
+    author: AuthorOption = None,
+) -> None:
+    """Say that events are real or noise, or that one was missed. Refine runs are scored on these marks."""
+    from vastream.cli import questions
+
+    questions.mark(stream, mark, what, at, author)
+
+
+@app.command(epilog="Example: vastream events marks posts --undo 3")
+def marks(
+    stream: StreamArgument,
+    undo: Annotated[int | None, typer.Option(metavar="NUMBER", min=1, help="First take this one back.")] = None,
+    format: FormatOption = Format.table,
+) -> None:
+    """List a stream's marks."""
+    from vastream.cli import questions
+
+    questions.write_marks(stream, undo, format)

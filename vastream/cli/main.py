@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from vastream.cli import events, lab, rivers, streams
+from vastream.cli import events, lab, rivers, streams, workflows
 from vastream.cli.options import EngineOption, Format, FormatOption, PartitionsOption
 from vastream.cli.terminal import progress, tell
 from vastream.core.allocators import reuse_freed_memory
@@ -21,6 +21,7 @@ app = typer.Typer(
 app.add_typer(events.app, name="events")
 app.add_typer(rivers.app, name="rivers")
 app.add_typer(streams.app, name="streams")
+app.add_typer(workflows.app, name="workflow")
 app.add_typer(lab.app, name="lab")
 
 Port = Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free one.")]
@@ -101,11 +102,12 @@ def migrate(
 
 @app.command(epilog="Example: vastream init my-workspace")
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
-    """Copy the pipelines, dashboards and services into a folder, to edit them."""
+    """Copy the pipelines, DAGs, dashboards and services into a folder, to edit them."""
     from vastream.tasks.workspace import init_workspace
 
     made = init_workspace(folder)
     tell(f"Made {len(made)} files in {folder}. Commands run from there use them.")
+    tell("For a pipeline of your own, copy pipelines/_template.py to pipelines/traffic.py, and edit it.")
 
 
 def main() -> None:

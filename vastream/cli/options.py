@@ -45,6 +45,8 @@ StreamOption = Annotated[
     typer.Option(metavar="NAME", help="The stream that --save adds to. Default: as the first file."),
 ]
 LiveStream = Annotated[str, typer.Option(metavar="NAME", help="The stream to add to. It is made if need be.")]
+WhyOption = Annotated[str, typer.Option(metavar="TEXT", help="The reason, which is kept on record.")]
+AuthorOption = Annotated[str | None, typer.Option(metavar="NAME", help="Default: your login.")]
 StreamArgument = Annotated[str, typer.Argument(metavar="STREAM", help="A name from: vastream streams list")]
 
 

@@ -1,4 +1,4 @@
-"""The work behind `vastream events why` and `compare`, which ask about a stored stream."""
+"""The work behind the `vastream events` commands on a stored stream."""
 
 from datetime import datetime, timedelta
 
@@ -7,6 +7,9 @@ import polars as pl
 from vastream.cli.options import Format, as_time
 from vastream.cli.output import write
 from vastream.cli.terminal import tell
+from vastream.core.config import login
+from vastream.tasks.events import marks
+from vastream.tasks.labels import undo_label
 from vastream.core.errors import InputError
 from vastream.core.records import TIME
 from vastream.events.explain import Verdict, as_words
@@ -35,20 +38,27 @@ _COMPARED = pl.Schema(
 
 
 def write_why(name: str, words: list[str], at: str | None, format: Format) -> None:
-    time, stream, typed = as_time("--at", at), open_stream(name, "events"), " ".join(words)
-    if len(as_words(typed)) > MAX_TYPED_WORDS:
-        raise InputError(f"that is too many words. Ask about at most {MAX_TYPED_WORDS} at a time.")
-    now = status(stream)
-    if now.newest is None:
-        raise InputError(f'no window of the stream "{name}" has been analysed yet.')
-    time = time or _busiest(stream, now.version, typed) or now.newest.start
-    if not any(
-        time < each.end for each in windows(stream, now.version, end=time + timedelta.resolution, last=1)
-    ):
-        raise InputError(f"no analysed window holds {at}. See the stream's range with: vastream streams list")
-    moment = moment_at(name, now.edition, now.version, time)
+    moment = _moment(open_stream(name, "events"), typed := " ".join(words), at)
     rows = [_row(each, moment) for each in verdicts(moment, typed)]
     write([pl.DataFrame(rows, _VERDICTS)], _VERDICTS, format)
+
+
+def mark(name: str, mark: str, what: list[str], at: str | None, author: str | None) -> None:
+    stream, mark, author = open_stream(name, "events"), mark.lower(), author or login()
+    if mark == marks.MISSED:
+        made = [marks.mark_missed(_moment(stream, " ".join(what), at), " ".join(what), author)]
+    else:
+        made = [marks.mark_event(stream, stream.live(), each, mark, author) for each in what]
+    for each in made:
+        tell(f"Mark {each.number}: {each.title} is {each.label}.")
+
+
+def write_marks(name: str, undo: int | None, format: Format) -> None:
+    stream = open_stream(name, "events")
+    if undo is not None:
+        undo_label(stream, undo)
+    if not write([found := marks.listed(stream)], found.schema, format):
+        tell(f'The stream "{name}" has no mark.')
 
 
 def write_comparison(name: str, old: int, new: int, format: Format) -> None:
@@ -62,6 +72,19 @@ def write_comparison(name: str, old: int, new: int, format: Format) -> None:
         [rows], _COMPARED, format, table=("outcome", "start", "old_posts", "new_posts", "differs", "keywords")
     )
     tell(f"Compared from {compared.start:%Y-%m-%dT%H:%M:%SZ} to {compared.end:%Y-%m-%dT%H:%M:%SZ}.")
+
+
+def _moment(stream: Stream, typed: str, at: str | None) -> Moment:
+    """The window at a time, or else the one in which some words were most posted."""
+    time, now = as_time("--at", at), status(stream)
+    if len(as_words(typed)) > MAX_TYPED_WORDS:
+        raise InputError(f"that is too many words. Give at most {MAX_TYPED_WORDS} at a time.")
+    if now.newest is None:
+        raise InputError(f'no window of the stream "{stream.name}" has been analysed yet.')
+    time = time or _busiest(stream, now.version, typed) or now.newest.start
+    if not any(time < each.end for each in windows(stream, now.version, end=time + timedelta.resolution, last=1)):
+        raise InputError(f"no analysed window holds {at}. See the stream's range with: vastream streams list")
+    return moment_at(stream.name, now.edition, now.version, time)
 
 
 def _busiest(stream: Stream, version: int, typed: str) -> datetime | None:

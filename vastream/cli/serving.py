@@ -15,6 +15,7 @@ from vastream.core.config import deployment
 from vastream.core.errors import VastreamError
 from vastream.engines.steps import Engine, open_engine
 from vastream.tasks.live import start_demo, wait_for_history
+from vastream.tasks.runs import keep_schedule
 from vastream.tasks.workspace import workspace_module
 
 # A worker that waits for a server is not waited for: ending it at any point is safe.
@@ -73,6 +74,7 @@ def _workers(engine: Engine) -> Iterator[Event]:
 
     workers = Thread(target=run, daemon=True)
     workers.start()
+    Thread(target=keep_schedule, args=[stop], daemon=True).start()
     try:
         with suppress(KeyboardInterrupt):
             yield stop

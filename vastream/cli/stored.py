@@ -8,7 +8,12 @@ import typer
 from vastream.cli.options import Format, as_time
 from vastream.cli.output import write
 from vastream.cli.terminal import show, show_fraction, tell
-from vastream.core.config import deployment
+from vastream.core.config import deployment, login
+from vastream.core.errors import InputError
+from vastream.stores.protocols import DAWN, DUSK
+from vastream.tasks.history import portions, results
+from vastream.tasks.workflows.catalog import playbook
+from vastream.tasks.workflows.evidence import grounds, weigh_whole
 from vastream.core.records import REJECTED, TIME
 from vastream.core.settings import Settings
 from vastream.engines import ageing
@@ -41,6 +46,14 @@ _VERSIONS = pl.Schema(
         "state": pl.String(),
         **dict.fromkeys(("created", "start", "end"), TIME),
         "settings": pl.List(pl.String),
+    }
+)
+_DECISIONS = pl.Schema(
+    {
+        "when": TIME,
+        "kind": pl.String(),
+        **dict.fromkeys(("version", "replaced"), pl.Int64()),
+        **dict.fromkeys(("who", "why", "run", "evidence"), pl.String()),
     }
 )
 
@@ -106,13 +119,35 @@ def replay(
     tell(f"Version {version} is ready. Make it live with: vastream streams promote {name} {version}")
 
 
-def promote(name: str, version: int, engine: str | None) -> None:
-    refine.promote(open_stream(name), version, show_fraction, open_engine(engine))
+def promote(name: str, version: int, why: str, even_if_worse: bool, engine: str | None) -> None:
+    stream = open_stream(name)
+    refine.require_ready(stream, version)
+    found = weigh_whole(stream, playbook(stream.pipeline.name), version)
+    tell("\n".join(found.lines()))
+    if found.verdict == "worse" and not even_if_worse:
+        raise InputError(f"version {version} is not promoted. Pass --even-if-worse if you want it anyway.")
+    decision = refine.Decision(kind="promotion", who=login(), why=why, evidence=found.model_dump(mode="json"))
+    refine.promote(stream, version, show_fraction, open_engine(engine), expected=found.against, decision=decision)
     tell(f"Version {version} is live.")
 
 
-def rollback(name: str, engine: str | None) -> None:
-    tell(f"Version {refine.rollback(open_stream(name), show_fraction, open_engine(engine))} is live again.")
+def rollback(name: str, why: str, engine: str | None) -> None:
+    decision = refine.Decision(kind="rollback", who=login(), why=why)
+    version = refine.rollback(open_stream(name), show_fraction, open_engine(engine), decision=decision)
+    tell(f"Version {version} is live again.")
+
+
+def write_decisions(name: str, format: Format) -> None:
+    rows = [dict(each) | {"evidence": " ".join(grounds(each))} for each in refine.decisions(open_stream(name))]
+    if not write([pl.DataFrame(rows, _DECISIONS)], _DECISIONS, format, clip=True):
+        tell(f'The stream "{name}" still has its first version.')
+
+
+def write_results(name: str, table: str, format: Format) -> None:
+    stream = open_stream(name)
+    version = stream.live()
+    schema = results(stream, version, table, DAWN, DAWN).schema
+    write(portions(stream, version, table, DAWN, DUSK), schema, format, clip=True)
 
 
 def discard(name: str, version: int) -> None:

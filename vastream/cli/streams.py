@@ -10,6 +10,7 @@ from vastream.cli.options import (
     FormatOption,
     SetOption,
     StreamArgument,
+    WhyOption,
     changes,
     time_option,
 )
@@ -88,19 +89,43 @@ def replay(
 
 
 @app.command(epilog="Example: vastream streams promote events 2")
-def promote(stream: StreamArgument, version: VersionArgument, engine: EngineOption = None) -> None:
-    """Make a version live, after analysing whatever it lacks."""
+def promote(
+    stream: StreamArgument,
+    version: VersionArgument,
+    why: WhyOption = "",
+    even_if_worse: Annotated[bool, typer.Option("--even-if-worse", help="Even if it has fewer marks right.")] = False,
+    engine: EngineOption = None,
+) -> None:
+    """Score a version on the marks, and make it live in your name, after analysing whatever it lacks."""
     from vastream.cli import stored
 
-    stored.promote(stream, version, engine)
+    stored.promote(stream, version, why, even_if_worse, engine)
 
 
 @app.command(epilog="Example: vastream streams rollback events")
-def rollback(stream: StreamArgument, engine: EngineOption = None) -> None:
+def rollback(stream: StreamArgument, why: WhyOption = "", engine: EngineOption = None) -> None:
     """Undo the last promotion."""
     from vastream.cli import stored
 
-    stored.rollback(stream, engine)
+    stored.rollback(stream, why, engine)
+
+
+@app.command(epilog="Example: vastream streams decisions events --format jsonl")
+def decisions(stream: StreamArgument, format: FormatOption = Format.table) -> None:
+    """List who made which version live, when, why and on what evidence."""
+    from vastream.cli import stored
+
+    stored.write_decisions(stream, format)
+
+
+@app.command(epilog="Example: vastream streams results traffic pages --format csv")
+def results(
+    stream: StreamArgument, table: Annotated[str, typer.Argument(metavar="TABLE")], format: FormatOption = Format.table
+) -> None:
+    """Print one of the result tables of a stream's live version."""
+    from vastream.cli import stored
+
+    stored.write_results(stream, table, format)
 
 
 @app.command(epilog="Example: vastream streams discard events 2")

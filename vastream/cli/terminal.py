@@ -16,13 +16,17 @@ def show(text: str) -> None:
 
 def tell(message: str) -> None:
     progress("")
-    print("\n".join(re.sub(CONTROL, " ", line) for line in message.split("\n")), file=sys.stderr)
+    print(plain(message), file=sys.stderr)
+
+
+def plain(text: str) -> str:
+    return "\n".join(re.sub(CONTROL, " ", line) for line in text.split("\n"))
 
 
 def progress(message: str) -> None:
     """A line that the next output replaces. Logs and pipes are spared it."""
     if sys.stderr.isatty():
-        print(f"\r\x1b[K{message}", end="", file=sys.stderr, flush=True)
+        print(f"\r\x1b[K{plain(message)}", end="", file=sys.stderr, flush=True)
 
 
 def show_fraction(done: float) -> None:

@@ -11,7 +11,12 @@ Values = dict[str, Any]
 # How a run came about. An `asset` run was started by a task of another workflow.
 Cause = Literal["manual", "scheduled", "backfill", "asset"]
 
-RETRIES = 2
+# By Airflow's words for them. Any other is manual.
+CAUSES: dict[str, Cause] = {"scheduled": "scheduled", "backfill": "backfill", "asset_triggered": "asset"}
+
+RETRIES, RETRY_SECONDS = 2, 10
+# The key of the XCom in which a task leaves its outcome.
+OUTCOME = "outcome"
 # A command that runs one task ends with this when trying again may help.
 TRY_AGAIN = 75
 APPROVE, REJECT = "Approve", "Reject"
@@ -48,6 +53,12 @@ class Outcome:
     links: dict[str, str] = field(default_factory=dict)
     # For the approval after it: a question, and lines that help to answer.
     question: list[str] = field(default_factory=list)
+
+
+def answer(approved: bool, who: str, why: str) -> Outcome:
+    """The outcome of an approval."""
+    said = f"{'Approved' if approved else 'Rejected'} by {who}" + (f": {why}" if why else ".")
+    return Outcome(said, {"approver": who, "reason": why})
 
 
 @dataclass(frozen=True)

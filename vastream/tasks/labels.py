@@ -35,10 +35,13 @@ class Label(Document):
     author: str
     created: datetime
     undone: bool = False
+    # Where the subjects stand for something else, as posts do for an event: its id, and words for people.
+    about: str = ""
+    title: str = ""
 
 
 def add_label(
-    stream: Stream, subjects: Collection[str], start: datetime, end: datetime, label: str, author: str
+    stream: Stream, subjects: Collection[str], start: datetime, end: datetime, label: str, author: str, about: str = "", title: str = ""
 ) -> Label:
     if end <= start:
         raise InputError("a label must end after it starts.")
@@ -54,6 +57,8 @@ def add_label(
         label=label,
         author=author,
         created=now(),
+        about=about,
+        title=title,
     )
     added = stream.add("label", lambda number: draft.but(number=number))
     _announce(stream)
@@ -73,9 +78,13 @@ def labels(stream: Stream) -> list[Label]:
     return sorted(stream.all("label", Label), key=lambda each: each.number)
 
 
+def in_force(stream: Stream) -> list[Label]:
+    return [each for each in labels(stream) if not each.undone]
+
+
 def standing(stream: Stream) -> pl.DataFrame:
     """A row of `LABELS` for each subject of each label in force. Where two overlap, the later holds."""
-    rows = [{**dict(each), "subject": list(each.subjects)} for each in labels(stream) if not each.undone]
+    rows = [{**dict(each), "subject": list(each.subjects)} for each in in_force(stream)]
     return pl.DataFrame(rows, {**LABELS, "subject": pl.List(pl.String)}).explode("subject").drop_nulls()
 
 

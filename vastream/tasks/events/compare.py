@@ -40,7 +40,10 @@ def compare(name: str, edition: str, old: int, new: int) -> Comparison:
         covered = [windows(stream, version, end=end, last=MAX_WINDOWS) for version in (old, new)]
     if not all(covered):
         raise InputError(f"versions {old} and {new} have no time in common. Replay a wider range.")
-    start = max(each[0].start for each in covered)
+    return compare_between(stream, old, new, max(each[0].start for each in covered), end)
+
+
+def compare_between(stream: Stream, old: int, new: int, start: datetime, end: datetime) -> Comparison:
     (before, old_words), (after, new_words) = (
         _stories(stream, version, start, end, side) for version, side in ((old, "old"), (new, "new"))
     )

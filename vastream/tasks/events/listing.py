@@ -72,6 +72,19 @@ def keyword_weights(sightings: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
+def name(keywords: list[str], count: int = 3) -> str:
+    """The leading keywords, passing over hashtags that only run others together.
+
+    >>> name(["lac", "lacmegantic", "megantic", "train"])
+    'lac · megantic · train'
+    """
+
+    def is_compound(word: str) -> bool:
+        return sum(each in word for each in keywords if each != word and len(each) > 2) > 1
+
+    return " · ".join(sorted(keywords, key=is_compound)[:count])
+
+
 def box(region: str) -> tuple[float, float, float, float] | None:
     """
     >>> box("-10,35,30.5,60"), box("Peru")

@@ -1,19 +1,28 @@
 """The workflows that there are, and the one way in which a task of any of them is run."""
 
+import os
 from collections import Counter
+from contextlib import suppress
+import psutil
+from vastream.stores.protocols import Busy
+from vastream.tasks.history import require_records
+from vastream.tasks.streams import open_stream
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from vastream.core.errors import InputError, VastreamError
+from vastream.core.errors import InputError, Unreachable, VastreamError
 from vastream.core.workflow import Call, Outcome, Values, Workflow
 from vastream.engines.versions import OnProgress
 from vastream.tasks.workflows.forms import checked
 from vastream.tasks.workflows.inspecting import explain_workflow, inspect_workflow
 from vastream.tasks.workflows.playbook import Context, Playbook
-from vastream.tasks.workflows.refining import refine_workflow
+from vastream.tasks.workflows.refining import refine_workflow, require_a_change
 from vastream.tasks.workflows.upkeep import MAINTENANCE, ROLLBACK
 from vastream.tasks.workspace import load_pipeline, pipeline_files, pipeline_module
+
+# The failures that another try may mend.
+PASSING = Unreachable, Busy
 
 _OF_A_PIPELINE = {"inspect": inspect_workflow, "explain": explain_workflow, "refine": refine_workflow}
 _OF_ALL = {each.name: each for each in (ROLLBACK, MAINTENANCE)}
@@ -62,6 +71,24 @@ def playbook(pipeline: str) -> Playbook:
 def parameters(found: Workflow, given: Mapping[str, object]) -> Values:
     """Checked, and as JSON values."""
     return checked(found, given, load_pipeline(found.pipeline).settings if found.pipeline else None)
+
+
+def refuse_early(found: Workflow, params: Values) -> None:
+    """What a run's first task would refuse, where one look at its stream can tell."""
+    if "stream" in params:
+        stream, times = open_stream(params["stream"], found.pipeline), with_times(found, params)
+        if found.pipeline and found.name.endswith("_refine"):
+            require_a_change(found, playbook(found.pipeline), stream, params)
+            require_records(stream, times.get("start"), times.get("end"))
+
+
+def give_way() -> None:
+    """Let the live stream and quick requests go before this process, with the threads that it has."""
+    for thread in psutil.Process().threads() if hasattr(os, "setpriority") else ():
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, thread.id, 19)
+    with suppress(AttributeError):
+        os.nice(19)
 
 
 def with_times(found: Workflow, params: Values) -> Values:

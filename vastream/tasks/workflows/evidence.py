@@ -7,7 +7,10 @@ import polars as pl
 
 from vastream.core.wording import counted, when
 from vastream.engines.cursor import Document
-from vastream.engines.stream import Stream
+from vastream.engines.stream import Decision, Stream
+from vastream.core.errors import InputError
+from vastream.stores.protocols import DAWN, DUSK
+from vastream.tasks.history import windows_touching
 from vastream.tasks.refine import differences
 from vastream.tasks.workflows import plain
 from vastream.tasks.workflows.playbook import GRADES, Playbook
@@ -106,9 +109,34 @@ def weigh(
     )
 
 
+def weigh_whole(stream: Stream, playbook: Playbook, version: int) -> Evidence:
+    """Against the live version, over all the time that both have."""
+    live = stream.live()
+    return weigh(stream, playbook, version, live, *common_range(stream, [live, version], DAWN, DUSK))
+
+
+def grounds(decision: Decision) -> list[str]:
+    """Its evidence in words."""
+    return Evidence.model_validate(decision.evidence).lines() if decision.evidence else []
+
+
+def common_range(stream: Stream, versions: list[int], start: datetime, end: datetime) -> tuple[datetime, datetime]:
+    """The part of a range in which all the versions have results."""
+    found = [windows_touching(stream, each, start, end) for each in versions]
+    if all(found):
+        start, end = max(each[0].start for each in found), min(each[-1].end for each in found)
+    if not all(found) or start >= end:
+        raise InputError(f"versions {' and '.join(map(str, versions))} have no analysed window in common in that range.")
+    return start, end
+
+
 def usual_split(stream: Stream, playbook: Playbook, live: int, start: datetime, end: datetime) -> datetime | None:
-    """The time from which the last third of the marks lie, if there are enough, and some lie before it."""
-    times = _grades(stream, playbook, live, live, start, end).drop_nulls("mark")["time"].sort()
+    return last_third(_grades(stream, playbook, live, live, start, end).drop_nulls("mark")["time"])
+
+
+def last_third(times: pl.Series) -> datetime | None:
+    """The time from which the last third lie, if there are enough, and some lie before it."""
+    times = times.sort()
     if len(times) < _ENOUGH_TO_HOLD_OUT or (split := times[len(times) * 2 // 3]) == times[0]:
         return None
     found: datetime = split

@@ -107,7 +107,13 @@ def _analyse(pipeline: Pipeline[Any], context: Context) -> Outcome:
         if not found:
             return Outcome("No window has closed since the last scheduled run.", {"stream": stream.name}, skipped=True)
     else:
-        found = _asked_for(stream, version, start, end)
+        try:
+            found = _asked_for(stream, version, start, end)
+        except InputError as error:
+            # A backfill goes over every hour, with records or without.
+            if context.call.cause != "backfill":
+                raise
+            return Outcome(str(error), {"stream": stream.name}, skipped=True)
     said = f"{counted(len(found), 'window')}, {between(found[0].start, found[-1].end)}."
     return Outcome(said, settled(stream, version, found[0].start, found[-1].end))
 

@@ -82,12 +82,11 @@ def _records(context: Context) -> Iterator[str]:
 def _side_by_side(context: Context) -> Iterator[str]:
     """Charts each table under the live version and under the candidate."""
     stream, candidate = context.stream, context.call.ids["candidate"]
-    sides = {f"Version {context.version} (live)": context.version, f"Version {candidate}": candidate}
     yield f"Version {candidate} beside the live version {context.version}."
     for name in stream.pipeline.results:
         found = [
             totals(stream, version, name, context.start, context.end).with_columns(pl.lit(side).alias("(side)"))
-            for side, version in sides.items()
+            for side, version in context.sides.items()
         ]
         both = pl.concat(found, how="diagonal_relaxed")
         for column in (both.columns[2:-1] or ["(rows)"])[:MAX_CHARTS] if both.height else ():

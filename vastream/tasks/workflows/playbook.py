@@ -22,6 +22,10 @@ from vastream.tasks.streams import Stream, open_stream, status
 GRADES = pl.Schema({"time": TIME, "mark": pl.Int64(), "right": pl.Float64(), "weight": pl.Float64()})
 
 
+def report_key(run: str) -> str:
+    return sha256(run.encode()).hexdigest()[:16]
+
+
 @dataclass(frozen=True)
 class Context:
     """One task of one run. Its first task has settled the stream, the version and the range."""
@@ -35,7 +39,7 @@ class Context:
     @property
     def key(self) -> str:
         """Of this run, for whatever it stores."""
-        return sha256(self.call.run.encode()).hexdigest()[:16]
+        return report_key(self.call.run)
 
     @cached_property
     def stream(self) -> Stream:
@@ -64,6 +68,12 @@ class Context:
     def period(self) -> int:
         """The range in windows, for what looks back from the `last`."""
         return int(-((self.start - self.last.window.end) // self.last.settings.window))
+
+    @property
+    def sides(self) -> dict[str, int]:
+        """Once a refine run has chosen: the live version and the candidate, by their titles."""
+        candidate = self.call.ids["candidate"]
+        return {f"Version {self.version} (live)": self.version, f"Version {candidate}": candidate}
 
     def address(self, **view: object) -> str:
         """Of the stream's page."""

@@ -17,7 +17,7 @@ from vastream.stores.protocols import DAWN, DUSK
 from vastream.tasks import refine, replay
 from vastream.tasks.history import require_records, windows, windows_touching
 from vastream.tasks.workflows import forms, plain
-from vastream.tasks.workflows.evidence import Evidence, best, usual_split, weigh
+from vastream.tasks.workflows.evidence import Evidence, best, common_range, usual_split, weigh
 from vastream.tasks.workflows.inspecting import chosen_stream, settled
 from vastream.tasks.workflows.playbook import Context, Playbook, Proposal
 from vastream.tasks.workflows.reporting import about, finish_report, put_section, section_tasks
@@ -87,16 +87,6 @@ def require_a_change(workflow: Workflow, playbook: Playbook, stream: Stream, par
             raise InputError("give either a version that is there, or what makes a new one, but not both.")
     elif not (changed or proposed or stream.cursor().late):
         raise InputError("these are the live settings. Change at least one.")
-
-
-def common_range(stream: Stream, versions: list[int], start: datetime, end: datetime) -> tuple[datetime, datetime]:
-    """The part of a range in which all the versions have results."""
-    found = [windows_touching(stream, each, start, end) for each in versions]
-    if all(found):
-        start, end = max(each[0].start for each in found), min(each[-1].end for each in found)
-    if not all(found) or start >= end:
-        raise InputError(f"versions {' and '.join(map(str, versions))} have no analysed window in common in that range.")
-    return start, end
 
 
 def _plan(playbook: Playbook, context: Context) -> Outcome:
@@ -206,7 +196,7 @@ def _promote(playbook: Playbook, context: Context) -> Outcome:
             evidence=_evidence(context, ids["candidate"]).model_dump(mode="json"),
         )
         refine.promote(stream, ids["candidate"], context.progress, expected=context.version, decision=decision)
-    return Outcome(f"Version {ids['candidate']} is live.")
+    return Outcome(f"Version {ids['candidate']} was made live.")
 
 
 def _evidence(context: Context, version: int) -> Evidence:

@@ -29,7 +29,7 @@ def _roll_back(context: Context) -> Outcome:
         decision = Decision(kind="rollback", who=call.by, why=context.params.get("why", ""), run=call.run)
         version = refine.rollback(stream, context.progress, decision=decision)
     links = {DASHBOARD: f"/{stream.pipeline.name}?stream={stream.name}&phase=refine"}
-    return Outcome(f"Version {version} is live again.", {"stream": stream.name}, links=links)
+    return Outcome(f"Version {version} was made live again.", {"stream": stream.name}, links=links)
 
 
 def _streams(context: Context) -> Outcome:

@@ -1,0 +1,222 @@
+"""The embedded runner: runs in one SQLite file, and a crew of processes that comes when there is work.
+
+Nothing has to keep running. Whoever launches or looks at a run starts the crew that is missing.
+"""
+
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from secrets import token_hex
+from threading import Thread
+from typing import NamedTuple
+
+import psutil
+
+from vastream.core.config import deployment, home, workspace
+from vastream.core.errors import InputError
+from vastream.core.workflow import Cause, Values, Workflow, answer
+from vastream.engines.stream import now
+from vastream.stores.catalog import streams_folder
+from vastream.stores.embedded.database import Database
+from vastream.tasks.runners.course import Course, due
+from vastream.tasks.runners.runs import BUSY, OPEN, Run, TaskRun, require, unknown
+from vastream.tasks.workspace import pipeline_files
+
+MAX_BUSY, KEPT_RUNS = 200, 1_000
+LOG_BYTES = 200_000
+# By whether their tasks are heavy. Each process uses several cores.
+CREW = {False: 2, True: max(1, (os.cpu_count() or 1) // 2)}
+
+_SCHEMA = """
+CREATE TABLE runs (
+    number INTEGER PRIMARY KEY, id TEXT UNIQUE, workflow TEXT, workspace TEXT, state TEXT,
+    quick INTEGER, heavy INTEGER, course TEXT  -- `quick` and `heavy` count its tasks that are ready
+);
+CREATE INDEX runs_by_state ON runs (state);
+CREATE TABLE crew (token TEXT PRIMARY KEY, pid INTEGER, heavy INTEGER, workspace TEXT, edition TEXT)
+"""
+_BUSY = "state IN ('queued', 'running')"
+
+
+class Member(NamedTuple):
+    token: str
+    heavy: bool
+
+
+class Queue:
+    def __init__(self) -> None:
+        self.folder = streams_folder(deployment()) / ".workflows"
+        self._file, self._workspace = self.folder / "queue.sqlite", str(workspace())
+        self._db = _database(self._file)
+        # As they are now, since the crew may be started later, by another thread.
+        self._variables = os.environ | {"VASTREAM_HOME": str(home()), "VASTREAM_WORKSPACE": self._workspace}
+
+    def launch(self, workflow: Workflow, params: Values, by: str, cause: Cause = "manual") -> Run:
+        with self._changing() as db:
+            busy = [each.run for each in _courses(db, f"{_BUSY} AND workflow = ? AND NOT json_extract(course, '$.cancelling')", workflow.name)]
+            if same := next((each for each in busy if each.params == params), None):
+                return same
+            if len(busy) >= MAX_BUSY:
+                raise InputError(f"{MAX_BUSY} runs of {workflow.name} are queued. Wait for them, or cancel some.")
+            run = Run(id=f"{workflow.name}/{token_hex(4)}", params=params, by=by, cause=cause, created=now())
+            db.execute("INSERT INTO runs (id, workflow, workspace) VALUES (?, ?, ?)", (run.id, workflow.name, self._workspace))
+            _store(db, course := Course.begin(run, workflow))
+            self._forget_old(db)
+            # Whoever has loaded other code or settings ends after the task in hand.
+            db.execute("UPDATE crew SET edition = NULL WHERE workspace = ? AND edition != ?", (self._workspace, _edition()))
+        return course.run
+
+    def runs(self, workflow: str | None, limit: int) -> list[Run]:
+        return self._read("workflow = coalesce(?, workflow) ORDER BY number DESC LIMIT ?", workflow, limit)
+
+    def run(self, id: str) -> Run:
+        if not (found := self._read("id = ?", id)):
+            raise unknown(id)
+        return found[0]
+
+    def log(self, id: str, task: TaskRun) -> str:
+        with suppress(FileNotFoundError), self.log_file(id, task).open("rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - LOG_BYTES, 0))
+            return file.read().decode(errors="replace")
+        return ""
+
+    def cancel(self, id: str, by: str) -> None:
+        def cancelled(course: Course) -> Course:
+            require(course.run, OPEN, "cancelled")
+            return course.but(cancelling=True).settled()
+
+        self.change(id, cancelled)
+
+    def decide(self, id: str, approve: bool, who: str, why: str) -> None:
+        def decided(course: Course) -> Course:
+            require(course.run, ("waiting",), "approved" if approve else "rejected")
+            asking = next(each for each in course.run.tasks if each.state == "waiting")
+            return course.ended(asking.name, "done" if approve else "skipped", answer(approve, who, why))
+
+        self.change(id, decided)
+
+    def log_file(self, id: str, task: TaskRun) -> Path:
+        return self.folder / "logs" / id / f"{task.name}.txt"
+
+    def change(self, id: str, move: Callable[[Course], Course]) -> Course:
+        with self._changing() as db:
+            if not (found := _courses(db, "id = ?", id)):
+                raise unknown(id)
+            _store(db, course := move(found[0]))
+        return course
+
+    def take(self, member: Member) -> tuple[Course, TaskRun] | None:
+        """The first task of the oldest run that has one ready for a member of the crew."""
+        wanted = f"{_BUSY} AND workspace = ? AND {'heavy' if member.heavy else 'quick'}"
+        if self._db.rows(f"SELECT 1 FROM runs WHERE {wanted} LIMIT 1", self._workspace):
+            with self._changing() as db:
+                for (text,) in db.execute(f"SELECT course FROM runs WHERE {wanted} ORDER BY number", [self._workspace]).fetchall():
+                    course = Course.model_validate_json(text)
+                    if task := next((each for each in course.ready(member.heavy) if due(each) <= now()), None):
+                        _store(db, course := course.taken(task, member.token))
+                        return course, course.run.task(task.name)
+        return None
+
+    def employs(self, member: Member) -> bool:
+        return self._file.exists() and bool(self._db.rows("SELECT 1 FROM crew WHERE token = ? AND edition NOTNULL", member.token))
+
+    def leave(self, member: Member) -> None:
+        """Work that came in its last moment gets another member."""
+        if self._file.exists():
+            with self._changing() as db:
+                db.execute("DELETE FROM crew WHERE token = ?", [member.token])
+
+    def crew(self) -> list[int]:
+        """The ids of its processes."""
+        rows = self._db.rows("SELECT token, pid FROM crew") if self._file.exists() else []
+        return [pid for token, pid in rows if _alive(token, pid)]
+
+    def tend(self) -> None:
+        """Take up what a killed member left. It writes only then."""
+        if self._file.exists():
+            crew = self._db.rows("SELECT token, pid FROM crew")
+            unattended = not crew and self._db.rows(f"SELECT 1 FROM runs WHERE {_BUSY} AND workspace = ?", self._workspace)
+            if unattended or not all(_alive(*each) for each in crew):
+                self.tend_now()
+
+    def tend_now(self) -> None:
+        with self._changing():
+            pass
+
+    def _read(self, where: str, *values: object) -> list[Run]:
+        if not self._file.exists():
+            return []
+        self.tend()
+        with self._db.reading() as db:
+            return [each.run for each in _courses(db, where, *values)]
+
+    @contextmanager
+    def _changing(self) -> Iterator[sqlite3.Connection]:
+        """A transaction that leaves no task with a dead member, and no ready one without a crew."""
+        with self._db.writing() as db:
+            yield db
+            for token, pid in db.execute("SELECT token, pid FROM crew").fetchall():
+                if not _alive(token, pid):
+                    db.execute("DELETE FROM crew WHERE token = ?", [token])
+                    for course in _courses(db, "state = 'running'"):
+                        for name in [name for name, member in course.held.items() if member == token]:
+                            _store(db, course := course.stumbled(name, "Its process was killed."))
+            for heavy, lane in ((False, "quick"), (True, "heavy")):
+                work = f"SELECT total({lane}) FROM runs WHERE {_BUSY} AND workspace = ?"
+                crew = "SELECT token FROM crew WHERE heavy = ? AND workspace = ? AND edition NOTNULL"
+                tokens = [token for (token,) in db.execute(crew, (heavy, self._workspace))]
+                ready = int(db.execute(work, [self._workspace]).fetchone()[0])
+                if ready and len(tokens) < CREW[heavy]:
+                    at_work = {member for each in _courses(db, "state = 'running'") for member in each.held.values()}
+                    for _ in range(min(CREW[heavy], ready + len(at_work & set(tokens))) - len(tokens)):
+                        self._hire(db, heavy)
+
+    def _hire(self, db: sqlite3.Connection, heavy: bool) -> None:
+        token = token_hex(8)
+        command = [sys.executable, "-m", "vastream", "workflow", "crew", token, *["--heavy"] * heavy]
+        with (self.folder / "crew.txt").open("ab") as log:
+            # Out of reach of Ctrl-C, but in this session: Linux weighs niceness only within one.
+            child = subprocess.Popen(command, env=self._variables, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0)
+        db.execute("INSERT INTO crew VALUES (?, ?, ?, ?, ?)", (token, child.pid, heavy, self._workspace, _edition()))
+        Thread(target=child.wait, daemon=True).start()
+
+    def _forget_old(self, db: sqlite3.Connection) -> None:
+        old = f"number <= (SELECT max(number) FROM runs) - {KEPT_RUNS} AND state NOT IN {OPEN}"
+        for (id,) in db.execute(f"SELECT id FROM runs WHERE {old}").fetchall():
+            shutil.rmtree(self.folder / "logs" / id, ignore_errors=True)
+        db.execute(f"DELETE FROM runs WHERE {old}")
+
+
+@cache
+def _database(file: Path) -> Database:
+    return Database(file, _SCHEMA)
+
+
+def _courses(db: sqlite3.Connection, where: str, *values: object) -> list[Course]:
+    return [Course.model_validate_json(text) for (text,) in db.execute(f"SELECT course FROM runs WHERE {where}", values)]
+
+
+def _store(db: sqlite3.Connection, course: Course) -> None:
+    ready = (len(course.ready(heavy)) for heavy in (False, True))
+    values = course.run.state, *ready, course.model_dump_json(), course.run.id
+    db.execute("UPDATE runs SET state = ?, quick = ?, heavy = ?, course = ? WHERE id = ?", values)
+
+
+def _edition() -> str:
+    files = sorted((name, file.stat().st_mtime_ns) for name, file in pipeline_files().items())
+    return sha256(ascii((sys.executable, deployment(), files)).encode()).hexdigest()
+
+
+def _alive(token: str, pid: int) -> bool:
+    """By its token, since an id alone may by now be a stranger's. One that is just starting has no words yet."""
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        return process.status() != psutil.STATUS_ZOMBIE and token in (process.cmdline() or [token])
+    return False
