@@ -4,12 +4,15 @@ BIN := .venv/bin
 UV := $(shell command -v uv || echo .tools/bin/uv)
 NAME ?= events
 
-.PHONY: install demo check lint test chaos bench lock tools
+.PHONY: install demo airflow check lint test chaos bench lock tools
 
 install: .venv/.all  ## everything, with the development tools
 
 demo: .venv/.core  ## a simulated stream on the dashboard; ARGS="--port 8080 --no-browser"
 	$(BIN)/vastream demo $(ARGS)
+
+airflow: install  ## Airflow over the embedded stores, until: vastream lab down
+	VASTREAM_PROFILE=laptop $(BIN)/vastream lab airflow
 
 check: lint  ## quick, for daily work
 	$(BIN)/pytest -q -n 2 -m "not slow and not browser and not lab"

@@ -35,7 +35,7 @@ x-vastream: &vastream
   depends_on:
     prepare: {condition: service_completed_successfully}
     spark: {condition: service_healthy}
-  environment:
+  environment: &vastream-variables
     VASTREAM_PROFILE: lab
     VASTREAM_KAFKA_ADDRESS: kafka:9094
     VASTREAM_KAFKA_PASSWORD_FILE: /secrets/kafka
@@ -48,6 +48,40 @@ x-vastream: &vastream
     VASTREAM_SPARK_ADDRESS: spark:7077
     VASTREAM_SPARK_PASSWORD_FILE: /secrets/spark
     VASTREAM_SPARK_CORES: "2"
+    VASTREAM_AIRFLOW_ADDRESS: airflow:8080
+    VASTREAM_AIRFLOW_PASSWORD_FILE: /secrets/airflow
+
+x-airflow: &airflow
+  <<: [*image, *server]
+  entrypoint: [sh, /lab/airflow/start.sh]
+  volumes: [*scripts, *secrets, "airflow:/airflow"]
+  depends_on:
+    airflow: {condition: service_healthy}
+    prepare: {condition: service_completed_successfully}
+  # The API server knows whether each of the others has been heard from.
+  healthcheck:
+    <<: *listening
+    test:
+      - CMD
+      - python
+      - -c
+      - >-
+        import json, os, urllib.request as web; at = os.environ;
+        found = json.load(web.urlopen(f"http://{at['LAB_HOST']}:{at['LAB_PORT']}/api/v2/monitor/health"));
+        exit(found.get(at["LAB_ROLE"].replace("-", "_"), found["metadatabase"])["status"] != "healthy")
+
+x-airflow-variables: &airflow-variables
+  <<: [*server-variables, *vastream-variables]
+  LAB_DATA: /airflow
+  LAB_HOST: airflow
+  LAB_PORT: "8080"
+  LAB_PASSWORD_FILE: /secrets/airflow
+  LAB_AIRFLOW_HOME: /airflow
+  LAB_DATABASE: postgres:5432
+  LAB_DATABASE_PASSWORD_FILE: /secrets/postgres
+  VASTREAM_HOME: /home/vastream/data
+  VASTREAM_WORKSPACE: /home/vastream
+  VASTREAM_PYTHON: /opt/venv/bin/python
 
 x-spark: &spark
   <<: [*image, *server]
@@ -137,6 +171,40 @@ services:
     <<: *spark
     environment: {<<: *spark-variables, LAB_HOST: spark-worker-2}
 
+  postgres:
+    <<: *server
+    image: postgres:15.14
+    user: postgres
+    entrypoint: [sh, /lab/postgres/start.sh]
+    volumes: [*scripts, *secrets, "postgres:/var/lib/postgresql/data"]
+    stop_signal: SIGINT
+    environment:
+      <<: *server-variables
+      LAB_DATA: /var/lib/postgresql/data
+      LAB_HOST: postgres
+      LAB_PORT: "5432"
+      LAB_PASSWORD_FILE: /secrets/postgres
+
+  # Sign in as vastream, with the password from: docker compose exec airflow cat /secrets/airflow
+  airflow:
+    <<: *airflow
+    ports: ["127.0.0.1:8080:8080"]
+    depends_on:
+      postgres: {condition: service_healthy}
+    environment: {<<: *airflow-variables, LAB_ROLE: api-server}
+
+  airflow-scheduler:
+    <<: *airflow
+    environment: {<<: *airflow-variables, LAB_ROLE: scheduler}
+
+  airflow-dag-processor:
+    <<: *airflow
+    environment: {<<: *airflow-variables, LAB_ROLE: dag-processor}
+
+  airflow-triggerer:
+    <<: *airflow
+    environment: {<<: *airflow-variables, LAB_ROLE: triggerer}
+
   prepare:
     <<: *vastream
     command: [vastream, lab, prepare, --new]
@@ -176,3 +244,5 @@ volumes:
   redis:
   cassandra:
   influxdb:
+  postgres:
+  airflow:

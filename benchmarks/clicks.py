@@ -13,8 +13,8 @@ from dashboards.events.page import page as events
 from dashboards.shell.page import Page
 from dashboards.shell.panels import news, redraw
 from dashboards.shell.pulse import screen
-from vastream.core.wording import stamp
 from vastream.core.windows import Window
+from vastream.core.wording import stamp
 from vastream.tasks.history import results, windows
 from vastream.tasks.streams import open_stream
 

@@ -5,10 +5,20 @@ from pathlib import Path
 from dash import Dash, _dash_renderer
 
 from dashboards.events.page import page as events
+from dashboards.plain.page import plain_page
 from dashboards.rivers.page import page as rivers
-from dashboards.shell import frame, panels, pulse
+from dashboards.shell import frame, panels, pulse, runs
+from dashboards.shell.page import Page
+from dashboards.workflows.page import page as workflows
+from vastream.tasks.workspace import pipeline_files
 
 PAGES = [events, rivers]
+
+
+def pages() -> list[Page]:
+    """With a plain one for each other pipeline."""
+    return [*PAGES, *map(plain_page, sorted(pipeline_files().keys() - {each.pipeline for each in PAGES}))]
+
 
 # Mantine needs it, and this is how Dash says to ask.
 _dash_renderer._set_react_version("19.2.4")  # type: ignore[no-untyped-call]
@@ -23,7 +33,7 @@ app = Dash(
 )
 app.index_string = frame.index(app.index_string)
 app.layout = frame.layout()
-app.server.register_blueprint(panels.downloads(PAGES))
-for each in PAGES:
-    app.server.register_blueprint(each.routes)
-pulse.follow(PAGES)
+app.server.register_blueprint(panels.downloads(pages, workflows))
+for routes in filter(None, [runs.routes, *(each.routes for each in PAGES)]):
+    app.server.register_blueprint(routes)
+pulse.follow(pages, workflows)

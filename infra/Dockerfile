@@ -1,4 +1,4 @@
-# vastream with its lab extra: the services, and Spark's master and workers.
+# vastream with its lab and airflow extras: the services, Spark's master and workers, and Airflow.
 FROM python:3.11.13-slim-bookworm AS base
 RUN apt-get update \
     && apt-get install -y --no-install-recommends openjdk-17-jre-headless procps \
@@ -15,7 +15,7 @@ RUN python -c "from vastream.lab.programs import jars; jars('spark', print)"
 
 FROM base
 COPY --from=build /opt /opt
-RUN useradd --create-home --uid 1001 vastream && install -d -o vastream /secrets
+RUN useradd --create-home --uid 1001 vastream && install -d -o vastream /secrets /airflow
 USER vastream
 WORKDIR /home/vastream
 RUN vastream init .

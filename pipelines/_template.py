@@ -39,7 +39,9 @@ class CountVisits:
         return pl.concat([COUNTS.to_frame(), *results]).group_by("page").sum()
 
 
-def step(window: Window, records: Dataset[pl.DataFrame], state: Tables, settings: Settings) -> tuple[Tables, Tables]:
+def step(
+    window: Window, records: Dataset[pl.DataFrame], state: Tables, settings: Settings
+) -> tuple[Tables, Tables]:
     """One window's results, and the state for the next."""
     counts = records.sketch(CountVisits()).result()
     before = state.get("usual", counts.select("page", usual=pl.col("visits").cast(pl.Float64)))

@@ -89,7 +89,7 @@
     const download = target.closest("a.download");
     if (download) {
       const query = parameters();
-      query.set("at", document.getElementById("window").dateTime);
+      query.set("at", document.getElementById("window")?.dateTime ?? "");
       download.search = query;
     }
   });

@@ -5,7 +5,6 @@ from typing import Any
 import polars as pl
 from dash.development.base_component import Component
 
-from vastream.tasks.events.listing import name
 from dashboards.events.world import MAP_TOOLS
 from dashboards.shell import charts
 from dashboards.shell.charts import Figure, chart, tip, world
@@ -15,6 +14,7 @@ from dashboards.shell.versions import all_versions, ready_rival, what_differs
 from dashboards.shell.widgets import box, change, link, table, text
 from vastream.core.wording import counted, stamp, when
 from vastream.tasks.events.compare import OUTCOMES, Comparison, compare
+from vastream.tasks.events.listing import name
 from vastream.tasks.refine import Version
 
 _SHOWN, _MARKS = 50, 300

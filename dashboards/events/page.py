@@ -6,6 +6,7 @@ from dashboards.events import pairs, scores, words
 from dashboards.events.comparison import comparison
 from dashboards.events.filters import filters
 from dashboards.events.forces import forces
+from dashboards.events.marks import mark_list
 from dashboards.events.posts import late_posts, posts
 from dashboards.events.ranking import ranking
 from dashboards.events.sankey import sankey
@@ -13,6 +14,7 @@ from dashboards.events.story import story
 from dashboards.events.welcome import routes, welcome
 from dashboards.events.world import event_map
 from dashboards.shell.drawer import board, drawer
+from dashboards.shell.evidence import evidence
 from dashboards.shell.page import Page
 from dashboards.shell.settings_form import settings_form
 from dashboards.shell.versions import version_list
@@ -38,7 +40,14 @@ def explain() -> Component:
 
 
 def refine() -> Component:
-    return _board("refine", settings_form.card(), version_list.card(), comparison.card())
+    return _board(
+        "refine",
+        settings_form.card(),
+        evidence.card(),
+        mark_list.card(),
+        version_list.card(),
+        comparison.card(),
+    )
 
 
 def _board(phase: str, *cards: Component) -> Component:

@@ -4,7 +4,6 @@ import polars as pl
 from dash.development.base_component import Component
 
 from dashboards.events.view import in_focus, posts_of
-from vastream.tasks.events.listing import name
 from dashboards.shell import charts
 from dashboards.shell.charts import Figure, chart, plot, tip, titled
 from dashboards.shell.panels import Blank, panel
@@ -12,6 +11,7 @@ from dashboards.shell.scene import Scene, whole_number
 from dashboards.shell.widgets import box, change, link, table, text
 from vastream.core.wording import counted, figure
 from vastream.tasks.events.keywords import event_pairs
+from vastream.tasks.events.listing import name
 from vastream.tasks.events.reasons import pairs_between
 
 _SHOWN = 30

@@ -6,11 +6,11 @@ import polars as pl
 from dash.development.base_component import Component
 
 from dashboards.events.view import posts_of
-from vastream.tasks.events.listing import name
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import Tag, box, change, link, table, text
 from vastream.core.wording import span, stamp, when
+from vastream.tasks.events.listing import name
 from vastream.tasks.events.posts import Search, all_posts, late_windows, page_of_posts
 from vastream.tasks.moments import Moment
 

@@ -4,12 +4,11 @@ import polars as pl
 from dash.development.base_component import Component
 
 from dashboards.events.view import choose, no_events, only, selected_id
-from vastream.tasks.events.listing import name
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, link, sparkline, text
 from vastream.core.wording import counted, when
-from vastream.tasks.events.listing import Event, events
+from vastream.tasks.events.listing import Event, events, name
 
 _SHOWN = 40
 _CHANGES = {"birth": ("new", "good"), "merge": ("merged", "cool"), "split": ("split", "cool")}

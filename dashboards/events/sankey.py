@@ -13,15 +13,15 @@ import polars as pl
 from dash.development.base_component import Component
 
 from dashboards.events.view import choose, no_events, only, selected_id
-from vastream.tasks.events.listing import name
 from dashboards.shell import charts
 from dashboards.shell.charts import Figure, Trace, chart, plain, plot, tip, translucent
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box
-from vastream.core.wording import counted, when
 from vastream.core.windows import Window
+from vastream.core.wording import counted, when
 from vastream.tasks.events.evolution import Evolution, evolution
+from vastream.tasks.events.listing import name
 
 # Heights are in about pixels.
 _HEIGHT, _LABEL, _THINNEST, _THICKEST = 320, 17, 3, 70

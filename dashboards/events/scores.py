@@ -7,14 +7,15 @@ import polars as pl
 from dash import html
 from dash.development.base_component import Component
 
+from dashboards.events.marks import missed_button
 from dashboards.events.view import explain, in_focus, posts_of
-from vastream.tasks.events.listing import name
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import Tag, box, change, control, labelled, link, table, text
 from vastream.core.wording import figure, when
 from vastream.events.checks import Check
 from vastream.events.explain import Verdict
+from vastream.tasks.events.listing import name
 from vastream.tasks.events.reasons import near_misses, passed_over, remedy, verdicts
 from vastream.tasks.moments import Moment
 
@@ -51,7 +52,10 @@ def word_box() -> Component:
 @panel("why", "Why is this word not an event?")
 def why(scene: Scene) -> list[Component]:
     typed = scene.text("word").strip()
-    found = [_verdict(each, scene.moment) for each in verdicts(scene.moment, typed)] if typed else []
+    judged = verdicts(scene.moment, typed) if typed else []
+    found = [_verdict(each, scene.moment) for each in judged]
+    if not all(each.event_id for each in judged):
+        found.append(box(missed_button(scene, typed), "about note"))
     hint = box("See how far any word got in this window, and which stage dropped it.", "about")
     offered = [link(word, explain(word), "button") for word in passed_over(scene.moment)]
     others = [box("Rising, but in no event", "heading"), box(offered, "actions")] if offered else []

@@ -6,15 +6,15 @@ import polars as pl
 from dash import html
 from dash.development.base_component import Component
 
+from dashboards.events.marks import event_buttons
 from dashboards.events.posts import post
 from dashboards.events.ranking import change_badge
 from dashboards.events.view import choose, in_focus, posts_of
-from vastream.tasks.events.listing import name
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link, text
 from vastream.core.wording import counted, when
-from vastream.tasks.events.listing import Event
+from vastream.tasks.events.listing import Event, name
 from vastream.tasks.moments import Moment
 
 
@@ -35,6 +35,7 @@ def story(scene: Scene) -> list[Component]:
             f" {seen}",
         ],
         "Most like": _precedent(event, moment),
+        "Mark as": event_buttons(scene, event["event_id"]),
     }
     why = link("Why is this an event?", change(phase="explain", event=event["event_id"], word=""))
     return [

@@ -6,13 +6,13 @@ import polars as pl
 from dash.development.base_component import Component
 
 from dashboards.events.view import choose, only, selected_id
-from vastream.tasks.events.listing import name
 from dashboards.shell.charts import BLUE, GREY, ORANGE, Figure, Trace, chart, plain, tip, world
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link
 from vastream.core.wording import counted, when
 from vastream.tasks.events import listing
+from vastream.tasks.events.listing import name
 
 MAP_TOOLS = ("pan2d", "select2d", "zoomInGeo", "zoomOutGeo", "resetGeo")
 _MARKS, _LABELS = 300, 8

@@ -5,7 +5,6 @@ from dash.development.base_component import Component
 
 from dashboards.rivers import view
 from dashboards.rivers.looks import look, number
-from vastream.rivers.titles import summed, title
 from dashboards.rivers.population import about, over_time, population
 from dashboards.shell.charts import (
     BLUE,
@@ -24,6 +23,7 @@ from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link, table
 from vastream.core.wording import stamp, when
 from vastream.rivers.attributes import ATTRIBUTES
+from vastream.rivers.titles import summed, title
 from vastream.tasks.rivers.reasons import correlations, measured, on_scale
 
 _POINTS_A_GROUP = 400

@@ -8,13 +8,13 @@ from dash.development.base_component import Component
 
 from dashboards.rivers import view
 from dashboards.rivers.looks import look, number
-from vastream.rivers.titles import summed
 from dashboards.rivers.population import about, over_time, population
 from dashboards.shell.charts import GREY, ORANGE, Figure, Trace, chart, one_legend, plot, translucent
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import change
 from vastream.rivers.attributes import ATTRIBUTES
+from vastream.rivers.titles import summed
 from vastream.tasks.rivers.reasons import distribution, measured
 
 Binned = dict[str, tuple[pl.DataFrame, bool]]

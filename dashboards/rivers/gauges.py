@@ -11,13 +11,13 @@ from dash.development.base_component import Component
 
 from dashboards.rivers import view
 from dashboards.rivers.looks import NO_READINGS, look
-from vastream.reports.outlines import outline
 from dashboards.rivers.welcome import ask_for_stations
 from dashboards.shell.charts import BLUE, GREY, ORANGE, Figure, Trace, chart, plain, plot, translucent
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box
 from vastream.core.wording import counted
+from vastream.reports.outlines import outline
 from vastream.tasks.rivers.stations import standings, station_list
 
 _TOOLS = ("pan2d", "lasso2d", "zoomIn2d", "zoomOut2d", "resetScale2d")

@@ -8,7 +8,6 @@ from dash.development.base_component import Component
 
 from dashboards.rivers import view
 from dashboards.rivers.looks import look, number
-from vastream.rivers.titles import title, unit, with_unit
 from dashboards.rivers.ranking import chip
 from dashboards.shell.charts import (
     BLUE,
@@ -29,10 +28,11 @@ from dashboards.shell.charts import (
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link, text
-from vastream.core.wording import length, stamp
 from vastream.core.windows import format_duration
+from vastream.core.wording import length, stamp
 from vastream.rivers.attributes import ATTRIBUTES, LEVELS
 from vastream.rivers.statuses import STATUSES
+from vastream.rivers.titles import title, unit, with_unit
 from vastream.tasks.rivers.history import readings_of, rows_of, spells, thinned, with_breaks
 from vastream.tasks.rivers.stations import along_the_river
 

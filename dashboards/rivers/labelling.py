@@ -10,19 +10,16 @@ from dash.development.base_component import Component
 from dashboards.rivers import view
 from dashboards.rivers.looks import named
 from dashboards.rivers.ranking import chips
-from dashboards.shell.notices import pressed, reporting
-from dashboards.shell.panels import Blank, panel
+from dashboards.shell.actions import name_field, pressed, reporting
+from dashboards.shell.labels import label_table
+from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.settings_form import typed_time
-from dashboards.shell.widgets import box, change, control, link, table, text
+from dashboards.shell.widgets import box, change, control, link, text
 from vastream.core.wording import counted, stamp, when
 from vastream.rivers.statuses import STATUSES
-from vastream.tasks.labels import Label, labels, standing, undo_label
-from vastream.tasks.moments import kept
+from vastream.tasks.labels import Label, standing
 from vastream.tasks.rivers.training import label_stations
-from vastream.tasks.streams import open_stream
-
-_SHOWN = 30
 
 
 def _subjects(scene: Scene) -> list[str]:
@@ -44,7 +41,7 @@ def label_form() -> Component:
         dmc.TextInput(id=control(side), label=f"{label} (UTC)", placeholder="this window", debounce=True)
         for side, label in (("from", "Start"), ("to", "End"))
     ]
-    author = dmc.TextInput(id="author", label="Your name", required=True, persistence=True)
+    author = name_field("labels")
     buttons = [html.Button(named(each), id={"label": each}, className="button") for each in STATUSES]
     return box([box(ends, "pair"), author, text("It really was", "asks"), box(buttons, "pair")], "form")
 
@@ -55,18 +52,8 @@ def _rows(scene: Scene) -> pl.DataFrame:
 
 @panel("labels", "Labels", _rows)
 def label_list(scene: Scene) -> list[Component]:
-    if not (found := _labels(scene.stream, scene.revision)):
-        raise Blank("There is no label yet. Say what a station really was, and the model can learn it.")
-    more = [box(f"{len(found) - _SHOWN:,} more are in the CSV.", "about")] * (len(found) > _SHOWN)
-    return [
-        table(["Stations", "Status", "When (UTC)", "By", ""], map(_row, found[: -_SHOWN - 1 : -1])),
-        *more,
-    ]
-
-
-@kept
-def _labels(stream: str, revision: str) -> list[Label]:
-    return labels(open_stream(stream))
+    none = "There is no label yet. Say what a station really was, and the model can learn it."
+    return label_table(scene, ["Stations", "Status", "When (UTC)"], _row, none)
 
 
 def _row(label: Label) -> list[Any]:
@@ -74,22 +61,16 @@ def _row(label: Label) -> list[Any]:
     visit = change(
         station=first, lasso="", at=stamp(label.end), **{"from": stamp(label.start), "to": stamp(label.end)}
     )
-    verb = "Restore" if label.undone else "Undo"
     return [
         link(first + (f" and {others:,} more" if others else ""), visit),
         text(named(label.label), "together" + " undone" * label.undone),
         f"{when(label.start)} – {when(label.end)}",
-        label.author,
-        box(
-            html.Button(verb, id={"undo": label.number, "undone": not label.undone}, className="button"),
-            "actions",
-        ),
     ]
 
 
 @callback(
     Input({"label": ALL}, "n_clicks"),
-    State("author", "value"),
+    State({"author": "labels"}, "value"),
     State(control("from"), "value"),
     State(control("to"), "value"),
     State("scene", "data"),
@@ -103,10 +84,3 @@ def _label(
         window = scene.moment.window
         ends = typed_time(start) or window.start, typed_time(end) or window.end
         label_stations(scene.moment.stream, _subjects(scene), *ends, status, author or "")
-
-
-@callback(Input({"undo": ALL, "undone": ALL}, "n_clicks"), State("scene", "data"), prevent_initial_call=True)
-def _undo(_: list[int], scene: dict[str, Any]) -> None:
-    button = pressed()
-    with reporting():
-        undo_label(Scene(**scene).moment.stream, button["undo"], undone=button["undone"])

@@ -7,8 +7,6 @@ from dash.development.base_component import Component
 
 from dashboards.shell.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, RED
 from dashboards.shell.widgets import text
-from vastream.rivers.attributes import ATTRIBUTES
-from vastream.rivers.statuses import FEATURES
 
 
 @dataclass(frozen=True)

@@ -6,20 +6,18 @@ import dash_mantine_components as dmc
 from dash import ALL, Input, State, callback, html
 from dash.development.base_component import Component
 
-from vastream.rivers.titles import title
-from dashboards.shell.notices import go, pressed, reporting
+from dashboards.shell.actions import NAME, launch, pressed, reporting
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
-from dashboards.shell.settings_form import typed_time
+from dashboards.shell.settings_form import try_settings, typed_time
 from dashboards.shell.widgets import box, change, link, text
 from vastream.core.wording import counted, when
 from vastream.rivers.attributes import ATTRIBUTES
 from vastream.rivers.settings import MAX_CLUSTERS
 from vastream.rivers.statuses import FEATURES
-from vastream.tasks.refine import start_replay
+from vastream.rivers.titles import title
 from vastream.tasks.rivers.compare import drift_of
 from vastream.tasks.rivers.stations import weights
-from vastream.tasks.rivers.training import train
 
 _KEPT = {"persistence": True, "persistence_type": "memory"}
 
@@ -136,26 +134,27 @@ def _choices(names: Any) -> list[dict[str, str]]:
     Input({"retrain": ALL}, "n_clicks"),
     State("train-until", "value"),
     State("train-without", "value"),
+    NAME,
     State("scene", "data"),
     prevent_initial_call=True,
 )
-def _retrain(_: list[int], until: str | None, without: list[str], scene: dict[str, Any]) -> None:
+def _retrain(
+    _: list[int], until: str | None, without: list[str], name: str | None, scene: dict[str, Any]
+) -> None:
     pressed()
     with reporting():
-        stream = Scene(**scene).moment.stream
-        given = train(stream, typed_time(until), [each for each in FEATURES if each not in without])
-        go(compare=start_replay(stream, {}, given=given).version, by="")
+        given = {"retrain": True, "test_from": typed_time(until), "leave_out": without or None}
+        launch("rivers_refine", {"stream": scene["stream"], **given}, name, by="")
 
 
 @callback(
     Input({"recluster": ALL}, "n_clicks"),
     State("cluster-k", "value"),
     State("cluster-features", "value"),
+    NAME,
     State("scene", "data"),
     prevent_initial_call=True,
 )
-def _recluster(_: list[int], k: str, features: list[str], scene: dict[str, Any]) -> None:
+def _recluster(_: list[int], k: str, features: list[str], name: str | None, scene: dict[str, Any]) -> None:
     pressed()
-    with reporting():
-        changes = {"cluster.k": k, "cluster.features": features}
-        go(compare=start_replay(Scene(**scene).moment.stream, changes).version, by="cluster")
+    try_settings(Scene(**scene), {"cluster.k": k, "cluster.features": features}, name, by="cluster")

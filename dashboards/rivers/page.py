@@ -12,13 +12,12 @@ from dashboards.rivers.history import history
 from dashboards.rivers.ranking import filters, ranking
 from dashboards.rivers.station import station
 from dashboards.rivers.welcome import routes, welcome
-from dashboards.shell.drawer import board, drawer
+from dashboards.shell.drawer import board, drawer, late_records
+from dashboards.shell.evidence import evidence
 from dashboards.shell.page import Page
-from dashboards.shell.panels import panel
-from dashboards.shell.scene import Scene
 from dashboards.shell.settings_form import settings_form
 from dashboards.shell.versions import version_list
-from dashboards.shell.widgets import box, change, link
+from dashboards.shell.widgets import box
 
 
 def inspect() -> Component:
@@ -49,19 +48,14 @@ def refine() -> Component:
         history.card(),
         labelling.label_list.card(),
         version_list.card(),
+        evidence.card(),
         comparison.card(),
     ]
     return _board("refine", box(forms, "forms"), box(views, "views"))
 
 
-@panel("late-readings", "Readings that came late")
-def late_readings(scene: Scene) -> Component:
-    said = "These came after their window had been analysed. They are archived, and a replay includes them. "
-    return box([said, link("Replay", change(phase="refine", show=""))], "about")
-
-
 def _board(phase: str, *cards: Component) -> Component:
-    return board(f"rivers-{phase}", cards, drawer("late", late_readings))
+    return board(f"rivers-{phase}", cards, drawer("late", late_records))
 
 
 page = Page(

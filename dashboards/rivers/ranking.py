@@ -7,10 +7,10 @@ from dash.development.base_component import Component
 
 from dashboards.rivers import view
 from dashboards.rivers.looks import named, number
-from vastream.rivers.titles import summed, title
 from dashboards.shell.panels import guarded, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, control, labelled, link, text
+from vastream.rivers.titles import summed, title
 from vastream.tasks.rivers.reasons import chief_reasons
 from vastream.tasks.rivers.stations import weights
 

@@ -6,7 +6,6 @@ from dash.development.base_component import Component
 
 from dashboards.rivers import view
 from dashboards.rivers.looks import look, named, number
-from vastream.rivers.titles import summed, title
 from dashboards.rivers.model import model_note
 from dashboards.shell.charts import GREY, PURPLE, Figure, chart, plot, tip, titled
 from dashboards.shell.panels import Blank, panel
@@ -17,6 +16,7 @@ from vastream.core.wording import counted
 from vastream.rivers.attributes import ATTRIBUTES
 from vastream.rivers.logistic import BIAS, RULES, classify
 from vastream.rivers.statuses import FEATURES
+from vastream.rivers.titles import summed, title
 from vastream.tasks.rivers.compare import compare
 from vastream.tasks.rivers.reasons import Score, score, setting_apart
 from vastream.tasks.rivers.stations import standings, weights

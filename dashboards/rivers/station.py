@@ -8,7 +8,6 @@ from dash.development.base_component import Component
 
 from dashboards.rivers import view
 from dashboards.rivers.looks import NO_READINGS, named, number
-from vastream.rivers.titles import summed
 from dashboards.rivers.model import model_note
 from dashboards.rivers.ranking import reason
 from dashboards.shell.panels import panel
@@ -16,6 +15,7 @@ from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link, table, text
 from vastream.core.wording import when
 from vastream.rivers.attributes import ATTRIBUTES
+from vastream.rivers.titles import summed
 from vastream.tasks.rivers.reasons import chief_reasons
 from vastream.tasks.rivers.stations import along_the_river, standings, weights
 

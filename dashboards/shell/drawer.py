@@ -9,7 +9,7 @@ from dash.development.base_component import Component
 
 from dashboards.shell.panels import Blank, Panel, panel
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import box, labelled, table, text
+from dashboards.shell.widgets import box, change, labelled, link, table, text
 from vastream.tasks.streams import rejected
 
 _SHOWN = 100
@@ -53,6 +53,12 @@ def rejected_records(scene: Scene) -> list[Component]:
         f"The last {len(rows):,} of the {found.height:,} that are kept. Mend them and import the file again."
     )
     return [box(about, "about"), table(["Source", "Line", "Why", "Record"], rows, numbers=[1])]
+
+
+@panel("late-records", "Records that came late")
+def late_records(scene: Scene) -> Component:
+    said = "These came after their window had been analysed. They are archived, and a replay includes them. "
+    return box([said, link("Replay", change(phase="refine", show=""))], "about")
 
 
 _DRAWERS = {"drawer": ALL}

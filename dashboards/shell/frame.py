@@ -9,6 +9,7 @@ from dash.development.base_component import Component
 
 from dashboards.shell.charts import FONT
 from dashboards.shell.page import Page
+from dashboards.shell.runs import PATH
 from dashboards.shell.widgets import box, change, control, icon, labelled, link, text
 
 PULSE_MILLISECONDS = 1_000
@@ -25,6 +26,7 @@ def index(template: str) -> str:
 
 def layout() -> Component:
     stores = [dcc.Store(id=name) for name in ("address", "change", "scene", "shown", "drawn")]
+    stores.append(dcc.Store(id="name", storage_type="local"))
     offline = box("The server does not answer. This is the last that it sent.", "notice failed offline")
     main = html.Main([offline, html.Div(id="timebar"), html.Div(id="notices"), html.Div(id="body")])
     parts = [_header(), main, *stores, dcc.Interval(id="pulse", interval=PULSE_MILLISECONDS)]
@@ -33,11 +35,10 @@ def layout() -> Component:
     return provider
 
 
-def navigation(pages: Sequence[Page], shown: Page) -> list[Component]:
+def navigation(pages: Sequence[Page], shown: str) -> list[Component]:
     current: dict[str, Any] = {"aria-current": "page"}
-    return [
-        html.A(each.title, href=f"/{each.pipeline}", **(current if each is shown else {})) for each in pages
-    ]
+    titles = {f"/{each.pipeline}": each.title for each in pages} | {PATH: "Workflows"}
+    return [html.A(title, href=path, **(current if path == shown else {})) for path, title in titles.items()]
 
 
 def _header() -> Component:

@@ -1,24 +1,24 @@
 """The line under the time bar: what the stream holds, what was set aside, what failed and what is running."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-import dash_mantine_components as dmc
-from dash import ALL, Input, State, callback, ctx, html, set_props
+from dash import ALL, Input, State, callback, html
 from dash.development.base_component import Component
-from dash.exceptions import PreventUpdate
 
+from dashboards.shell import following
+from dashboards.shell.actions import pressed, reporting
 from dashboards.shell.advice import for_the_form
 from dashboards.shell.page import Page
-from dashboards.shell.scene import Position
-from dashboards.shell.widgets import box, change, labelled, link, text
-from vastream.core.errors import VastreamError
+from dashboards.shell.runs import cancel_button, progress_bar
+from dashboards.shell.scene import Position, Query
+from dashboards.shell.widgets import box, change, link, text
+from vastream.core.wording import counted
 from vastream.tasks.health import outages
 from vastream.tasks.jobs import Job, cancel, jobs
+from vastream.tasks.runs import BUSY, Run
 from vastream.tasks.streams import Status, Stream, notes, open_stream, set_notes
 
-_NOTES = 6
+_NOTES, _RUNS = 6, 3
 _MEANWHILE = {
     "kafka": "No new record can come in. Producers wait, and the stream goes on when it is back.",
     "redis": "Nothing is lost: results are read from the archive, a little more slowly.",
@@ -44,37 +44,14 @@ def notices(page: Page, stream: Stream, status: Status, at: Position | None) -> 
     found += [_running(each) for each in recent if each.state == "running"]
     if recent and (last := recent[0]).state in ("failed", "interrupted"):
         ended = f"failed: {last.error}" if last.error else "was interrupted. Start it again."
-        found.append(box(f"The last {last.kind} {ended}", "notice failed"))
-    return found
+        found.append(box(f"The last import {ended}", "notice failed"))
+    return found + (_runs(stream, at.scene.query) if at else [])
 
 
 def outage_notices() -> list[Component]:
     return [
         box([html.B(str(each.silent())), _MEANWHILE[each.name]], "notice failed outage") for each in outages()
     ]
-
-
-@contextmanager
-def reporting() -> Iterator[None]:
-    """For what a button starts: a refusal is shown as a message."""
-    try:
-        yield
-    except VastreamError as error:
-        message = str(error)
-        toast = {"action": "show", "color": "red", "message": message[:1].upper() + message[1:]}
-        set_props("toasts", {"sendNotifications": [toast]})
-
-
-def pressed() -> dict[str, Any]:
-    """The id of the button that was pressed. Buttons that merely appear trigger their callback too."""
-    if not (ctx.triggered_id and ctx.triggered[0]["value"]):
-        raise PreventUpdate
-    return dict(ctx.triggered_id)
-
-
-def go(**parameters: object) -> None:
-    """Change the address from a callback."""
-    set_props("change", {"data": change(**parameters)})
 
 
 def _facts(page: Page, status: Status, at: Position | None) -> list[Component]:
@@ -104,10 +81,30 @@ def _assumed(said: tuple[str, ...]) -> Component:
 
 
 def _running(job: Job) -> Component:
-    name = job.kind.title() + (f" of version {job.version}" if job.version else "")
-    bar = dmc.Progress(value=max(job.fraction * 100, 2), animated=True, flex=1, **labelled(name))
     stop = html.Button("Cancel", id={"cancel": job.id}, className="button")
-    return box([f"{name}: {job.fraction:.0%}", bar, stop], "notice job")
+    return box([f"Import: {job.fraction:.0%}", progress_bar(job.fraction, "Import"), stop], "notice job")
+
+
+def _runs(stream: Stream, query: Query) -> list[Component]:
+    found = following.of_stream(stream)
+    told = [_busy(following.filled(each)) for each in [each for each in found if each.state in BUSY][-_RUNS:]]
+    for each in found:
+        if (each.id, each.state) == (query.get("run"), "failed"):
+            told.append(
+                box(
+                    [f"The run failed: {following.filled(each).said}", link("Dismiss", change(run=""))],
+                    "notice failed",
+                )
+            )
+    if (waiting := [each for each in found if each.state == "waiting"]) and query.get("phase") != "refine":
+        review = link("Review", change(phase="refine", run=waiting[0].id, compare=""))
+        told.append(box([f"Waiting for approval: {counted(len(waiting), 'candidate')}.", review], "notice"))
+    return told
+
+
+def _busy(run: Run) -> Component:
+    doing = run.said or ("Queued" if run.state == "queued" else "Running")
+    return box([doing, progress_bar(run.fraction, doing), cancel_button(run, "notice")], "notice job")
 
 
 @callback(Input({"cancel": ALL}, "n_clicks"), State("address", "data"), prevent_initial_call=True)

@@ -3,7 +3,7 @@
 import json
 import logging
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from flask import Blueprint, Response, request
 from plotly.io.json import to_json_plotly
 
 from dashboards.shell.page import Page
-from dashboards.shell.scene import Scene, position
+from dashboards.shell.scene import Overview, Scene, position
 from dashboards.shell.widgets import box, icon, labelled, text
 from vastream.core.errors import VastreamError
 from vastream.core.spreadsheet import to_csv
@@ -108,28 +108,34 @@ def redraw(data: dict[str, Any] | None, slots: list[dict[str, str]], drawn: dict
     return list(changed.values()), digests
 
 
-def downloads(pages: Sequence[Page]) -> Blueprint:
+def downloads(pages: Callable[[], Sequence[Page]], overview: Overview) -> Blueprint:
     routes = Blueprint("downloads", __name__)
+
+    def scene_of(name: str, query: dict[str, str]) -> Scene | None:
+        stream = open_stream(query.get("stream", ""))
+        for page in pages():
+            if page.pipeline == stream.pipeline.name and name in _panels_of(page.phases.values()):
+                return at.scene if (at := position(page, stream, status(stream), query)) else None
+        return None
 
     @routes.get("/csv/<name>")
     def download(name: str) -> Response:
         query = request.args.to_dict()
         try:
-            stream = open_stream(query.get("stream", ""))
-            page = next((each for each in pages if each.pipeline == stream.pipeline.name), None)
-            read = PANELS[name].rows if page and name in _panels_of(page) else None
-            if not (page and read and (at := position(page, stream, status(stream), query))):
+            scene = overview.scene(query) if name in _panels_of([overview.layout]) else scene_of(name, query)
+            if not (scene and (read := PANELS[name].rows)):
                 raise Blank("There is no such table yet.")
-            rows = read(at.scene)
+            rows = read(scene)
         except (Blank, VastreamError) as error:
             return Response(str(error), 404, mimetype="text/plain")
-        saved_as = {"Content-Disposition": f'attachment; filename="{stream.name}-{name}.csv"'}
+        saved = f"{scene.stream}-{name}" if scene.edition else name
+        saved_as = {"Content-Disposition": f'attachment; filename="{saved}.csv"'}
         # The byte order mark tells Excel that this is UTF-8.
         return Response("\ufeff" + to_csv(rows), mimetype="text/csv", headers=saved_as)
 
     return routes
 
 
-def _panels_of(page: Page) -> set[str]:
-    ids = (each for layout in page.phases.values() for each in layout())
+def _panels_of(layouts: Iterable[Callable[[], Component]]) -> set[str]:
+    ids = (each for layout in layouts for each in layout())
     return {each["panel"] for each in ids if isinstance(each, dict) and "panel" in each}

@@ -1,18 +1,19 @@
 """Once a second, and at each change of address: find the scene, and send the browser what has changed."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any
 
 from dash import ALL, ClientsideFunction, Input, Output, State, callback, clientside_callback, no_update
 
+from dashboards.shell import following
 from dashboards.shell.frame import navigation
 from dashboards.shell.notices import notices, outage_notices
 from dashboards.shell.page import Page
 from dashboards.shell.panels import guarded, news
-from dashboards.shell.scene import Query, position
+from dashboards.shell.scene import Overview, Query, position
 from dashboards.shell.timebar import timebar
 from dashboards.shell.widgets import box, change, control
 from vastream.core.errors import Unreachable, VastreamError
@@ -79,11 +80,22 @@ def page_at(pages: Sequence[Page], path: str, query: Query) -> Page:
     return next((each for each, names in filled if query.get("stream", names[0]) in names), pages[0])
 
 
-def _parts(pages: Sequence[Page], path: str, query: Query, *, fresh: bool) -> dict[str, Any]:
+def _overview_screen(page: Overview, query: Query) -> Screen:
+    streams = list_streams()
+    pinned = "" if query.get("stream") or not streams else change(stream=streams[0])
+    told = [*page.notices(), *outage_notices()]
+    return Screen(page.layout(), sorted(streams), notices=told, scene=page.scene(query).data(), change=pinned)
+
+
+def _parts(
+    pages: Sequence[Page], overview: Overview, path: str, query: Query, *, fresh: bool
+) -> dict[str, Any]:
     """Without the archive, what is on the screen stays there."""
     try:
+        if path.rstrip("/") == overview.path:
+            return vars(_overview_screen(overview, query)) | {"pages": navigation(pages, overview.path)}
         page = page_at(pages, path, query)
-        return vars(screen(page, query)) | {"pages": navigation(pages, page)}
+        return vars(screen(page, query)) | {"pages": navigation(pages, f"/{page.pipeline}")}
     except VastreamError as error:
         told = {"notices": outage_notices() or box(f"Cannot show this: {error}", "notice failed")}
         return told | (
@@ -94,12 +106,11 @@ def _parts(pages: Sequence[Page], path: str, query: Query, *, fresh: bool) -> di
 def _sign(address: dict[str, Any]) -> int:
     """The same for a few seconds while the hot store has no news of the stream. 0 if it cannot tell."""
     token = stream_news(address["query"].get("stream", ""))
-    return (
-        zlib.crc32(ascii((token, address, outages(), monotonic() // LOOK_SECONDS)).encode()) if token else 0
-    )
+    signs = token, address, outages(), following.news(), monotonic() // LOOK_SECONDS
+    return zlib.crc32(ascii(signs).encode()) if token else 0
 
 
-def follow(pages: Sequence[Page]) -> None:
+def follow(pages: Callable[[], Sequence[Page]], overview: Overview) -> None:
     @callback(
         output={
             **_OUTPUTS,
@@ -118,7 +129,9 @@ def follow(pages: Sequence[Page]) -> None:
         shown, sign = shown or {}, _sign(address)
         if sign and sign == shown.get("sign"):
             return no_update
-        parts, digests = news(_parts(pages, address["path"], address["query"], fresh=not shown), shown)
+        parts, digests = news(
+            _parts(pages(), overview, address["path"], address["query"], fresh=not shown), shown
+        )
         parts, digests = dict.fromkeys(_OUTPUTS, no_update) | parts, shown | digests | {"sign": sign}
         if digests == shown:
             return no_update

@@ -1,15 +1,21 @@
 """From an address to what it shows: a stream, a version and a window, with the page's own parameters."""
 
-from collections.abc import Mapping
+import zlib
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 import polars as pl
+from dash.development.base_component import Component
 
+from dashboards.shell import following
 from dashboards.shell.page import Page
+from vastream.core.errors import VastreamError
 from vastream.tasks.health import outages
 from vastream.tasks.moments import Moment, locate, moment_at, timeline
+from vastream.tasks.runs import BUSY
 from vastream.tasks.streams import Status, Stream
 
 Query = Mapping[str, str]
@@ -29,6 +35,8 @@ class Scene:
     start: str
     # The servers that do not answer. Panels are drawn again when one is back.
     away: str = ""
+    # Differs when the runs that the page follows do.
+    work: str = ""
 
     @property
     def moment(self) -> Moment:
@@ -48,6 +56,16 @@ class Scene:
 
 
 @dataclass(frozen=True)
+class Overview:
+    """A page of all streams, whose scene has no window."""
+
+    path: str
+    layout: Callable[[], Component]
+    scene: Callable[[Query], Scene]
+    notices: Callable[[], list[Component]]
+
+
+@dataclass(frozen=True)
 class Position:
     scene: Scene
     # Each window's `start` and `activity`, and the row of the scene's.
@@ -58,16 +76,32 @@ class Position:
 def position(page: Page, stream: Stream, status: Status, query: Query) -> Position | None:
     """None until a window has been analysed. A version without results gives way to the live one."""
     for version in (whole_number(query.get("version", "")) or status.version, status.version):
-        windows = timeline(stream.name, status.revision, version, *page.activity, page.breadth)
+        windows = timeline(stream.name, status.revision, version, page.activity, page.breadth)
         if windows.height:
             row = locate(windows, parse_time(query.get("at", "")), arriving=status.arriving)
             start = windows["start"][row].isoformat()
             away = ",".join(each.name for each in outages())
             scene = Scene(
-                query, stream.name, status.edition, status.revision, status.version, version, start, away
+                query,
+                stream.name,
+                status.edition,
+                status.revision,
+                status.version,
+                version,
+                start,
+                away,
+                _work(stream),
             )
             return Position(scene, windows, row)
     return None
+
+
+def _work(stream: Stream) -> str:
+    found = following.of_stream(stream)
+    with suppress(VastreamError):
+        steps = [each.state for run in found[:3] if run.state in BUSY for each in following.filled(run).tasks]
+        return f"{zlib.crc32(ascii([[(each.id, each.state) for each in found], steps]).encode()):08x}"
+    return ""
 
 
 def whole_number(text: str) -> int:

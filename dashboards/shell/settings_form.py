@@ -9,13 +9,13 @@ import dash_mantine_components as dmc
 from dash import ALL, Input, State, callback, ctx, html
 from dash.development.base_component import Component
 
-from dashboards.shell.notices import go, pressed, reporting
+from dashboards.shell.actions import NAME, launch, pressed, reporting
 from dashboards.shell.panels import panel
+from dashboards.shell.runs import workflows_page
 from dashboards.shell.scene import Scene, parse_time
 from dashboards.shell.widgets import box, labelled, text
 from vastream.core.errors import InputError
 from vastream.core.settings import Setting
-from vastream.tasks.refine import start_replay
 from vastream.tasks.streams import sources
 
 
@@ -35,10 +35,15 @@ def settings_form(scene: Scene) -> list[Component]:
             ("To", "now", f"or {first + timedelta(days=1):%Y-%m-%d} 06:00"),
         )
     ]
+    sweep = workflows_page(
+        "Sweep values", "link", stream=stream.name, workflow=f"{stream.pipeline.name}_refine"
+    )
     replay = html.Button("Replay as a new version", id={"replay": "start"}, className="button primary")
     return [
         box(dmc.Accordion(groups, multiple=True, value=opened, keepMountedMode="display-none"), "fields"),
-        box([box(ends, "pair"), replay, text("The live stream goes on meanwhile.", "dim")], "submit"),
+        box(
+            [box(ends, "pair"), replay, text(["The live stream goes on meanwhile. ", sweep], "dim")], "submit"
+        ),
     ]
 
 
@@ -69,7 +74,9 @@ def _field(setting: Setting, tried: str | None, known_sources: list[str]) -> Any
         names = setting.value if tried is None else tried.split(",")
         return dmc.TagsInput(value=names, data=offered, placeholder="Type and press Enter", **common)
     # Numbers are text too: the model checks them, and says what is wrong better than a clamped field does.
-    return dmc.TextInput(value=str(value), placeholder=f"{setting.low} to {setting.high}", **common)
+    return dmc.TextInput(
+        value=str(value), placeholder=f"{setting.low} to {setting.high}" * (setting.low is not None), **common
+    )
 
 
 def typed_time(typed: str | None) -> datetime | None:
@@ -79,18 +86,38 @@ def typed_time(typed: str | None) -> datetime | None:
     return time
 
 
+def try_settings(
+    scene: Scene,
+    changes: dict[str, Any],
+    name: str | None,
+    start: str | None = None,
+    end: str | None = None,
+    **view: str,
+) -> None:
+    """Launch the refine workflow with those that differ from the live ones."""
+    with reporting():
+        stream = scene.moment.stream
+        differing = (live := stream.settings()).differences(live.changed(changes))
+        given = {"stream": stream.name, "start": typed_time(start), "end": typed_time(end)}
+        launch(
+            f"{stream.pipeline.name}_refine",
+            given | {key: new for key, (_, new) in differing.items()},
+            name,
+            **view,
+        )
+
+
 @callback(
     Input({"replay": ALL}, "n_clicks"),
     State({"setting": ALL}, "value"),
     State({"range": ALL}, "value"),
+    NAME,
     State("scene", "data"),
     prevent_initial_call=True,
 )
-def _replay(_: list[int], values: list[Any], ends: list[str | None], scene: dict[str, Any]) -> None:
+def _replay(
+    _: list[int], values: list[Any], ends: list[str | None], name: str | None, scene: dict[str, Any]
+) -> None:
     pressed()
     changes = {field["id"]["setting"]: value for field, value in zip(ctx.states_list[0], values, strict=True)}
-    with reporting():
-        stream = Scene(**scene).moment.stream
-        if (live := stream.settings()).changed(changes) == live and not stream.cursor().late:
-            raise InputError("these are the live settings. Change at least one.")
-        go(compare=start_replay(stream, changes, typed_time(ends[0]), typed_time(ends[1])).version)
+    try_settings(Scene(**scene), changes, name, *ends)

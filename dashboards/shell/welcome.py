@@ -8,9 +8,9 @@ from dash import ALL, Input, callback, html
 from dash.development.base_component import Component
 from flask import Response, request
 
+from dashboards.shell.actions import go, pressed, reporting
 from dashboards.shell.advice import for_the_form
 from dashboards.shell.frame import SELECT
-from dashboards.shell.notices import go, pressed, reporting
 from dashboards.shell.widgets import box, icon
 from vastream.core.errors import VastreamError
 from vastream.tasks.live import start_demo

@@ -49,7 +49,7 @@ class Lab:
     def up(self):
         # In a process of its own, as a user's command is.
         with self.at_home():
-            command = [sys.executable, "-m", "vastream", "lab", "up", "--spark-workers", "2"]
+            command = [sys.executable, "-m", "vastream", "lab", "up", "--spark-workers", "2", "--no-airflow"]
             ended = subprocess.run(command, capture_output=True, text=True)
         if ended.returncode:
             raise VastreamError(ended.stderr)

@@ -15,7 +15,9 @@ from airflow.sdk import conf
 def start(*words: str) -> subprocess.Popen[str]:
     pipes: Any = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     variables = os.environ | {"VASTREAM_WORKSPACE": _workspace()}
-    return subprocess.Popen([_python(), "-m", "vastream", *words], env=variables, encoding="utf-8", errors="replace", **pipes)
+    return subprocess.Popen(
+        [_python(), "-m", "vastream", *words], env=variables, encoding="utf-8", errors="replace", **pipes
+    )
 
 
 def catalog() -> Any:
@@ -24,7 +26,10 @@ def catalog() -> Any:
     kept = Path(os.environ.get("AIRFLOW_HOME", "~/airflow")).expanduser() / f"vastream-{name}.json"
     with suppress(OSError, ValueError):
         found = json.loads(kept.read_text(encoding="utf-8"))
-        if all((Path(file).exists() and Path(file).stat().st_mtime_ns) == time for file, time in found["files"].items()):
+        if all(
+            (Path(file).exists() and Path(file).stat().st_mtime_ns) == time
+            for file, time in found["files"].items()
+        ):
             return found
     text, said = (process := start("workflow", "describe")).communicate()
     if process.returncode:

@@ -20,13 +20,17 @@ _TYPES = {"text": "string", "time": "string", "duration": "integer", "names": "a
 
 
 def workflow_dags() -> dict[str, DAG]:
-    """Inspect, explain and refine for each pipeline of the workspace that works; rollback; and maintenance."""
+    """Inspect, explain and refine for each pipeline that works, and rollback and maintenance."""
     workflows = _workflows()
-    assets = {task.starts: _asset(each, task) for each in workflows.values() for task in each.tasks if task.starts}
+    assets = {
+        task.starts: _asset(each, task) for each in workflows.values() for task in each.tasks if task.starts
+    }
     return {name: _dag(each, assets.get(name)) for name, each in workflows.items()}
 
 
-def workflow_group(name: str, params: Mapping[str, object] | None = None, group_id: str | None = None) -> TaskGroup:
+def workflow_group(
+    name: str, params: Mapping[str, object] | None = None, group_id: str | None = None
+) -> TaskGroup:
     """A workflow's tasks inside the DAG that is being defined. The values of `params` may be templates."""
     if name not in (workflows := _workflows()):
         raise ValueError(f'there is no workflow "{name}". The workflows are: {", ".join(workflows)}.')
@@ -83,7 +87,11 @@ def _add_tasks(workflow: Workflow, fixed: Values | None) -> None:
                 "priority_weight": 1 if task.heavy else 10,
                 "max_active_tis_per_dag": MAX_HEAVY_AT_ONCE if task.heavy else None,
             }
-            made[task.name] = WorkflowTask.partial(**options).expand(item=made[task.each].output) if task.each else WorkflowTask(**options)
+            made[task.name] = (
+                WorkflowTask.partial(**options).expand(item=made[task.each].output)
+                if task.each
+                else WorkflowTask(**options)
+            )
         made[task.name].set_upstream([made[each] for each in task.after])
 
 
@@ -100,6 +108,7 @@ def _param(field: Field) -> Param:
         False if field.type == "boolean" and not field.section else None,
         type=["null", _TYPES.get(field.type, field.type)],
         title=field.title + " (seconds)" * (field.type == "duration") + " (UTC)" * (field.type == "time"),
-        description=field.description + " Write it as 2024-03-04 or 2024-03-04 17:30." * (field.type == "time"),
+        description=field.description
+        + " Write it as 2024-03-04 or 2024-03-04 17:30." * (field.type == "time"),
         **{key: value for key, value in schema.items() if value is not None},
     )

@@ -61,7 +61,9 @@ class VastreamOperator(_Command):
         if len(output) > MAX_OUTPUT_CHARACTERS:
             self.log.warning("Its %d characters of output are too many to hand on.", len(output))
             return None
-        return [json.loads(each) for each in output.split("\n") if each] if "jsonl" in words else output.strip()
+        return (
+            [json.loads(each) for each in output.split("\n") if each] if "jsonl" in words else output.strip()
+        )
 
 
 class _Link(BaseOperatorLink):  # type: ignore[misc]
@@ -109,7 +111,9 @@ class WorkflowTask(_Command):
     def execute(self, context: Any) -> list[Any]:
         code, output = self._run(["workflow", "task"], json.dumps(asdict(self._call(context))))
         told = json.loads(output) if output.endswith("\n") else {}
-        unsaid = "Its process was killed." if code < 0 else f"Its process ended with {code}. Its log tells why."
+        unsaid = (
+            "Its process was killed." if code < 0 else f"Its process ended with {code}. Its log tells why."
+        )
         outcome = Outcome(**told["outcome"]) if told else Outcome(unsaid)
         context["ti"].xcom_push(OUTCOME, asdict(outcome))
         self.log.info("%s", outcome.said)
@@ -117,7 +121,9 @@ class WorkflowTask(_Command):
             raise (AirflowFailException if 0 < code < TRY_AGAIN else AirflowException)(outcome.said)
         if outcome.skipped:
             raise AirflowSkipException(outcome.said)
-        self.links = {title: told["dashboard"].rstrip("/") + address for title, address in outcome.links.items()}
+        self.links = {
+            title: told["dashboard"].rstrip("/") + address for title, address in outcome.links.items()
+        }
         for title, address in self.links.items():
             self.log.info("%s: %s", title, address)
         for asset in self.outlets:
@@ -126,7 +132,11 @@ class WorkflowTask(_Command):
 
     def _call(self, context: Any) -> Call:
         run, params = context["dag_run"], dict(context["params"]) if self.fixed is None else self.fixed
-        cause = CAUSES.get(getattr(run.run_type, "value", run.run_type), "manual") if self.fixed is None else "manual"
+        cause = (
+            CAUSES.get(getattr(run.run_type, "value", run.run_type), "manual")
+            if self.fixed is None
+            else "manual"
+        )
         if cause == "asset":
             events = [each for some in context["triggering_asset_events"].values() for each in some]
             params = max(events, key=lambda each: each.timestamp).extra
@@ -152,8 +162,12 @@ class Approval(ApprovalOperator):  # type: ignore[misc]
 
     def __init__(self, **options: Any) -> None:
         form = {
-            "why": Param(None, type=["null", "string"], title="Why", description="Kept on record with the decision."),
-            "name": Param(None, type=["null", "string"], title="Your name", description="If others share this login."),
+            "why": Param(
+                None, type=["null", "string"], title="Why", description="Kept on record with the decision."
+            ),
+            "name": Param(
+                None, type=["null", "string"], title="Your name", description="If others share this login."
+            ),
         }
         super().__init__(subject="Promote the candidate?", params=form, **options)
 

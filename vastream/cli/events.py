@@ -184,8 +184,12 @@ def compare(
 def mark(
     stream: StreamArgument,
     mark: Annotated[str, typer.Argument(metavar="MARK", help="real, noise or missed.")],
-    what: Annotated[list[str], typer.Argument(metavar="WHAT...", help="Events' ids, or a missed event's words.")],
-    at: Annotated[str | None, time_option("Of a missed event. Default: when its words were most posted.")] = None,
+    what: Annotated[
+        list[str], typer.Argument(metavar="WHAT...", help="Events' ids, or a missed event's words.")
+    ],
+    at: Annotated[
+        str | None, time_option("Of a missed event. Default: when its words were most posted.")
+    ] = None,
     author: AuthorOption = None,
 ) -> None:
     """Say that events are real or noise, or that one was missed. Refine runs are scored on these marks."""
@@ -197,7 +201,9 @@ def mark(
 @app.command(epilog="Example: vastream events marks posts --undo 3")
 def marks(
     stream: StreamArgument,
-    undo: Annotated[int | None, typer.Option(metavar="NUMBER", min=1, help="First take this one back.")] = None,
+    undo: Annotated[
+        int | None, typer.Option(metavar="NUMBER", min=1, help="First take this one back.")
+    ] = None,
     format: FormatOption = Format.table,
 ) -> None:
     """List a stream's marks."""

@@ -6,7 +6,9 @@ import typer
 
 from vastream.cli.options import Format, FormatOption
 
-app = typer.Typer(help="Kafka, Redis, Cassandra, InfluxDB and Spark on this machine.", no_args_is_help=True)
+app = typer.Typer(
+    help="Kafka, Redis, Cassandra, InfluxDB, Spark and Airflow on this machine.", no_args_is_help=True
+)
 
 
 @app.command(epilog="Example: vastream lab up --spark-workers 2")
@@ -17,11 +19,20 @@ def up(
             min=0, max=32, help="Run a Spark cluster of so many workers. Default: as last time, or none."
         ),
     ] = None,
+    airflow: Annotated[bool, typer.Option(help="Also start Airflow, on PostgreSQL.")] = True,
 ) -> None:
     """Fetch and start the servers that are not running, and wait until all answer."""
     from vastream.cli import operating
 
-    operating.up(spark_workers)
+    operating.up(spark_workers, airflow)
+
+
+@app.command(epilog="Example: vastream lab airflow")
+def airflow() -> None:
+    """Start Airflow alone, over the stores that are configured: by default the embedded ones."""
+    from vastream.cli import operating
+
+    operating.airflow_up()
 
 
 @app.command(epilog="Example: vastream lab status --format jsonl")

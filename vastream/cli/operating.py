@@ -23,10 +23,15 @@ _MIGRATED = pl.Schema(
 )
 
 
-def up(spark_workers: int | None) -> None:
-    lab.up(tell, spark_workers)
+def up(spark_workers: int | None, airflow: bool) -> None:
+    lab.up(tell, spark_workers, with_airflow=airflow)
     write_status(Format.table)
     _advise()
+
+
+def airflow_up() -> None:
+    lab.airflow_up(tell)
+    tell("Workflows now run there. Stop it with: vastream lab down")
 
 
 def write_status(format: Format) -> None:

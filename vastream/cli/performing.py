@@ -23,10 +23,14 @@ def describe() -> None:
     """The catalog, and the times of the files that it was made from."""
     with _answering() as answer:
         found, roots = catalog(), (Path(vastream.__file__).parent, workspace() / "pipelines")
-        loaded = (Path(file) for each in list(sys.modules.values()) if (file := getattr(each, "__file__", None)))
+        loaded = (
+            Path(file) for each in list(sys.modules.values()) if (file := getattr(each, "__file__", None))
+        )
         files = [each for each in loaded if any(map(each.is_relative_to, roots))]
         files += [*pipeline_files().values(), workspace() / "pipelines", built_in_workspace() / "pipelines"]
-        answer(found.data() | {"files": {str(each): each.exists() and each.stat().st_mtime_ns for each in files}})
+        answer(
+            found.data() | {"files": {str(each): each.exists() and each.stat().st_mtime_ns for each in files}}
+        )
 
 
 def perform_task() -> None:

@@ -8,14 +8,14 @@ from vastream.cli.options import Format, as_time
 from vastream.cli.output import write
 from vastream.cli.terminal import tell
 from vastream.core.config import login
-from vastream.tasks.events import marks
-from vastream.tasks.labels import undo_label
 from vastream.core.errors import InputError
 from vastream.core.records import TIME
 from vastream.events.explain import Verdict, as_words
+from vastream.tasks.events import marks
 from vastream.tasks.events.compare import compare
 from vastream.tasks.events.reasons import MAX_TYPED_WORDS, remedy, verdicts
 from vastream.tasks.history import results, windows
+from vastream.tasks.labels import undo_label
 from vastream.tasks.moments import Moment, moment_at
 from vastream.tasks.streams import Stream, open_stream, status
 
@@ -82,7 +82,9 @@ def _moment(stream: Stream, typed: str, at: str | None) -> Moment:
     if now.newest is None:
         raise InputError(f'no window of the stream "{stream.name}" has been analysed yet.')
     time = time or _busiest(stream, now.version, typed) or now.newest.start
-    if not any(time < each.end for each in windows(stream, now.version, end=time + timedelta.resolution, last=1)):
+    if not any(
+        time < each.end for each in windows(stream, now.version, end=time + timedelta.resolution, last=1)
+    ):
         raise InputError(f"no analysed window holds {at}. See the stream's range with: vastream streams list")
     return moment_at(stream.name, now.edition, now.version, time)
 

@@ -18,8 +18,12 @@ from vastream.tasks.workflows.reporting import REPORT
 _TEXT = pl.String()
 _WORKFLOWS = pl.Schema(dict.fromkeys(("workflow", "about"), _TEXT))
 _FIELDS = pl.Schema(dict.fromkeys(("key", "type", "description"), _TEXT))
-_RUNS = pl.Schema({**dict.fromkeys(("run", "state", "stream", "by", "cause"), _TEXT), "created": TIME, "ended": TIME})
-_TASKS = pl.Schema({"task": _TEXT, "state": _TEXT, "tries": pl.Int64(), "started": TIME, "ended": TIME, "said": _TEXT})
+_RUNS = pl.Schema(
+    {**dict.fromkeys(("run", "state", "stream", "by", "cause"), _TEXT), "created": TIME, "ended": TIME}
+)
+_TASKS = pl.Schema(
+    {"task": _TEXT, "state": _TEXT, "tries": pl.Int64(), "started": TIME, "ended": TIME, "said": _TEXT}
+)
 
 
 def write_workflows(format: Format) -> None:
@@ -43,8 +47,16 @@ def write_runs(limit: int, format: Format) -> None:
 
 def write_tasks(id: str, format: Format) -> None:
     run = runs.run(id)
-    rows = [(each.name, each.state, each.tries, each.started, each.ended, each.outcome.said) for each in run.tasks]
-    write([pl.DataFrame(rows, _TASKS, orient="row")], _TASKS, format, table=("task", "state", "tries", "said"), clip=True)
+    rows = [
+        (each.name, each.state, each.tries, each.started, each.ended, each.outcome.said) for each in run.tasks
+    ]
+    write(
+        [pl.DataFrame(rows, _TASKS, orient="row")],
+        _TASKS,
+        format,
+        table=("task", "state", "tries", "said"),
+        clip=True,
+    )
     _sum_up(run)
 
 
@@ -99,7 +111,15 @@ def _follow(id: str, told: set[str] | None = None) -> None:
 
 def _sum_up(run: runs.Run) -> None:
     if run.state == "waiting":
-        tell("\n".join(["", *run.question, f'Decide with: vastream workflow approve {run.id} --why "..." (or reject)']))
+        tell(
+            "\n".join(
+                [
+                    "",
+                    *run.question,
+                    f'Decide with: vastream workflow approve {run.id} --why "..." (or reject)',
+                ]
+            )
+        )
     else:
         tell(f"The run {'has ' * (run.state == 'failed') or 'is '}{run.state}.")
     if REPORT in run.links:

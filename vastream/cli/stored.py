@@ -10,15 +10,13 @@ from vastream.cli.output import write
 from vastream.cli.terminal import show, show_fraction, tell
 from vastream.core.config import deployment, login
 from vastream.core.errors import InputError
-from vastream.stores.protocols import DAWN, DUSK
-from vastream.tasks.history import portions, results
-from vastream.tasks.workflows.catalog import playbook
-from vastream.tasks.workflows.evidence import grounds, weigh_whole
 from vastream.core.records import REJECTED, TIME
 from vastream.core.settings import Settings
 from vastream.engines import ageing
 from vastream.engines.steps import open_engine
+from vastream.stores.protocols import DAWN, DUSK
 from vastream.tasks import refine
+from vastream.tasks.history import portions, results
 from vastream.tasks.streams import (
     create_stream,
     delete_stream,
@@ -28,6 +26,8 @@ from vastream.tasks.streams import (
     rejected,
     status,
 )
+from vastream.tasks.workflows.catalog import playbook
+from vastream.tasks.workflows.evidence import grounds, weigh_whole
 from vastream.tasks.workspace import load_pipeline
 
 _STREAMS = pl.Schema(
@@ -127,7 +127,9 @@ def promote(name: str, version: int, why: str, even_if_worse: bool, engine: str 
     if found.verdict == "worse" and not even_if_worse:
         raise InputError(f"version {version} is not promoted. Pass --even-if-worse if you want it anyway.")
     decision = refine.Decision(kind="promotion", who=login(), why=why, evidence=found.model_dump(mode="json"))
-    refine.promote(stream, version, show_fraction, open_engine(engine), expected=found.against, decision=decision)
+    refine.promote(
+        stream, version, show_fraction, open_engine(engine), expected=found.against, decision=decision
+    )
     tell(f"Version {version} is live.")
 
 
@@ -138,7 +140,9 @@ def rollback(name: str, why: str, engine: str | None) -> None:
 
 
 def write_decisions(name: str, format: Format) -> None:
-    rows = [dict(each) | {"evidence": " ".join(grounds(each))} for each in refine.decisions(open_stream(name))]
+    rows = [
+        dict(each) | {"evidence": " ".join(grounds(each))} for each in refine.decisions(open_stream(name))
+    ]
     if not write([pl.DataFrame(rows, _DECISIONS)], _DECISIONS, format, clip=True):
         tell(f'The stream "{name}" still has its first version.')
 

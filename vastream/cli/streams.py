@@ -93,7 +93,9 @@ def promote(
     stream: StreamArgument,
     version: VersionArgument,
     why: WhyOption = "",
-    even_if_worse: Annotated[bool, typer.Option("--even-if-worse", help="Even if it has fewer marks right.")] = False,
+    even_if_worse: Annotated[
+        bool, typer.Option("--even-if-worse", help="Even if it has fewer marks right.")
+    ] = False,
     engine: EngineOption = None,
 ) -> None:
     """Score a version on the marks, and make it live in your name, after analysing whatever it lacks."""
@@ -120,7 +122,9 @@ def decisions(stream: StreamArgument, format: FormatOption = Format.table) -> No
 
 @app.command(epilog="Example: vastream streams results traffic pages --format csv")
 def results(
-    stream: StreamArgument, table: Annotated[str, typer.Argument(metavar="TABLE")], format: FormatOption = Format.table
+    stream: StreamArgument,
+    table: Annotated[str, typer.Argument(metavar="TABLE")],
+    format: FormatOption = Format.table,
 ) -> None:
     """Print one of the result tables of a stream's live version."""
     from vastream.cli import stored

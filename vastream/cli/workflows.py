@@ -14,7 +14,8 @@ Wait = Annotated[bool, typer.Option(help="Follow the run until it ends or needs 
 
 @app.command("list", epilog="Example: vastream workflow list events_refine")
 def list_workflows(
-    name: Annotated[str | None, typer.Argument(metavar="[WORKFLOW]")] = None, format: FormatOption = Format.table
+    name: Annotated[str | None, typer.Argument(metavar="[WORKFLOW]")] = None,
+    format: FormatOption = Format.table,
 ) -> None:
     """List the workflows, or the parameters of one."""
     from vastream.cli import running
@@ -22,15 +23,21 @@ def list_workflows(
     running.write_fields(name, format) if name else running.write_workflows(format)
 
 
-@app.command(epilog="Example: vastream workflow run events_refine --stream posts --sweep event.min_posts=5,10,20")
+@app.command(
+    epilog="Example: vastream workflow run events_refine --stream posts --sweep event.min_posts=5,10,20"
+)
 def run(
     name: Annotated[str, typer.Argument(metavar="WORKFLOW")],
-    stream: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the most recently active.")] = None,
+    stream: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: the most recently active.")
+    ] = None,
     assignments: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A parameter or a setting. May be repeated.")
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A parameter or a setting. May be repeated."),
     ] = None,
     sweep: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE,VALUE", help="Values to try for a setting. May be repeated.")
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE,VALUE", help="Values to try for a setting. May be repeated."),
     ] = None,
     wait: Wait = True,
 ) -> None:
@@ -111,6 +118,7 @@ def task() -> None:
 @app.command(hidden=True)
 def crew(token: str, heavy: bool = False) -> None:
     """For the embedded queue."""
-    from vastream.tasks.runners.crew import Member, work
+    from vastream.tasks.runners.crew import work
+    from vastream.tasks.runners.queue import Member
 
     work(Member(token, heavy))

@@ -25,11 +25,16 @@ class InputError(VastreamError):
         self.problem, self.file, self.line = problem, file, line
 
 
+def cure(extra: str) -> str:
+    return f'In a clone of vastream, run: make install, or pip install ".[{extra}]"'
+
+
 @contextmanager
 def needing_extra(extra: str) -> Iterator[None]:
     """For the imports of what the core does not install."""
     try:
         yield
     except ModuleNotFoundError as error:
-        cure = f'In a clone of vastream, run: make install, or pip install ".[{extra}]"'
-        raise VastreamError(f"this needs the {extra} extra, and {error.name} is missing. {cure}") from None
+        raise VastreamError(
+            f"this needs the {extra} extra, and {error.name} is missing. {cure(extra)}"
+        ) from None

@@ -121,4 +121,5 @@ class Workflow:
     def of(cls, data: Values) -> Self:
         fields = tuple(Field(**each) for each in data["fields"])
         tasks = tuple(Task(**each | {"after": tuple(each["after"])}) for each in data["tasks"])
-        return cls(**data | {"fields": fields, "tasks": tasks})
+        values: Values = data | {"fields": fields, "tasks": tasks}
+        return cls(**values)

@@ -50,7 +50,8 @@ def advance(
                 save_checkpoint(stream, version, checkpoint, state)
 
     variants = [
-        Variant(stream.settings(each), partial(stream.archive.state, each), stream.given(each)) for each in versions
+        Variant(stream.settings(each), partial(stream.archive.state, each), stream.given(each))
+        for each in versions
     ]
     windows = engine.archived(stream, checkpoint.analysed, until, length)
     for window, stepped in clock.timed("analysing", run_variants(stream.pipeline, variants, engine, windows)):

@@ -4,8 +4,8 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from datetime import datetime, timedelta
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -79,7 +79,10 @@ def run_steps(
 
 
 def run_variants(
-    pipeline: Pipeline[S], variants: Sequence[Variant], engine: Engine, windows: Iterable[tuple[Window, Records]]
+    pipeline: Pipeline[S],
+    variants: Sequence[Variant],
+    engine: Engine,
+    windows: Iterable[tuple[Window, Records]],
 ) -> Iterator[tuple[Window, list[Stepped]]]:
     """As `run_steps` for each of some variants with one `Pipeline.preparation`, which is done once."""
     states: list[Tables] = []
@@ -97,7 +100,9 @@ def run_variants(
 
         def one(variant: Variant, state: Tables) -> Stepped:
             with blamed(pipeline, f"on the window at {window.start.isoformat()}"):
-                results, state = pipeline.step(window, records, {**state, **(variant.given or {})}, variant.settings)
+                results, state = pipeline.step(
+                    window, records, {**state, **(variant.given or {})}, variant.settings
+                )
             return Stepped({name: table.with_columns(**stamp) for name, table in results.items()}, state)
 
         stepped = list((beside.map if variants[1:] else map)(one, variants, states))
@@ -138,6 +143,8 @@ def blamed(pipeline: Pipeline[S], doing: str) -> Iterator[None]:
         raise
     except Exception as error:
         where = f"the {pipeline.name} pipeline failed {doing}"
-        own = [at for at in traceback.extract_tb(error.__traceback__) if Path(at.filename).stem == pipeline.name]
+        own = [
+            at for at in traceback.extract_tb(error.__traceback__) if Path(at.filename).stem == pipeline.name
+        ]
         line = f", in {own[-1].filename}, line {own[-1].lineno}" if own else ""
         raise VastreamError(f"{where}{line}: {type(error).__name__}: {error}") from error

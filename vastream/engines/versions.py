@@ -52,7 +52,7 @@ def fill(
     start: datetime = DAWN,
     end: datetime = DUSK,
 ) -> None:
-    """Analyse some versions' closed windows from their checkpoint up to `end`, storing those from `start` on."""
+    """Analyse some versions' closed windows from their checkpoint to `end`, storing from `start` on."""
     # A replay has settled its end already, alike for all its versions.
     until = closed_until(stream, versions[0]) if end == DUSK else end
     first: datetime | None = None
@@ -73,7 +73,9 @@ def complete(stream: Stream, version: int, engine: Engine, progress: OnProgress 
 def point(stream: Stream, live: Live, decision: Decision) -> None:
     """Move the live pointer, and with the same write put a decision on record. The caller has the turn."""
     before = stream.read("live", Live)
-    decision = decision.but(previous=before.decision, version=live.version, replaced=before.version, when=now())
+    decision = decision.but(
+        previous=before.decision, version=live.version, replaced=before.version, when=now()
+    )
     number = stream.add("decision", lambda number: decision.but(number=number)).number
     # The version may have been analysed again since it was last in the hot store.
     with suppress(VastreamError):

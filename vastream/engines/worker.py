@@ -57,7 +57,7 @@ class Worker:
             self._stop.wait(1)
 
     def catch_up(self, beat: Callable[[], object]) -> bool:
-        """Take in all that waits and close what has ended, as a batch job. False if the stream has a worker."""
+        """Take in all that waits and close what has ended, as a batch job. False if a worker has it."""
         with suppress(Busy), self._stream.archive.lock(WORKER, MOMENT, fence=False), closing(self._intake):
             # The feed may never rest, and an intake may take a while to start.
             deadline = monotonic() + CATCH_UP_SECONDS

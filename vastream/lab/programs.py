@@ -24,6 +24,7 @@ FILES = built_in_workspace() / "infra" / "lab"
 _PACKAGES = {
     "redis-server": ("redis-server", "redis-server"),
     "influxd": ("influxdb", None),
+    "postgres": ("postgresql", "postgresql"),
     # Debian's builds of these work only where they are installed.
     "java": (None, "openjdk=17"),
     "mvn": (None, "maven"),
@@ -31,6 +32,7 @@ _PACKAGES = {
 CURES = {
     "redis-server": "Install Redis 6.2 or later.",
     "influxd": "Install InfluxDB 1.x, so that influxd is on PATH.",
+    "postgres": "Install PostgreSQL 14 or later, so that postgres and initdb are on PATH.",
     "java": "Install Java 17, as with: apt install openjdk-17-jre-headless",
     "mvn": "Install Maven, as with: apt install maven",
 }
@@ -47,6 +49,9 @@ def cache() -> Path:
 def find(name: str) -> Path | None:
     """A program on PATH, or else one that was fetched."""
     fetched = [str(cache() / name / folder) for folder in ("bin", "usr/bin") if _whole(cache() / name)]
+    # Debian keeps PostgreSQL's programs off PATH.
+    roots = [Path("/"), *[cache() / name] * bool(fetched)] if name == "postgres" else []
+    fetched += [str(each) for root in roots for each in sorted(root.glob("usr/lib/postgresql/*/bin"))]
     found = shutil.which(name, path=os.pathsep.join([os.environ.get("PATH", ""), *fetched]))
     return Path(found) if found else None
 
@@ -54,11 +59,12 @@ def find(name: str) -> Path | None:
 def environment(name: str, tell: Tell) -> dict[str, str]:
     """The variables under which a program runs by its name. It is fetched if need be."""
     program = find(name) or _fetch(name, tell)
+    path = os.pathsep.join([os.environ.get("PATH", ""), str(program.parent)])
     if not program.is_relative_to(cache()):
-        return {"PATH": os.environ.get("PATH", "")}
+        return {"PATH": path}
     libraries = map(str, (cache() / name).glob("usr/lib/*-linux-*"))
     return {
-        "PATH": os.pathsep.join([os.environ.get("PATH", ""), str(program.parent)]),
+        "PATH": path,
         "LD_LIBRARY_PATH": os.pathsep.join(filter(None, [os.environ.get("LD_LIBRARY_PATH"), *libraries])),
     }
 

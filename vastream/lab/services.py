@@ -1,10 +1,11 @@
 """The services of this home's lab: their ports, and what each one's start.sh is told."""
 
+import json
 import os
 import socket
 import sys
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import Popen
@@ -17,7 +18,15 @@ from vastream.lab import programs
 from vastream.lab.processes import Process
 
 LOOPBACK = "127.0.0.1"
-USUAL_PORTS = {"kafka": 9092, "redis": 6379, "cassandra": 9042, "influxdb": 8086, "spark": 7077}
+USUAL_PORTS = {
+    "kafka": 9092,
+    "redis": 6379,
+    "cassandra": 9042,
+    "influxdb": 8086,
+    "spark": 7077,
+    "postgres": 5432,
+    "airflow": 8080,
+}
 PROGRAMS = {
     "kafka": "java",
     "redis": "redis-server",
@@ -106,13 +115,14 @@ def spark_cluster(workers: int) -> list[Service]:
 
 
 def ever_started() -> list[Service]:
-    return [Service(file.parent.name) for file in sorted(lab_addresses().parent.glob("*/port"))]
+    """In an order in which they can be stopped: each before those that it needs."""
+    names = sorted((each.name for each in lab_addresses().parent.glob("*/")), reverse=True)
+    return [Service(name) for name in sorted(names, key=lambda name: not name.startswith("airflow"))]
 
 
 def noted(server: str) -> dict[str, Any]:
-    """What `note_addresses` last wrote of a server."""
-    file = lab_addresses()
-    return dict(tomllib.loads(file.read_text()).get(server, {})) if file.exists() else {}
+    """What `note` last wrote of a server."""
+    return dict(_notes().get(server, {}))
 
 
 def noted_spark_workers() -> int:
@@ -121,17 +131,28 @@ def noted_spark_workers() -> int:
 
 
 def note_addresses(services: Collection[Service]) -> None:
-    """For every command that uses this home. An application takes one core of each Spark worker."""
+    """Of the stores and Spark. An application takes one core of each Spark worker."""
     workers = sum(each.name != each.server for each in services)
-    tables = [
-        f'[{each.name}]\naddress = "{each.address}"\n'
-        + (f"cores = {workers}\n" if each.name == "spark" else "")
-        for each in services
-        if each.name == each.server
-    ]
+    tables: dict[str, dict[str, object]] = {name: {} for name in PROGRAMS}
+    for each in (each for each in services if each.name == each.server):
+        tables[each.name] = {"address": each.address} | ({"cores": workers} if each.name == "spark" else {})
+    note(tables)
+
+
+def note(tables: Mapping[str, Mapping[str, object]]) -> None:
+    """For every command that uses this home. An empty table takes a server's away."""
+    lines = ["# Written by: vastream lab up"]
+    for name, table in (_notes() | dict(tables)).items():
+        lines += [f"[{name}]"] * bool(table)
+        lines += [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in table.items()]
     draft = lab_addresses().with_suffix(".new")
-    draft.write_text("# Written by: vastream lab up\n" + "".join(tables))
+    draft.write_text("\n".join([*lines, ""]), encoding="utf-8")
     draft.replace(lab_addresses())
+
+
+def _notes() -> dict[str, Any]:
+    file = lab_addresses()
+    return tomllib.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
 
 
 def _free(port: int) -> bool:

@@ -50,7 +50,9 @@ def bars(title: str, rows: pl.DataFrame) -> Html:
         thick = 0.8 / len(series)
         for at, values in enumerate(series):
             places = np.arange(rows.height) + (at + 0.5) * thick - 0.4
-            drawn = axes.barh(places, values.fill_null(0), thick, color=_COLOURS[(0, 3, 4)[at % 3]], label=values.name)
+            drawn = axes.barh(
+                places, values.fill_null(0), thick, color=_COLOURS[(0, 3, 4)[at % 3]], label=values.name
+            )
             axes.bar_label(drawn, [_short(each) for each in values], padding=3, fontsize=8)
         axes.set_yticks(range(rows.height), [_clipped(each) for each in labels])
         axes.set(xlabel="" if series[1:] else series[0].name, ylim=(rows.height - 0.4, -0.6))
@@ -99,11 +101,25 @@ def places(title: str, rows: pl.DataFrame, groups: Sequence[Any] = ()) -> Html:
     def draw(axes: "Axes") -> None:
         west, south, east, north = box or (-180, -60, 180, 80)
         land = outline("countries", west - 60, south - 30, east + 60, north + 30)
-        axes.plot(*(np.array(land[each], float) for each in "xy"), color="#b9c1cb", linewidth=0.5, scalex=False, scaley=False)
+        axes.plot(
+            *(np.array(land[each], float) for each in "xy"),
+            color="#b9c1cb",
+            linewidth=0.5,
+            scalex=False,
+            scaley=False,
+        )
         for at, name, part in _groups(rows, 2, groups):
             many = part.height > _MAX_SHAPES
             look: Any = {"color": _COLOURS[at % 8], "marker": _SHAPES[at % 8], "linewidths": 0}
-            axes.scatter(part[:, 0], part[:, 1], 6 if many else 44, label=name, rasterized=many, zorder=3 - many, **look)
+            axes.scatter(
+                part[:, 0],
+                part[:, 1],
+                6 if many else 44,
+                label=name,
+                rasterized=many,
+                zorder=3 - many,
+                **look,
+            )
         middle, half = (west + east) / 2, max(east - west, 2.2 * (north - south)) / 2
         axes.set(xlim=(middle - half, middle + half), xlabel="Longitude (°)", ylabel="Latitude (°)")
         axes.set_ylim((south + north) / 2 - half / 2.2, (south + north) / 2 + half / 2.2)
@@ -111,7 +127,9 @@ def places(title: str, rows: pl.DataFrame, groups: Sequence[Any] = ()) -> Html:
     return _chart(title, draw, 3.8, legend=rows.height > 0)
 
 
-def _groups(rows: pl.DataFrame, column: int, known: Sequence[Any] = ()) -> Iterator[tuple[int, str, pl.DataFrame]]:
+def _groups(
+    rows: pl.DataFrame, column: int, known: Sequence[Any] = ()
+) -> Iterator[tuple[int, str, pl.DataFrame]]:
     if rows.width <= column:
         yield 0, "", rows
         return
@@ -132,7 +150,9 @@ def _chart(title: str, draw: Any, height: float, *, legend: bool = False) -> Htm
         draw(sheet.add_subplot())
         if legend:
             sheet.legend(loc="outside upper left", ncols=4)
-        sheet.savefig(text := io.StringIO(), format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+        sheet.savefig(
+            text := io.StringIO(), format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
     svg = text.getvalue()
     return figure(title, Html(svg[svg.index("<svg") :]))
 

@@ -4,7 +4,6 @@ import json
 from functools import cache, lru_cache
 
 import numpy as np
-
 from numpy.typing import NDArray
 
 from vastream.core.config import built_in_workspace

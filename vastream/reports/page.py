@@ -66,7 +66,9 @@ def table(title: str, rows: pl.DataFrame, most: int = MAX_ROWS) -> Html:
         return Html("<tr>{}</tr>").format(Html().join(cells))
 
     body = Html().join([row("th", rows.columns), *(row("td", each) for each in rows.head(most).iter_rows())])
-    more = Html('<p class="more">The first {} of {:,} rows.</p>').format(most, rows.height) * (rows.height > most)
+    more = Html('<p class="more">The first {} of {:,} rows.</p>').format(most, rows.height) * (
+        rows.height > most
+    )
     return figure(title, Html("<table>{}</table>{}").format(body, more))
 
 

@@ -23,5 +23,3 @@ def with_unit(name: str) -> str:
 def summed(name: str) -> str:
     """As `with_unit`, for a column of `statuses`."""
     return "Rain in 12 hours (mm)" if name == "precipitation" else with_unit(name)
-
-

@@ -43,17 +43,20 @@ def read_records(
             continue
         columns = _columns(block, schema, name)
         cells = block.read(list(columns.values()))
-        records = pl.DataFrame({own: typed(cells[found], schema[own], block) for own, found in columns.items()})
+        records = pl.DataFrame(
+            {own: typed(cells[found], schema[own], block) for own, found in columns.items()}
+        )
         unread = (
-            pl.when(records[own].is_null() & ~is_missing(cells[found].cast(pl.String).str.strip_chars()))
-            .then(pl.lit(f"its {own} is unreadable"))
+            pl.when(
+                records[own].is_null() & ~is_missing(pl.col(found).cast(pl.String).str.strip_chars())
+            ).then(pl.lit(f"its {own} is unreadable"))
             for own, found in columns.items()
         )
         untimed = pl.when(records["time"].is_null()).then(pl.lit("it has no time"))
         reasons = cells.select(pl.coalesce(FAULT, *unread, untimed)).to_series()
         bad = reasons.is_not_null().arg_true()
         rejected = {"source": [name] * len(bad), "line": block.lines[bad], "reason": reasons[bad]}
-        raw = block.raw(bad) if len(bad) else []
+        raw = block.raw(bad) if len(bad) else pl.Series(dtype=pl.String)
         yield Batch(records.filter(reasons.is_null()), pl.DataFrame(rejected | {"raw": raw}, REJECTED))
 
 

@@ -9,9 +9,12 @@ from time import monotonic
 
 from vastream.core.config import deployment, home, workspace
 from vastream.core.deployment import SERVERS, Deployment, Server
-from vastream.core.errors import VastreamError
-from vastream.lab import programs
+from vastream.core.errors import VastreamError, cure
+from vastream.lab import airflow, programs
 from vastream.stores.catalog import server_form
+from vastream.tasks.runners import rest
+from vastream.tasks.workflows.catalog import catalog
+from vastream.tasks.workspace import pipeline_files
 
 LOOK_SECONDS = 2
 _DRIVERS = ("kafka-python", "redis", "cassandra-driver", "influxdb-client", "pyspark", "psutil")
@@ -44,13 +47,15 @@ def doctor() -> Iterator[Finding]:
     used, sparking = {each.name for each in where.servers_in_use()}, where.engine_name() == "spark"
     yield _finding("lab extra", _drivers, bool(used) or sparking)
     yield _finding("java", _java, sparking)
-    for name in ("mvn", "redis-server", "influxd"):
+    for name in ("mvn", "redis-server", "influxd", "postgres"):
         yield _finding(name, partial(_program, name), needed=False)
     yield _finding("spark connector", _connector, needed=False)
     for name in SERVERS.values():
         yield _finding(name, partial(_server, where, name), name in used)
     if where.spark.address:
         yield _finding("spark", partial(_server, where, "spark"), sparking)
+    yield _finding("airflow", partial(_airflow, where), where.uses_airflow())
+    yield _finding("pipelines", _pipelines)
 
 
 def _finding(check: str, look: Callable[[], str], needed: bool = True) -> Finding:
@@ -77,8 +82,7 @@ def _drivers() -> str:
     try:
         return ", ".join(f"{name} {version(name)}" for name in _DRIVERS)
     except PackageNotFoundError as error:
-        cure = 'In a clone of vastream, run: make install, or pip install ".[lab]"'
-        raise VastreamError(f"{error.name} is not installed. {cure}") from None
+        raise VastreamError(f"{error.name} is not installed. {cure('lab')}") from None
 
 
 def _java() -> str:
@@ -100,6 +104,23 @@ def _connector() -> str:
     if folder := programs.fetched_jars("spark"):
         return str(folder)
     raise VastreamError("Its jars are not here yet. Maven fetches them when they are first needed.")
+
+
+def _airflow(where: Deployment) -> str:
+    if not where.airflow.address:
+        how = "Start it with: vastream lab airflow" if airflow.installed() else cure("airflow")
+        raise VastreamError(f"Workflows run in the embedded queue. {how}")
+    for part in ("scheduler", "dag-processor"):
+        rest.check(where.airflow, part)
+    rest.require_dags(where.airflow)
+    unused = f", but for the {where.airflow.profile} profile" * (not where.uses_airflow())
+    return f"{rest.check(where.airflow)} at {where.airflow.address}{unused}"
+
+
+def _pipelines() -> str:
+    if broken := catalog().broken:
+        raise VastreamError(" ".join(broken.values()))
+    return ", ".join(sorted(pipeline_files()))
 
 
 def _server(where: Deployment, name: str) -> str:

@@ -73,7 +73,11 @@ def records(
 def require_records(stream: Stream, start: datetime | None, end: datetime | None) -> None:
     if next(stream.archive.records(start or DAWN, end or DUSK), None) is None:
         cursor = stream.cursor()
-        held = f" It runs from {cursor.first:%Y-%m-%d %H:%M} to {cursor.last:%Y-%m-%d %H:%M} UTC." if cursor.first else ""
+        held = (
+            f" It runs from {cursor.first:%Y-%m-%d %H:%M} to {cursor.last:%Y-%m-%d %H:%M} UTC."
+            if cursor.first
+            else ""
+        )
         raise InputError(f'stream "{stream.name}" has no records in that range. Choose a wider one.{held}')
 
 

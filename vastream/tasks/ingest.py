@@ -62,7 +62,9 @@ def fetch(stream: Stream) -> None:
         def news(batch: Batch) -> Batch:
             batch = _conformed(stream, batch)
             records = batch.records.filter(pl.col("time") >= since)
-            return Batch(_unseen(stream, records) if records.height else records, _unknown(batch.rejected, known))
+            return Batch(
+                _unseen(stream, records) if records.height else records, _unknown(batch.rejected, known)
+            )
 
         with blamed(stream.pipeline, "in its source"):
             send(stream, map(news, source(since)))

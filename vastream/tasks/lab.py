@@ -1,19 +1,21 @@
 """Starts, prepares, looks at and stops the servers of a lab on this machine."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from subprocess import Popen
 from time import monotonic, sleep
 
 from filelock import FileLock
 
-from vastream.core.config import deployment, lab_addresses
+from vastream.core.config import deployment, lab_addresses, workspace
 from vastream.core.deployment import SERVERS, Deployment
-from vastream.core.errors import InputError, Unreachable, VastreamError
-from vastream.lab import programs, services
+from vastream.core.errors import InputError, Unreachable, VastreamError, cure
+from vastream.lab import airflow, programs, services
 from vastream.lab.programs import Tell
 from vastream.lab.services import Service
 from vastream.stores.catalog import server_form, stream_names
+from vastream.tasks.runners import rest
 from vastream.tasks.streams import create_stream
 
 START_SECONDS = 300
@@ -32,7 +34,7 @@ class ServiceStatus:
     detail: str
 
 
-def up(tell: Tell, spark_workers: int | None = None) -> None:
+def up(tell: Tell, spark_workers: int | None = None, *, with_airflow: bool = True) -> None:
     """Start what is not running and has no configured address, and wait until all is ready.
 
     Spark gets a standalone cluster of so many workers: by default as many as last time, and at first none.
@@ -45,7 +47,14 @@ def up(tell: Tell, spark_workers: int | None = None) -> None:
         workers = services.noted_spark_workers() if spark_workers is None else spark_workers
         ours = [Service(name) for name in SERVERS.values() if _is_ours(where, name)]
         ours += services.spark_cluster(workers) if _is_ours(where, "spark") else []
-        _stop([each for each in services.ever_started() if each not in ours], tell)
+        _stop(
+            [
+                each
+                for each in services.ever_started()
+                if each not in ours and each.server in services.PROGRAMS
+            ],
+            tell,
+        )
         stopped = [each for each in ours if not each.process.pid()]
         for service in stopped:
             service.take_port([each.port for each in ours if each != service])
@@ -57,14 +66,31 @@ def up(tell: Tell, spark_workers: int | None = None) -> None:
             tell(f"Starting {', '.join(started)} ...")
         prepare(tell, new=[each.name for each in ours], started=started)
         for service in (each for each in ours if each.server == "spark"):
-            _wait(service.name, lambda: _check(deployment(), service.name), started)  # noqa: B023
+            _wait(partial(_check, deployment(), service.name), service.name, started)
+        if with_airflow and _is_ours(where, "airflow"):
+            if airflow.installed():
+                _start_airflow("lab", tell)
+            else:
+                tell(f"Airflow is not installed, so workflows run in the embedded queue. {cure('airflow')}")
+
+
+def airflow_up(tell: Tell) -> None:
+    """Airflow and its PostgreSQL alone, over the stores of the configured profile."""
+    if not airflow.installed():
+        raise VastreamError(f"Airflow is not installed. {cure('airflow')}")
+    if not _is_ours(where := deployment(), "airflow"):
+        raise InputError(
+            f"another Airflow is configured, at {where.airflow.address}. Take that setting away first."
+        )
+    with _alone():
+        _start_airflow(where.profile, tell)
 
 
 def prepare(tell: Tell, new: list[str], started: Mapping[str, Popen[bytes]] = {}) -> None:
     """Wait for the servers, and make their schemas and the first streams. The `new` also get their user."""
     where = deployment().all_of("lab")
     for name in SERVERS.values():
-        _wait(name, lambda: server_form(name).prepare(where, new=name in new), started)  # noqa: B023
+        _wait(partial(server_form(name).prepare, where, new=name in new), name, started)
     if not stream_names(where):
         for name, pipeline in FIRST_STREAMS.items():
             create_stream(name, pipeline, where=where)
@@ -74,9 +100,11 @@ def prepare(tell: Tell, new: list[str], started: Mapping[str, Popen[bytes]] = {}
 def status() -> list[ServiceStatus]:
     where, found = deployment(), []
     cluster = [each.name for each in services.spark_cluster(services.noted_spark_workers())]
-    for name in [*SERVERS.values(), *(cluster or ["spark"][: bool(where.spark.address)])]:
+    workflows = [each.name for each in airflow.SERVICES] if _is_ours(where, "airflow") else ["airflow"]
+    names = [*SERVERS.values(), *(cluster or ["spark"][: bool(where.spark.address)])]
+    for name in [*names, *workflows * bool(where.airflow.address)]:
         service = Service(name)
-        ours = _is_ours(where, service.server)
+        ours = name == "postgres" or _is_ours(where, service.server)
         pid, address = (
             (service.process.pid(), service.address) if ours else (None, where.server(name).address)
         )
@@ -94,9 +122,40 @@ def down(tell: Tell) -> None:
     if not lab_addresses().parent.exists():
         return tell("This home has no lab.")
     with _alone():
-        if not _stop(services.ever_started()[::-1], tell):
+        # Workflows then go to the embedded queue again.
+        services.note({"airflow": {}})
+        if not _stop(services.ever_started(), tell):
             tell("Nothing of this lab is running.")
     return None
+
+
+def _start_airflow(profile: str, tell: Tell) -> None:
+    where, api = deployment().model_copy(update={"profile": profile}), airflow.API_SERVER
+    if where.airflow.tls:
+        raise InputError("the lab's Airflow listens on loopback without TLS. Unset VASTREAM_AIRFLOW_TLS.")
+    if not (workspace() / "dags").is_dir():
+        raise InputError(f"the workspace has no dags folder. Add it with: vastream init {workspace()}")
+    purpose, wanted = api.process.folder / "purpose", ascii((profile, str(workspace())))
+    if purpose.exists() and purpose.read_text() != wanted:
+        _stop([*airflow.BEHIND, api], tell)
+    if stopped := [each for each in airflow.SERVICES if not each.process.pid()]:
+        tell(f"Starting {', '.join(each.name for each in stopped)} ...")
+    started: dict[str, Popen[bytes]] = {}
+    for stage in ([airflow.POSTGRES], [api], airflow.BEHIND):
+        for service in (each for each in stage if each in stopped):
+            if service.name == service.server:
+                service.take_port([])
+            started[service.name] = service.start(where, service.variables(where, tell))
+        if stage == [api]:
+            purpose.write_text(wanted)
+            table = {"address": api.address, "password_file": str(api.password_file), "profile": profile}
+            services.note({"airflow": table})
+        for service in stage:
+            _wait(partial(_check, deployment(), service.name), service.name, started)
+    _wait(partial(rest.require_dags, deployment().airflow), api.name, started)
+    tell(
+        f"Airflow is at {deployment().airflow.url}. Sign in as {where.airflow.user}, with the password in {api.password_file}"
+    )
 
 
 def _alone() -> FileLock:
@@ -108,7 +167,7 @@ def _is_ours(where: Deployment, name: str) -> bool:
     return where.server(name).address in ("", services.noted(name).get("address"))
 
 
-def _stop(those: list[Service], tell: Tell) -> bool:
+def _stop(those: Sequence[Service], tell: Tell) -> bool:
     ended = [each.name for each in those if each.process.stop()]
     if ended:
         tell(f"Stopped {', '.join(ended)}. Their data is kept in {lab_addresses().parent}")
@@ -118,6 +177,12 @@ def _stop(those: list[Service], tell: Tell) -> bool:
 def _check(where: Deployment, name: str) -> str:
     if name in SERVERS.values():
         return str(server_form(name).check(where))
+    if name.startswith("airflow"):
+        return rest.check(where.airflow, name.partition("-")[2])
+    if name == "postgres":
+        if not where.airflow.model_copy(update={"address": airflow.POSTGRES.address}).listens():
+            raise Unreachable(f"PostgreSQL at {airflow.POSTGRES.address} does not answer.")
+        return "PostgreSQL, for Airflow"
     server = (
         where.spark if name == "spark" else where.spark.model_copy(update={"address": Service(name).address})
     )
@@ -126,7 +191,7 @@ def _check(where: Deployment, name: str) -> str:
     return "Spark master" if name == "spark" else "Spark worker"
 
 
-def _wait(name: str, attempt: Callable[[], object], started: Mapping[str, Popen[bytes]]) -> None:
+def _wait(attempt: Callable[[], object], name: str, started: Mapping[str, Popen[bytes]]) -> None:
     """A server that is starting may also refuse a login that it will take a moment later."""
     began, refused = monotonic(), None
     while True:

@@ -41,7 +41,14 @@ class Label(Document):
 
 
 def add_label(
-    stream: Stream, subjects: Collection[str], start: datetime, end: datetime, label: str, author: str, about: str = "", title: str = ""
+    stream: Stream,
+    subjects: Collection[str],
+    start: datetime,
+    end: datetime,
+    label: str,
+    author: str,
+    about: str = "",
+    title: str = "",
 ) -> Label:
     if end <= start:
         raise InputError("a label must end after it starts.")

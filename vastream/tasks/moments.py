@@ -5,18 +5,22 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache, wraps
 from threading import RLock
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 import polars as pl
+import polars.selectors as cs
 
 from vastream.core.pipeline import Tables
+from vastream.core.records import TIME
 from vastream.core.windows import Window
-from vastream.stores.protocols import DAWN
-from vastream.tasks.history import results
+from vastream.stores.protocols import DAWN, DUSK
+from vastream.tasks.history import portions, results
 from vastream.tasks.streams import Stream, open_stream
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+_TOTALLED = 500
 
 
 def kept(read: Callable[P, R]) -> Callable[P, R]:
@@ -65,11 +69,34 @@ def moment_at(stream: str, edition: str, version: int, time: datetime) -> Moment
 
 @kept
 def timeline(
-    stream: str, revision: str, version: int, table: str, activity: str, breadth: str | None
+    stream: str, revision: str, version: int, activity: tuple[str, str] | None, breadth: str | None
 ) -> pl.DataFrame:
-    """Each window's `start`, `activity` and `breadth`, from a table of one row a window, at a revision."""
-    found = results(open_stream(stream), version, table)
-    return found.select(start="window_start", activity=activity, breadth=breadth or 1)
+    """Each window's `start`, `activity` and `breadth`, from a table of one row a window, at a revision.
+
+    Without such a table and column, the newest windows' activity is the first table's first total.
+    """
+    opened = open_stream(stream)
+    if activity:
+        found = results(opened, version, activity[0])
+        return found.select(start="window_start", activity=activity[1], breadth=breadth or 1)
+    starts = pl.DataFrame({"start": opened.archive.windows(version, DAWN, DUSK, None)}, {"start": TIME})
+    since = starts["start"].tail(_TOTALLED).first() or DAWN
+    found = totals(opened, version, next(iter(opened.pipeline.results)), cast(datetime, since), DUSK)
+    first = found[:, min(found.width - 1, 2)] if found.height else pl.Series([], dtype=pl.Float64)
+    known = pl.col("start").replace_strict(
+        found.get_column("window_start", default=starts["start"].clear()), first.abs(), default=0
+    )
+    return starts.with_columns(activity=known.cast(pl.Float64).fill_nan(0).fill_null(0), breadth=1)
+
+
+def totals(stream: Stream, version: int, name: str, start: datetime, end: datetime) -> pl.DataFrame:
+    """For each window with rows in a table: how many, each count's sum, and each other number's mean."""
+    numbers = [cs.integer().sum(), cs.boolean().sum(), cs.float().mean()]
+    found = [
+        each.group_by("window_start", maintain_order=True).agg(pl.len().alias("(rows)"), *numbers)
+        for each in portions(stream, version, name, start, end)
+    ]
+    return pl.concat(found) if found else pl.DataFrame()
 
 
 def locate(timeline: pl.DataFrame, time: datetime | None, *, arriving: bool) -> int:

@@ -50,7 +50,8 @@ def versions(stream: Stream) -> list[Version]:
     for each in sorted(stream.all("version", StoredVersion), key=lambda each: each.number):
         state = "live" if each.number == live else _state(stream, each.number)
         stored = each.model_dump(exclude={"recipe"})
-        found.append(Version(**stored | {"settings": stream.settings(each.number), "state": state}))
+        stored |= {"settings": stream.settings(each.number), "state": state}
+        found.append(Version(**stored))
     return found
 
 

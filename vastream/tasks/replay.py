@@ -63,7 +63,9 @@ def draft(
         Window.containing(closed, settings.window).start,
     )
     if next(stream.archive.records(since, until), None) is None:
-        raise InputError("no window of that range has closed yet. Choose an earlier range or a shorter window.")
+        raise InputError(
+            "no window of that range has closed yet. Choose an earlier range or a shorter window."
+        )
     warm_from = _warm_up_start(stream, settings, since)
     keys = stream.giving({**_inherited(stream, settings, warm_from), **(given or {})})
     since = DAWN if warm_from == DAWN else since
@@ -86,7 +88,9 @@ def groups(stream: Stream, versions: Sequence[int]) -> list[list[int]]:
     alike = defaultdict(list)
     for each in versions:
         alike[stream.version(each).recipe, stream.pipeline.preparation(stream.settings(each))].append(each)
-    return [some[at : at + MAX_TOGETHER] for some in alike.values() for at in range(0, len(some), MAX_TOGETHER)]
+    return [
+        some[at : at + MAX_TOGETHER] for some in alike.values() for at in range(0, len(some), MAX_TOGETHER)
+    ]
 
 
 def replay_together(
@@ -143,5 +147,3 @@ def _warm_up_start(stream: Stream, settings: StreamSettings, since: datetime) ->
     count = math.ceil(WARM_UP_WINDOWS * (settings.window / stream.settings().window))
     earlier = stream.archive.windows(stream.live(), DAWN, since, last=count + 1)
     return Window.containing(earlier[1], settings.window).start if len(earlier) > count else DAWN
-
-

@@ -30,9 +30,14 @@ def put_part(stream: Stream, report: str, name: str, order: int, title: str, htm
 
 def report(stream: Stream, key: str) -> str:
     """As one HTML document."""
-    found = {name: Part.model_validate_json(each) for name, each in stream.archive.documents(f"report/{key}/").items()}
+    found = {
+        name: Part.model_validate_json(each)
+        for name, each in stream.archive.documents(f"report/{key}/").items()
+    }
     if (head := found.get(f"report/{key}/{HEAD}")) is None:
-        raise InputError(f'stream "{stream.name}" has no such report. It may be older than retention.reports.')
+        raise InputError(
+            f'stream "{stream.name}" has no such report. It may be older than retention.reports.'
+        )
     names = sorted(found, key=lambda name: found[name].order)
     return document(head.title, (Html(stream.archive.table(name).item()) for name in names))
 
@@ -40,9 +45,14 @@ def report(stream: Stream, key: str) -> str:
 def expire_reports(stream: Stream, before: datetime, kept: set[str]) -> int:
     """Forget the reports that were begun before a time, with their scores, and tell how many."""
     parts = stream.archive.documents("report/")
-    old = {key.split("/")[1] for key, each in parts.items() if Part.model_validate_json(each).created < before}
+    old = {
+        key.split("/")[1] for key, each in parts.items() if Part.model_validate_json(each).created < before
+    }
     for key in sorted(old - kept):
         # Scores first: what is left by a crash is found by the parts.
-        for name in [*stream.archive.documents(f"evidence/{key}/"), *stream.archive.documents(f"report/{key}/")]:
+        for name in [
+            *stream.archive.documents(f"evidence/{key}/"),
+            *stream.archive.documents(f"report/{key}/"),
+        ]:
             stream.archive.remove(name)
     return len(old - kept)

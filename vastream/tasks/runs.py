@@ -21,7 +21,21 @@ from vastream.tasks.workflows.inspecting import EVERY_SECONDS
 from vastream.tasks.workflows.playbook import report_key
 from vastream.tasks.workflows.reporting import REPORT
 
-__all__ = ["BUSY", "OPEN", "Run", "TaskRun", "cancel", "decide", "follow", "keep_schedule", "launch", "log", "report", "run", "runs"]
+__all__ = [
+    "BUSY",
+    "OPEN",
+    "Run",
+    "TaskRun",
+    "cancel",
+    "decide",
+    "follow",
+    "keep_schedule",
+    "launch",
+    "log",
+    "report",
+    "run",
+    "runs",
+]
 
 logger = logging.getLogger(__name__)
 
@@ -68,7 +82,9 @@ def cancel(id: str, by: str = "") -> None:
 
 def decide(id: str, *, approve: bool, who: str, why: str = "") -> None:
     if not 0 < len(who := who.strip()) <= MAX_AUTHOR_CHARACTERS:
-        raise InputError(f"a decision needs its author. Give a name of up to {MAX_AUTHOR_CHARACTERS} characters.")
+        raise InputError(
+            f"a decision needs its author. Give a name of up to {MAX_AUTHOR_CHARACTERS} characters."
+        )
     if len(why) > MAX_CHARACTERS:
         raise InputError(f"the reason is too long. Keep it to {MAX_CHARACTERS:,} characters.")
     _runner().decide(id, approve, who, why.strip())
@@ -88,7 +104,9 @@ def start_due() -> list[Run]:
     for each in () if deployment().uses_airflow() else catalog().workflows:
         if each.every_seconds:
             since = now() - timedelta(seconds=each.every_seconds - EVERY_SECONDS / 2)
-            if not any(run.cause == "scheduled" and run.created > since for run in queue.runs(each.name, 100)):
+            if not any(
+                run.cause == "scheduled" and run.created > since for run in queue.runs(each.name, 100)
+            ):
                 started.append(queue.launch(each, {}, "", "scheduled"))
     return started
 

@@ -21,6 +21,7 @@ FOLDERS = ("pipelines", "dags", "dashboards", "services")
 
 # It also names a stream, a page and DAGs.
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
+_TAKEN = ("assets", "csv", "health", "reports", "workflows")
 _loading = RLock()
 
 
@@ -33,8 +34,14 @@ def pipeline_module(name: str) -> ModuleType:
     if name not in (files := pipeline_files()):
         raise InputError(f'there is no pipeline "{name}". The pipelines are: {", ".join(sorted(files))}.')
     if not _NAME.fullmatch(name):
-        problem = "name a pipeline's file with up to 40 lower-case letters, digits and _, starting with a letter."
+        problem = (
+            "name a pipeline's file with up to 40 lower-case letters, digits and _, starting with a letter."
+        )
         raise InputError(problem, file=str(files[name]))
+    if name in _TAKEN:
+        raise InputError(
+            f"the dashboard uses /{name} itself. Give the file another name.", file=str(files[name])
+        )
     with _loading, _importing():
         return _run_once(f"pipelines.{name}", files[name])
 

@@ -13,7 +13,6 @@ from vastream.core.errors import InputError
 from vastream.core.records import TIME
 from vastream.core.wording import span
 from vastream.events.explain import as_words
-from vastream.stores.protocols import DUSK
 from vastream.tasks.events.compare import compare_between
 from vastream.tasks.events.listing import name
 from vastream.tasks.events.posts import Search, all_posts
@@ -29,7 +28,17 @@ _FOUND_AT = 0.5
 # An event that nobody marked is presumed to be right as the live version has it. Or a version could
 # score well on noise by finding nothing, and on missed events by finding everything.
 _PRESUMED = 0.5
-_MARKS = pl.Schema({"number": pl.Int64(), "mark": pl.String(), "keywords": pl.String(), "start": TIME, "end": TIME, "author": pl.String(), "created": TIME})
+_MARKS = pl.Schema(
+    {
+        "number": pl.Int64(),
+        "mark": pl.String(),
+        "keywords": pl.String(),
+        "start": TIME,
+        "end": TIME,
+        "author": pl.String(),
+        "created": TIME,
+    }
+)
 _SAMPLES = pl.Schema({"event_id": pl.String(), "time": TIME, "id": pl.String()})
 
 
@@ -43,7 +52,9 @@ def mark_event(stream: Stream, version: int, event_id: str, mark: str, author: s
     start, end = seen["window_start"][0], seen["window_end"][-1]
     ids = results(stream, version, "members", start, end, {"event_id": [event_id]})["post_ids"].explode()
     title = name(seen.sort("posts")["keywords"][-1].to_list())
-    return _in_place_of_others(stream, add_label(stream, _sample(ids), start, end, mark, author, event_id, title))
+    return _in_place_of_others(
+        stream, add_label(stream, _sample(ids), start, end, mark, author, event_id, title)
+    )
 
 
 def mark_missed(moment: Moment, typed: str, author: str) -> Label:
@@ -52,14 +63,23 @@ def mark_missed(moment: Moment, typed: str, author: str) -> Label:
     ids = all_posts(moment, Search(words=tuple(words)))["id"] if words else pl.Series()
     if ids.is_empty():
         raise InputError(f'no post of {span(window)} has all of "{typed[:80]}". Try fewer words.')
-    about = f"{' '.join(sorted(words))} {window.start.isoformat()}"
-    added = add_label(moment.stream, _sample(ids), window.start, window.end, MISSED, author, about, name(words, 5))
+    about = missed_id(moment, typed)
+    added = add_label(
+        moment.stream, _sample(ids), window.start, window.end, MISSED, author, about, name(words, 5)
+    )
     return _in_place_of_others(moment.stream, added)
+
+
+def missed_id(moment: Moment, typed: str) -> str:
+    return f"{' '.join(sorted(as_words(typed)))} {moment.window.start.isoformat()}"
 
 
 def listed(stream: Stream) -> pl.DataFrame:
     """Those in force, oldest first."""
-    rows = [(each.number, each.label, each.title, each.start, each.end, each.author, each.created) for each in in_force(stream)]
+    rows = [
+        (each.number, each.label, each.title, each.start, each.end, each.author, each.created)
+        for each in in_force(stream)
+    ]
     return pl.DataFrame(rows, _MARKS, orient="row")
 
 
@@ -75,7 +95,9 @@ def grade(stream: Stream, version: int, live: int, start: datetime, end: datetim
     ).explode("id")
 
     def found(sample: pl.DataFrame, by: str, where: int, drawn_from: int) -> pl.DataFrame:
-        held = pl.concat([marked["id"].clear(), *(each["id"] for each in _holding(stream, where, start, end, sample))])
+        held = pl.concat(
+            [marked["id"].clear(), *(each["id"] for each in _holding(stream, where, start, end, sample))]
+        )
         seen = min(stream.settings(where).text.sample / stream.settings(drawn_from).text.sample, 1)
         share = pl.col("id").is_in(held.implode()).mean() / seen
         return sample.group_by(by).agg(pl.exclude("id").first(), found=(share / _FOUND_AT).clip(0, 1))
@@ -90,7 +112,9 @@ def grade(stream: Stream, version: int, live: int, start: datetime, end: datetim
             right=pl.when("wanted").then(is_found).otherwise(1 - is_found), weight=1.0
         ),
         found(unmarked(live), "event_id", version, live).with_columns(right=is_found, weight=_PRESUMED),
-        found(unmarked(version), "event_id", live, version).with_columns(right=0.0, weight=_PRESUMED * (1 - is_found)),
+        found(unmarked(version), "event_id", live, version).with_columns(
+            right=0.0, weight=_PRESUMED * (1 - is_found)
+        ),
     ]
     return pl.concat([GRADES.to_frame(), *parts], how="diagonal_relaxed").select(GRADES.names())
 
@@ -116,7 +140,9 @@ def _members(stream: Stream, version: int, start: datetime, end: datetime) -> It
         yield some.select("event_id", time="window_start", id="post_ids").explode("id")
 
 
-def _holding(stream: Stream, version: int, start: datetime, end: datetime, sample: pl.DataFrame) -> Iterator[pl.DataFrame]:
+def _holding(
+    stream: Stream, version: int, start: datetime, end: datetime, sample: pl.DataFrame
+) -> Iterator[pl.DataFrame]:
     return (each.join(sample, "id", "semi") for each in _members(stream, version, start, end))
 
 

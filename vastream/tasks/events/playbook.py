@@ -34,7 +34,13 @@ def _names(keywords: pl.Series) -> pl.Series:
 
 
 def _event_table(title: str, found: pl.DataFrame) -> str:
-    columns = {"Event": "name", "Posts": "total", "Place": "place", "Began (UTC)": "born", "Typical post": "headline"}
+    columns = {
+        "Event": "name",
+        "Posts": "total",
+        "Place": "place",
+        "Began (UTC)": "born",
+        "Typical post": "headline",
+    }
     return table(title, found.select(**columns, Id="event_id"))
 
 
@@ -57,7 +63,12 @@ def _filtered(context: Context) -> Iterator[str]:
         yield f"{counted(found.height, 'event')} for: {', '.join(filter(None, (region, words)))}."
         yield from [_event_table("Matching events", found)] * bool(found.height)
         return
-    places = found.drop_nulls("place").group_by("place").len("Events").sort("Events", "place", descending=[True, False])
+    places = (
+        found.drop_nulls("place")
+        .group_by("place")
+        .len("Events")
+        .sort("Events", "place", descending=[True, False])
+    )
     yield f"No filter was given. The events lie in {counted(places.height, 'known place')}."
     yield from [table("Events by place", places.rename({"place": "Place"}), _CHARTED)] * bool(places.height)
 
@@ -69,10 +80,19 @@ def _evolution(context: Context) -> Iterator[str]:
     yield f"{counted(found.filter(pl.col('born') >= context.start).height, 'birth')}, {', '.join(counts)}."
     if found.height:
         trends = found.head(_FOLLOWED).explode("seen", "trend")
-        yield charts.lines("The largest events over time", trends.select(pl.col("seen").alias("Time (UTC)"), pl.col("trend").alias("Posts"), "name"))
+        yield charts.lines(
+            "The largest events over time",
+            trends.select(pl.col("seen").alias("Time (UTC)"), pl.col("trend").alias("Posts"), "name"),
+        )
     if (turns := flows.filter(pl.col("kind").is_in(["merge", "split"]))).height:
-        named = {side: pl.col(f"{end}_id").replace(found["event_id"], found["name"]) for side, end in (("From", "source"), ("To", "target"))}
-        yield table("Merges and splits", turns.select(pl.col("window_start").alias("Time (UTC)"), Change="kind", **named, Posts="posts"))
+        named = {
+            side: pl.col(f"{end}_id").replace(found["event_id"], found["name"])
+            for side, end in (("From", "source"), ("To", "target"))
+        }
+        yield table(
+            "Merges and splits",
+            turns.select(pl.col("window_start").alias("Time (UTC)"), Change="kind", **named, Posts="posts"),
+        )
 
 
 def _similar(context: Context) -> Iterator[str]:
@@ -81,10 +101,16 @@ def _similar(context: Context) -> Iterator[str]:
     yield f"{counted(found.height, 'event')} with a like one before."
     if (some := found.head(_CHARTED)).height:
         earlier = [
-            next(map(name, context.last.at(then).table("events").filter(event_id=id)["keywords"].to_list()), id)
+            next(
+                map(name, context.last.at(then).table("events").filter(event_id=id)["keywords"].to_list()), id
+            )
             for id, then in some["similar_id", "similar_window"].rows()
         ]
-        columns = {"Most like": pl.Series(earlier), "Last seen (UTC)": "similar_window", "Similarity": "similarity"}
+        columns: dict[str, str | pl.Series] = {
+            "Most like": pl.Series(earlier),
+            "Last seen (UTC)": "similar_window",
+            "Similarity": "similarity",
+        }
         yield table("Precedents", some.select(Event="name", **columns))
 
 
@@ -102,9 +128,16 @@ def _own(context: Context, name: str) -> pl.DataFrame:
 def _checks(context: Context) -> Iterator[str]:
     """Sets the event's scores against their thresholds, and shows its typical posts."""
     event = _own(context, "events").row(0, named=True)
-    yield f"{name(event['keywords'], 4)}: {counted(event['posts'], 'post')}, {event['place'] or 'no known place'}."
-    yield table("Why it is an event", _own(context, "checks").select(Check="check", Value="value", Needed="threshold", Setting="setting"))
-    yield table("Typical posts", _own(context, "typical").select(pl.col("time").alias("Time (UTC)"), Post="text", Copies="copies"))
+    place = event["place"] or "no known place"
+    yield f"{name(event['keywords'], 4)}: {counted(event['posts'], 'post')}, {place}."
+    yield table(
+        "Why it is an event",
+        _own(context, "checks").select(Check="check", Value="value", Needed="threshold", Setting="setting"),
+    )
+    yield table(
+        "Typical posts",
+        _own(context, "typical").select(pl.col("time").alias("Time (UTC)"), Post="text", Copies="copies"),
+    )
 
 
 def _pairs(context: Context) -> Iterator[str]:
@@ -113,9 +146,16 @@ def _pairs(context: Context) -> Iterator[str]:
     yield f"Its keywords make {own.height:,} of the window's {counted(int(bins['pairs'].sum()), 'pair')}."
     if own.height:
         pair = pl.concat_str("word_a", "word_b", separator=" + ")
-        yield charts.bars("Its most frequent pairs", own.head(_CHARTED).select(pair, Posts="originals", Expected="expected"))
+        yield charts.bars(
+            "Its most frequent pairs", own.head(_CHARTED).select(pair, Posts="originals", Expected="expected")
+        )
     if bins.height:
-        yield charts.histogram("All pairs by frequency", bins.select("low", pl.col("high") + 1, Pairs="pairs"), "Posts with the pair", logged=True)
+        yield charts.histogram(
+            "All pairs by frequency",
+            bins.select("low", pl.col("high") + 1, Pairs="pairs"),
+            "Posts with the pair",
+            logged=True,
+        )
 
 
 def _changes(context: Context) -> Iterator[str]:
@@ -126,7 +166,10 @@ def _changes(context: Context) -> Iterator[str]:
         return
     word, ratio = found.sort("ratio")["word", "ratio"].row(-1)
     yield f"“{word}” rose most, to {ratio:,.0f} times its usual share."
-    yield charts.bars("Posts with each keyword", found.select("word", Now="originals", Before="earlier", Expected="expected"))
+    yield charts.bars(
+        "Posts with each keyword",
+        found.select("word", Now="originals", Before="earlier", Expected="expected"),
+    )
 
 
 def _compared(context: Context) -> Iterator[str]:
@@ -135,12 +178,14 @@ def _compared(context: Context) -> Iterator[str]:
     found = compare_between(stream, context.version, new, context.start, context.end).events
     yield f"Events: {', '.join(f'{found.filter(outcome=each).height:,} {each}' for each in OUTCOMES)}."
     counts = [
-        results(stream, each, "summary", context.start, context.end).select(pl.col("window_start").alias("Time (UTC)"), Events="events", side=pl.lit(side))
+        results(stream, each, "summary", context.start, context.end).select(
+            pl.col("window_start").alias("Time (UTC)"), Events="events", side=pl.lit(side)
+        )
         for side, each in context.sides.items()
     ]
     yield charts.lines("Events in each window", pl.concat(counts))
     if (other := found.filter(pl.col("outcome") != "same")).height:
-        columns = {
+        columns: dict[str, str | pl.Series | pl.Expr] = {
             "Event": _names(other.select(pl.coalesce("new_keywords", "old_keywords")).to_series()),
             "Began (UTC)": pl.min_horizontal("old_start", "new_start"),
             "Posts before": "old_posts",

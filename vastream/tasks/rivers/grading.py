@@ -5,11 +5,11 @@ from datetime import datetime
 
 import polars as pl
 
+from vastream.core.windows import Window
 from vastream.tasks.history import portions, results
 from vastream.tasks.rivers.training import labelled_rows
 from vastream.tasks.streams import Stream
 from vastream.tasks.workflows.playbook import GRADES
-from vastream.core.windows import Window
 
 _KEY = ["station", "time"]
 
@@ -17,7 +17,9 @@ _KEY = ["station", "time"]
 def grade(stream: Stream, version: int, live: int, start: datetime, end: datetime) -> pl.DataFrame:
     """`GRADES`: each label counts once, by the share of its rows that have its status."""
     rows = labelled_rows(stream, version, start, end)
-    found = rows.group_by(mark="number").agg(pl.min("time"), right=(pl.col("status") == pl.col("label")).mean())
+    found = rows.group_by(mark="number").agg(
+        pl.min("time"), right=(pl.col("status") == pl.col("label")).mean()
+    )
     return found.with_columns(weight=1.0).select(GRADES.names()).cast(GRADES)
 
 
@@ -37,7 +39,9 @@ def changes(stream: Stream, version: int, live: int, start: datetime, end: datet
     for old in portions(stream, live, "clusters", start, end):
         both = old.join(_alongside(stream, version, "clusters", old), ["station", "window_end"])
         moved |= set(both.filter(pl.col("cluster") != pl.col("cluster_right"))["station"].unique())
-    before, after = (int(results(stream, each, "summary", start, end)["flags"].sum()) for each in (live, version))
+    before, after = (
+        int(results(stream, each, "summary", start, end)["flags"].sum()) for each in (live, version)
+    )
     return {
         **counts,
         "stations in another cluster": len(moved),

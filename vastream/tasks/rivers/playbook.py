@@ -45,7 +45,10 @@ def _statuses(context: Context) -> Iterator[str]:
     yield f"{counted(found.height, 'station')} at {when(context.last.window.end)} UTC: {counts}."
     yield from _map("Stations by status", found, pl.col("status"), STATUSES)
     summary = context.last.table("summary", context.period).unpivot(STATUSES[:-1], index="window_start")
-    yield charts.lines("Stations in trouble", summary.select(pl.col("window_start").alias(_TIME), Stations="value", status="variable"))
+    yield charts.lines(
+        "Stations in trouble",
+        summary.select(pl.col("window_start").alias(_TIME), Stations="value", status="variable"),
+    )
 
 
 def _classified(context: Context) -> Iterator[str]:
@@ -54,18 +57,28 @@ def _classified(context: Context) -> Iterator[str]:
     model = f"a model trained up to {when(until)} UTC" if until else "the built-in rules"
     yield f"{counted(found.height, 'station')} in trouble, by {model}."
     if found.height:
-        chief = pl.Series([each and title(each) for each in reasons.chief_reasons(found, weights(context.last))])
-        yield table("Worst first", found.select(Station="station", Name="name", Status="status", Probability="probability", Reason=chief))
+        chief = pl.Series(
+            [each and title(each) for each in reasons.chief_reasons(found, weights(context.last))]
+        )
+        yield table(
+            "Worst first",
+            found.select(
+                Station="station", Name="name", Status="status", Probability="probability", Reason=chief
+            ),
+        )
 
 
 def _clustered(context: Context) -> Iterator[str]:
     """Maps the stations by k-means cluster, and gives each cluster's medians."""
     found = standings(context.last).drop_nulls("cluster").sort("cluster")
     features = reasons.measured(found, context.last.settings.cluster.features)
-    yield f"{counted(found['cluster'].n_unique(), 'cluster')}, by {', '.join(map(title, features)).lower() or 'nothing'}."
+    by = ", ".join(map(title, features)) or "nothing"
+    yield f"{counted(found['cluster'].n_unique(), 'cluster')}, by: {by}."
     yield from _map("Stations by cluster", found, pl.format("Cluster {}", "cluster"))
     medians = {summed(each): pl.median(each) for each in features}
-    yield table("Medians", found.group_by(Cluster="cluster", maintain_order=True).agg(Stations=pl.len(), **medians))
+    yield table(
+        "Medians", found.group_by(Cluster="cluster", maintain_order=True).agg(Stations=pl.len(), **medians)
+    )
 
 
 def _history(moment: Moment, station: str, period: timedelta) -> Iterator[str]:
@@ -73,10 +86,15 @@ def _history(moment: Moment, station: str, period: timedelta) -> Iterator[str]:
     yield f"{station}: {counted(readings.height, 'reading')}, {readings['flag'].count():,} flagged."
     series = thinned(readings, period, _POINTS).partition_by("attribute", "source_column")
     for each in sorted(series, key=lambda rows: -rows["flag"].count())[:_CHARTS]:
-        rows = with_breaks(each).select(pl.col("time").alias(_TIME), pl.col("value").alias(with_unit(each["attribute"][0])))
+        rows = with_breaks(each).select(
+            pl.col("time").alias(_TIME), pl.col("value").alias(with_unit(each["attribute"][0]))
+        )
         yield charts.lines(title(each["attribute"][0]), rows)
     found = spells(rows_of(moment, "timeline", station, period)).reverse()
-    yield table("Its statuses, latest first", found.rename({"status": "Status", "start": "From (UTC)", "end": "To (UTC)"}))
+    yield table(
+        "Its statuses, latest first",
+        found.rename({"status": "Status", "start": "From (UTC)", "end": "To (UTC)"}),
+    )
 
 
 def _followed(context: Context) -> Iterator[str]:
@@ -100,7 +118,9 @@ def _score(context: Context) -> Iterator[str]:
     score = reasons.score(row, weights(moment))
     yield f"{station} is {row['status'][0]}, with a probability of {row['probability'][0]:.0%}."
     parts = score.parts.sort(pl.col("adds").abs(), descending=True).head(_BARS)
-    named = parts.select(pl.Series([title(each) for each in parts["feature"]]), pl.col("adds").alias("Log odds"))
+    named = parts.select(
+        pl.Series([title(each) for each in parts["feature"]]), pl.col("adds").alias("Log odds")
+    )
     yield charts.bars(f"What speaks for {score.status} against normal", named)
     yield from _history(moment, station, _WEEK)
 
@@ -113,7 +133,10 @@ def _population(context: Context) -> tuple[pl.DataFrame, str]:
 
 def _distributions(context: Context) -> Iterator[str]:
     """Shows where the station's values lie among the others."""
-    (rows, among), own = _population(context), standings(context.last).filter(station=context.call.ids["subject"])
+    (rows, among), own = (
+        _population(context),
+        standings(context.last).filter(station=context.call.ids["subject"]),
+    )
     names = reasons.measured(own, list(ATTRIBUTES))
     shares = {each: float(rows.select((pl.col(each) < own[each][0]).mean()).item() or 0) for each in names}
     yield f"{counted(len(names), 'attribute')} set against {among}, the most unusual first."
@@ -144,36 +167,54 @@ def _drift(context: Context) -> Outcome:
     """Starts a refine run when the model meets other data than it was trained on, or errs more."""
     stream, moment = context.stream, context.last
     if (drift := drift_of(moment, status(stream).revision)) is None or not (drift.moved or drift.worse):
-        return Outcome("No drift." if drift else "There is no trained model with enough data since.", skipped=True)
+        return Outcome(
+            "No drift." if drift else "There is no trained model with enough data since.", skipped=True
+        )
     signs = [f"{title(each).lower()} has moved" for each in drift.moved[:3]] + ["it errs more"] * drift.worse
     why, labels = f"Drift: {', '.join(signs)}.", in_force(stream)
-    asking, before = Drifted(run=context.call.run, had=(context.version, *(each.number for each in labels))), stream.read("drifted", Drifted)
+    asking, before = (
+        Drifted(run=context.call.run, had=(context.version, *(each.number for each in labels))),
+        stream.read("drifted", Drifted),
+    )
     if before.had == asking.had and before.run != asking.run:
-        return Outcome(f"{why} A refine run was started for it before, and no label has changed since.", skipped=True)
+        return Outcome(
+            f"{why} A refine run was started for it before, and no label has changed since.", skipped=True
+        )
     stream.archive.write("drifted", asking.model_dump_json())
     # The model learns up to the last third of the labels since training, and is tested on that.
     since = [each.start for each in labels if each.start >= (trained_until(moment) or each.start)]
     test_from = last_third(pl.Series(since)) or moment.window.end
-    return Outcome(why, start={"stream": stream.name, "retrain": True, "test_from": test_from.isoformat(), "why": why})
+    return Outcome(
+        why, start={"stream": stream.name, "retrain": True, "test_from": test_from.isoformat(), "why": why}
+    )
 
 
 def _retrain(context: Context) -> Tables:
     """Trains the status model on the labels, if the run asks for that."""
     without = context.params.get("leave_out", ())
     if unknown := set(without) - set(FEATURES):
-        raise InputError(f'leave_out cannot have "{min(unknown)[:80]}". The features are: {", ".join(FEATURES)}.')
+        raise InputError(
+            f'leave_out cannot have "{min(unknown)[:80]}". The features are: {", ".join(FEATURES)}.'
+        )
     if not context.params.get("retrain"):
         return {}
-    return train(context.stream, context.params.get("test_from"), [each for each in FEATURES if each not in without])
+    return train(
+        context.stream, context.params.get("test_from"), [each for each in FEATURES if each not in without]
+    )
 
 
 def _moves(context: Context, by: str) -> Iterator[str]:
-    found = compare(context.last, context.version, context.call.ids["candidate"], status(context.stream).revision)
+    found = compare(
+        context.last, context.version, context.call.ids["candidate"], status(context.stream).revision
+    )
     moved = found.stations.filter(pl.col(by) != pl.col(f"old_{by}"))
-    yield f"At {when(found.new.window.end)} UTC, {moved.height:,} of {counted(found.stations.height, 'station')} have another {by}."
+    share = f"{moved.height:,} of {counted(found.stations.height, 'station')}"
+    yield f"At {when(found.new.window.end)} UTC, {share} have another {by}."
     if moved.height:
         counts = moved.group_by(Before=f"old_{by}", After=by).len("Stations")
-        yield table(f"From {by} to {by}", counts.sort("Stations", "Before", "After", descending=[True, False, False]))
+        yield table(
+            f"From {by} to {by}", counts.sort("Stations", "Before", "After", descending=[True, False, False])
+        )
 
 
 def _old_and_new_statuses(context: Context) -> Iterator[str]:
@@ -213,8 +254,18 @@ PLAYBOOK = Playbook(
         "t5_retrain",
         "T5 Retrain",
         (
-            Field("retrain", "Retrain", "Train the status model on the labels before the time to test from.", "boolean"),
-            Field("leave_out", "Leave out", f"Features that it is not to use, of: {', '.join(FEATURES)}.", "names"),
+            Field(
+                "retrain",
+                "Retrain",
+                "Train the status model on the labels before the time to test from.",
+                "boolean",
+            ),
+            Field(
+                "leave_out",
+                "Leave out",
+                f"Features that it is not to use, of: {', '.join(FEATURES)}.",
+                "names",
+            ),
         ),
         _retrain,
     ),

@@ -1,4 +1,4 @@
-"""Airflow as a runner. Its DAGs are made by `vastream.airflow`, and their tasks leave each outcome as an XCom."""
+"""Airflow as a runner. The DAGs are those of `vastream.airflow`, whose tasks leave outcomes as XComs."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -10,7 +10,17 @@ from vastream.core.deployment import Airflow
 from vastream.core.errors import InputError, VastreamError
 from vastream.core.workflow import APPROVE, CAUSES, OUTCOME, REJECT, Outcome, Values, Workflow
 from vastream.tasks.runners.rest import Missing, listed, request
-from vastream.tasks.runners.runs import BUSY, OPEN, UNMAPPED, Run, RunState, TaskRun, TaskState, require, unknown
+from vastream.tasks.runners.runs import (
+    BUSY,
+    OPEN,
+    UNMAPPED,
+    Run,
+    RunState,
+    TaskRun,
+    TaskState,
+    require,
+    unknown,
+)
 from vastream.tasks.workflows import catalog
 
 _CANCELLED = "Cancelled"
@@ -33,9 +43,11 @@ class AirflowRunner:
     def launch(self, workflow: Workflow, params: Values, by: str) -> Run:
         try:
             if request(self._server, "GET", "dags", workflow.name)["is_paused"]:
-                raise InputError(f"{workflow.name} is paused, so a run would never start. Switch it on in Airflow.")
+                raise InputError(
+                    f"{workflow.name} is paused, so a run would never start. Switch it on in Airflow."
+                )
         except Missing:
-            cure = "A new pipeline takes up to a minute to appear. Check that it loads this workspace's dags folder."
+            cure = "A new one takes up to a minute to appear. Does it load this workspace's dags folder?"
             raise VastreamError(f"Airflow has no DAG {workflow.name}. {cure}") from None
         busy = self._listed(workflow.name, 1_000, state=BUSY)
         if same := next((each for each in busy if each.state in BUSY and each.params == params), None):
@@ -58,7 +70,13 @@ class AirflowRunner:
         order = {}
         with suppress(VastreamError):
             order = {each.name: at for at, each in enumerate(catalog.workflow(run.workflow).tasks)}
-        tasks.sort(key=lambda each: (order.get(each["task_id"], 0), each["start_date"] or "~" if not order else "", each["map_index"]))
+        tasks.sort(
+            key=lambda each: (
+                order.get(each["task_id"], 0),
+                each["start_date"] or "~" if not order else "",
+                each["map_index"],
+            )
+        )
         return run.but(tasks=tuple(self._task(run, each) for each in tasks))
 
     def log(self, id: str, task: TaskRun) -> str:
@@ -66,30 +84,52 @@ class AirflowRunner:
         for attempt in range(1, task.tries + 1):
             with suppress(Missing):
                 path = (*_path(id), "taskInstances", task.task, "logs", attempt)
-                entries = request(self._server, "GET", *path, map_index=task.index, full_content=True)["content"]
+                entries = request(self._server, "GET", *path, map_index=task.index, full_content=True)[
+                    "content"
+                ]
                 lines += [_line(each) for each in entries if isinstance(each, dict) and each.get("timestamp")]
         return "\n".join(lines[-2_000:])
 
     def cancel(self, id: str, by: str) -> None:
         require(run := self.run(id), OPEN, "cancelled")
-        # Airflow kills a task at any point, so the live version might change in a run that is called cancelled.
+        # Airflow kills a task at any point, so a run that is called cancelled might have done its work.
         if "approver" in run.ids or (run.workflow == "rollback" and run.state != "queued"):
             raise InputError(f"run {id} is changing the live version. Let it end, and then undo that.")
-        request(self._server, "PATCH", *_path(id), body={"state": "failed", "note": f"{_CANCELLED} by {by or 'someone'}"})
+        request(
+            self._server,
+            "PATCH",
+            *_path(id),
+            body={"state": "failed", "note": f"{_CANCELLED} by {by or 'someone'}"},
+        )
 
     def decide(self, id: str, approve: bool, who: str, why: str) -> None:
         require(run := self.run(id), ("waiting",), "approved" if approve else "rejected")
         asking = next(each for each in run.tasks if each.state == "waiting")
         body = {"chosen_options": [APPROVE if approve else REJECT], "params_input": {"name": who, "why": why}}
-        request(self._server, "PATCH", *_path(id), "taskInstances", asking.task, UNMAPPED, "hitlDetails", body=body)
+        request(
+            self._server,
+            "PATCH",
+            *_path(id),
+            "taskInstances",
+            asking.task,
+            UNMAPPED,
+            "hitlDetails",
+            body=body,
+        )
 
     def _listed(self, dag: str, limit: int, **query: Any) -> list[Run]:
-        rows = list(listed(self._server, "dag_runs", "dags", dag, "dagRuns", most=limit, order_by="-id", **query))
+        rows = list(
+            listed(self._server, "dag_runs", "dags", dag, "dagRuns", most=limit, order_by="-id", **query)
+        )
         if not rows:
             return []
         since = min(each["run_after"] for each in rows)
-        asked = listed(self._server, "hitl_details", "dags", dag, "dagRuns", "~", "hitlDetails", created_at_gte=since)
-        by_run = {(each["task_instance"]["dag_id"], each["task_instance"]["dag_run_id"]): each for each in asked}
+        asked = listed(
+            self._server, "hitl_details", "dags", dag, "dagRuns", "~", "hitlDetails", created_at_gte=since
+        )
+        by_run = {
+            (each["task_instance"]["dag_id"], each["task_instance"]["dag_run_id"]): each for each in asked
+        }
         return [_run(each, by_run.get((each["dag_id"], each["dag_run_id"]))) for each in rows]
 
     def _task(self, run: Run, row: Any) -> TaskRun:
@@ -103,7 +143,9 @@ class AirflowRunner:
             tries=row["try_number"],
             started=row["start_date"],
             ended=row["end_date"],
-            outcome=_outcome(self._server, run.id, row["task_id"], row["map_index"], row["end_date"]) if has_spoken else Outcome(),
+            outcome=_outcome(self._server, run.id, row["task_id"], row["map_index"], row["end_date"])
+            if has_spoken
+            else Outcome(),
         )
 
 
@@ -141,7 +183,9 @@ def _state(row: Any, asked: Any) -> RunState:
             return "cancelled" if (row["note"] or "").startswith(_CANCELLED) else "failed"
         case "success":
             return "rejected" if asked and asked["chosen_options"] == [REJECT] else "done"
-        case "running" if asked and not asked["response_received"] and asked["task_instance"]["state"] in _WAITING:
+        case "running" if (
+            asked and not asked["response_received"] and asked["task_instance"]["state"] in _WAITING
+        ):
             return "waiting"
     return "running" if row["state"] == "running" else "queued"
 

@@ -22,7 +22,9 @@ class Course(Document):
     @classmethod
     def begin(cls, run: Run, workflow: Workflow) -> Self:
         tasks = tuple(TaskRun(task=each.name, title=each.title) for each in workflow.tasks)
-        return cls(run=run.but(tasks=tasks), workflow=Workflow.of(replace(workflow, fields=()).data()), held={})
+        return cls(
+            run=run.but(tasks=tasks), workflow=Workflow.of(replace(workflow, fields=()).data()), held={}
+        )
 
     def ready(self, heavy: bool) -> list[TaskRun]:
         """With those that will be once their pause before another try is over."""
@@ -47,19 +49,29 @@ class Course(Document):
 
     def ended(self, name: str, state: TaskState, outcome: Outcome) -> Self:
         held = {key: member for key, member in self.held.items() if key != name}
-        return self.but(held=held).with_task(self.run.task(name).but(state=state, outcome=outcome, ended=now(), fraction=0))
+        return self.but(held=held).with_task(
+            self.run.task(name).but(state=state, outcome=outcome, ended=now(), fraction=0)
+        )
 
     def stumbled(self, name: str, why: str) -> Self:
         """It failed in a way that another try may mend."""
         return self.ended(name, "pending" if self.run.task(name).tries <= RETRIES else "failed", Outcome(why))
 
     def with_task(self, changed: TaskRun) -> Self:
-        return self._with([changed if each.name == changed.name else each for each in self.run.tasks]).settled()
+        return self._with(
+            [changed if each.name == changed.name else each for each in self.run.tasks]
+        ).settled()
 
     def settled(self) -> Self:
         course = self
         for task in self.workflow.tasks:
-            course = course._with([new for each in course.run.tasks for new in (course._moved(task, each) if each.task == task.name else [each])])
+            course = course._with(
+                [
+                    new
+                    for each in course.run.tasks
+                    for new in (course._moved(task, each) if each.task == task.name else [each])
+                ]
+            )
         state = course._state()
         ended = None if state in ("queued", "running", "waiting") else course.run.ended or now()
         return course.but(run=course.run.but(state=state, ended=ended))
@@ -73,7 +85,9 @@ class Course(Document):
         if before & {"failed", "cancelled", "skipped"}:
             return [each.but(state="cancelled" if before & {"failed", "cancelled"} else "skipped")]
         if before <= {"done"} and task.approval:
-            return [each.but(state="waiting", started=now()) if self.run.question else each.but(state="skipped")]
+            return [
+                each.but(state="waiting", started=now()) if self.run.question else each.but(state="skipped")
+            ]
         if before <= {"done"} and task.each and each.index == UNMAPPED:
             items = self._of(task.each)[0].outcome.items
             return [each.but(index=at) for at in range(len(items))] or [each.but(state="skipped")]
@@ -85,7 +99,7 @@ class Course(Document):
             return "running" if any(each.tries for each in self.run.tasks) else "queued"
         for state in ("waiting", "failed", "cancelled"):
             if state in states:
-                return state  # type: ignore[return-value]
+                return state
         refused = any(each.state == "skipped" and "approver" in each.outcome.ids for each in self.run.tasks)
         return "rejected" if refused else "done"
 

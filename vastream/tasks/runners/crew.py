@@ -56,8 +56,14 @@ def _do(queue: Queue, course: Course, task: TaskRun) -> None:
     except Exception as error:
         if not isinstance(error, VastreamError):
             traceback.print_exc()
-        outcome = Outcome(str(error) if isinstance(error, VastreamError) else f"{type(error).__name__}: {error}")
-        move = partial(Course.stumbled, why=outcome.said) if isinstance(error, PASSING) else partial(Course.ended, state="failed", outcome=outcome)
+        outcome = Outcome(
+            str(error) if isinstance(error, VastreamError) else f"{type(error).__name__}: {error}"
+        )
+        move = (
+            partial(Course.stumbled, why=outcome.said)
+            if isinstance(error, PASSING)
+            else partial(Course.ended, state="failed", outcome=outcome)
+        )
     _say(outcome.said)
     queue.change(id, lambda found: move(found, task.name))
 

@@ -26,7 +26,7 @@ from vastream.engines.stream import now
 from vastream.stores.catalog import streams_folder
 from vastream.stores.embedded.database import Database
 from vastream.tasks.runners.course import Course, due
-from vastream.tasks.runners.runs import BUSY, OPEN, Run, TaskRun, require, unknown
+from vastream.tasks.runners.runs import OPEN, Run, TaskRun, require, unknown
 from vastream.tasks.workspace import pipeline_files
 
 MAX_BUSY, KEPT_RUNS = 200, 1_000
@@ -60,17 +60,32 @@ class Queue:
 
     def launch(self, workflow: Workflow, params: Values, by: str, cause: Cause = "manual") -> Run:
         with self._changing() as db:
-            busy = [each.run for each in _courses(db, f"{_BUSY} AND workflow = ? AND NOT json_extract(course, '$.cancelling')", workflow.name)]
+            busy = [
+                each.run
+                for each in _courses(
+                    db,
+                    f"{_BUSY} AND workflow = ? AND NOT json_extract(course, '$.cancelling')",
+                    workflow.name,
+                )
+            ]
             if same := next((each for each in busy if each.params == params), None):
                 return same
             if len(busy) >= MAX_BUSY:
-                raise InputError(f"{MAX_BUSY} runs of {workflow.name} are queued. Wait for them, or cancel some.")
+                raise InputError(
+                    f"{MAX_BUSY} runs of {workflow.name} are queued. Wait for them, or cancel some."
+                )
             run = Run(id=f"{workflow.name}/{token_hex(4)}", params=params, by=by, cause=cause, created=now())
-            db.execute("INSERT INTO runs (id, workflow, workspace) VALUES (?, ?, ?)", (run.id, workflow.name, self._workspace))
+            db.execute(
+                "INSERT INTO runs (id, workflow, workspace) VALUES (?, ?, ?)",
+                (run.id, workflow.name, self._workspace),
+            )
             _store(db, course := Course.begin(run, workflow))
             self._forget_old(db)
             # Whoever has loaded other code or settings ends after the task in hand.
-            db.execute("UPDATE crew SET edition = NULL WHERE workspace = ? AND edition != ?", (self._workspace, _edition()))
+            db.execute(
+                "UPDATE crew SET edition = NULL WHERE workspace = ? AND edition != ?",
+                (self._workspace, _edition()),
+            )
         return course.run
 
     def runs(self, workflow: str | None, limit: int) -> list[Run]:
@@ -117,15 +132,21 @@ class Queue:
         wanted = f"{_BUSY} AND workspace = ? AND {'heavy' if member.heavy else 'quick'}"
         if self._db.rows(f"SELECT 1 FROM runs WHERE {wanted} LIMIT 1", self._workspace):
             with self._changing() as db:
-                for (text,) in db.execute(f"SELECT course FROM runs WHERE {wanted} ORDER BY number", [self._workspace]).fetchall():
+                for (text,) in db.execute(
+                    f"SELECT course FROM runs WHERE {wanted} ORDER BY number", [self._workspace]
+                ).fetchall():
                     course = Course.model_validate_json(text)
-                    if task := next((each for each in course.ready(member.heavy) if due(each) <= now()), None):
+                    if task := next(
+                        (each for each in course.ready(member.heavy) if due(each) <= now()), None
+                    ):
                         _store(db, course := course.taken(task, member.token))
                         return course, course.run.task(task.name)
         return None
 
     def employs(self, member: Member) -> bool:
-        return self._file.exists() and bool(self._db.rows("SELECT 1 FROM crew WHERE token = ? AND edition NOTNULL", member.token))
+        return self._file.exists() and bool(
+            self._db.rows("SELECT 1 FROM crew WHERE token = ? AND edition NOTNULL", member.token)
+        )
 
     def leave(self, member: Member) -> None:
         """Work that came in its last moment gets another member."""
@@ -142,7 +163,9 @@ class Queue:
         """Take up what a killed member left. It writes only then."""
         if self._file.exists():
             crew = self._db.rows("SELECT token, pid FROM crew")
-            unattended = not crew and self._db.rows(f"SELECT 1 FROM runs WHERE {_BUSY} AND workspace = ?", self._workspace)
+            unattended = not crew and self._db.rows(
+                f"SELECT 1 FROM runs WHERE {_BUSY} AND workspace = ?", self._workspace
+            )
             if unattended or not all(_alive(*each) for each in crew):
                 self.tend_now()
 
@@ -174,7 +197,9 @@ class Queue:
                 tokens = [token for (token,) in db.execute(crew, (heavy, self._workspace))]
                 ready = int(db.execute(work, [self._workspace]).fetchone()[0])
                 if ready and len(tokens) < CREW[heavy]:
-                    at_work = {member for each in _courses(db, "state = 'running'") for member in each.held.values()}
+                    at_work = {
+                        member for each in _courses(db, "state = 'running'") for member in each.held.values()
+                    }
                     for _ in range(min(CREW[heavy], ready + len(at_work & set(tokens))) - len(tokens)):
                         self._hire(db, heavy)
 
@@ -183,8 +208,17 @@ class Queue:
         command = [sys.executable, "-m", "vastream", "workflow", "crew", token, *["--heavy"] * heavy]
         with (self.folder / "crew.txt").open("ab") as log:
             # Out of reach of Ctrl-C, but in this session: Linux weighs niceness only within one.
-            child = subprocess.Popen(command, env=self._variables, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0)
-        db.execute("INSERT INTO crew VALUES (?, ?, ?, ?, ?)", (token, child.pid, heavy, self._workspace, _edition()))
+            child = subprocess.Popen(
+                command,
+                env=self._variables,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                process_group=0,
+            )
+        db.execute(
+            "INSERT INTO crew VALUES (?, ?, ?, ?, ?)", (token, child.pid, heavy, self._workspace, _edition())
+        )
         Thread(target=child.wait, daemon=True).start()
 
     def _forget_old(self, db: sqlite3.Connection) -> None:
@@ -200,7 +234,10 @@ def _database(file: Path) -> Database:
 
 
 def _courses(db: sqlite3.Connection, where: str, *values: object) -> list[Course]:
-    return [Course.model_validate_json(text) for (text,) in db.execute(f"SELECT course FROM runs WHERE {where}", values)]
+    return [
+        Course.model_validate_json(text)
+        for (text,) in db.execute(f"SELECT course FROM runs WHERE {where}", values)
+    ]
 
 
 def _store(db: sqlite3.Connection, course: Course) -> None:
@@ -215,7 +252,7 @@ def _edition() -> str:
 
 
 def _alive(token: str, pid: int) -> bool:
-    """By its token, since an id alone may by now be a stranger's. One that is just starting has no words yet."""
+    """By its token, since an id may by now be a stranger's. One that is just starting has no words yet."""
     with suppress(psutil.Error):
         process = psutil.Process(pid)
         return process.status() != psutil.STATUS_ZOMBIE and token in (process.cmdline() or [token])

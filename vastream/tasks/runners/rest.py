@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from vastream.core.deployment import Airflow
-from vastream.core.errors import VastreamError
+from vastream.core.errors import Unreachable, VastreamError
 
 # The most that Airflow gives at once, unless it is configured otherwise.
 PAGE = 100
@@ -24,7 +24,9 @@ class Missing(VastreamError):
 def request(server: Airflow, method: str, *path: object, body: Any = None, **query: Any) -> Any:
     given = urlencode({key: value for key, value in query.items() if value is not None}, doseq=True)
     address = f"/api/v2/{'/'.join(quote(str(part), safe='') for part in path)}?{given}"
-    status, answer = _send(server, method, address, body, _tokens[server]) if server in _tokens else (401, None)
+    status, answer = (
+        _send(server, method, address, body, _tokens[server]) if server in _tokens else (401, None)
+    )
     # A token lasts a day, and one signed with another key is answered with 403.
     if status in (401, 403):
         _tokens[server] = _sign_in(server)
@@ -48,8 +50,25 @@ def listed(server: Airflow, key: str, *path: object, most: int = 10_000, **query
             return
 
 
+def check(server: Airflow, part: str = "") -> str:
+    """Say what the API server is, or one of the services behind it. Raises if that is not well."""
+    if not part:
+        request(server, "GET", "dags", limit=1)
+        return f"Airflow {request(server, 'GET', 'version')['version']}"
+    if request(server, "GET", "monitor", "health")[part.replace("-", "_")]["status"] != "healthy":
+        raise Unreachable(f"Airflow's {part} has not been heard from.")
+    return f"Airflow's {part}"
+
+
+def require_dags(server: Airflow) -> None:
+    if not request(server, "GET", "dags", limit=1, tags="vastream")["total_entries"]:
+        raise Unreachable(f"Airflow has not loaded vastream's DAGs. See the import errors at {server.url}.")
+
+
 def _sign_in(server: Airflow) -> str:
-    status, answer = _send(server, "POST", "/auth/token", {"username": server.user, "password": server.secret}, "")
+    status, answer = _send(
+        server, "POST", "/auth/token", {"username": server.user, "password": server.secret}, ""
+    )
     if status in (400, 401, 403):
         raise server.refusal()
     if status >= 500:

@@ -82,7 +82,9 @@ class Run(Document):
             return next(iter(self.question), "")
         if self.state in BUSY:
             return of["running"].title if "running" in of else ""
-        ended = sorted((each for each in self.tasks if each.outcome.said), key=lambda each: each.state == "done")
+        ended = sorted(
+            (each for each in self.tasks if each.outcome.said), key=lambda each: each.state == "done"
+        )
         return ended[-1].outcome.said if ended and self.state != "cancelled" else ""
 
     def task(self, name: str) -> TaskRun:

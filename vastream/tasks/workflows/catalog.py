@@ -2,18 +2,19 @@
 
 import os
 from collections import Counter
-from contextlib import suppress
-import psutil
-from vastream.stores.protocols import Busy
-from vastream.tasks.history import require_records
-from vastream.tasks.streams import open_stream
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+
+import psutil
 
 from vastream.core.errors import InputError, Unreachable, VastreamError
 from vastream.core.workflow import Call, Outcome, Values, Workflow
 from vastream.engines.versions import OnProgress
+from vastream.stores.protocols import Busy
+from vastream.tasks.history import require_records
+from vastream.tasks.streams import open_stream
 from vastream.tasks.workflows.forms import checked
 from vastream.tasks.workflows.inspecting import explain_workflow, inspect_workflow
 from vastream.tasks.workflows.playbook import Context, Playbook
@@ -53,10 +54,16 @@ def workflow(name: str) -> Workflow:
         return _OF_ALL[name]
     pipeline, _, kind = name.rpartition("_")
     if kind not in _OF_A_PIPELINE or pipeline not in pipeline_files():
-        known = [*(f"{each}_{kind}" for each in sorted(pipeline_files()) for kind in _OF_A_PIPELINE), *_OF_ALL]
+        known = [
+            *(f"{each}_{kind}" for each in sorted(pipeline_files()) for kind in _OF_A_PIPELINE),
+            *_OF_ALL,
+        ]
         raise InputError(f'there is no workflow "{name[:80]}". The workflows are: {", ".join(known)}.')
     found = _OF_A_PIPELINE[kind](load_pipeline(pipeline), playbook(pipeline))
-    for what, names in (("parameter", [each.key for each in found.fields]), ("task", [each.name for each in found.tasks])):
+    for what, names in (
+        ("parameter", [each.key for each in found.fields]),
+        ("task", [each.name for each in found.tasks]),
+    ):
         if twice := [each for each, count in Counter(names).items() if count > 1]:
             problem = f'{name} has a {what} "{twice[0]}" already. Give yours another name.'
             raise InputError(problem, file=str(pipeline_files()[pipeline]))

@@ -5,10 +5,10 @@ from typing import Literal
 
 import polars as pl
 
+from vastream.core.errors import InputError
 from vastream.core.wording import counted, when
 from vastream.engines.cursor import Document
 from vastream.engines.stream import Decision, Stream
-from vastream.core.errors import InputError
 from vastream.stores.protocols import DAWN, DUSK
 from vastream.tasks.history import windows_touching
 from vastream.tasks.refine import differences
@@ -42,8 +42,10 @@ class Score(Document):
         return "better" if self.candidate > self.live + _NOTICEABLE else "the same"
 
     def said(self) -> str:
-        right = f"{self.candidate_right:.1f} of {counted(self.marks, 'mark')} right, against {self.live_right:.1f}"
-        return f"{self.candidate:.3f} against the live {self.live:.3f} ({right})"
+        right = f"{self.candidate_right:.1f} of {counted(self.marks, 'mark')} right"
+        return (
+            f"{self.candidate:.3f} against the live {self.live:.3f} ({right}, against {self.live_right:.1f})"
+        )
 
 
 class Evidence(Document):
@@ -77,9 +79,14 @@ class Evidence(Document):
 
     def lines(self) -> list[str]:
         split = f"{when(self.test_from)} UTC" if self.test_from else ""
-        found = [self.headline(), f"It differs in: {'; '.join(self.differences) or 'the late records that it has'}."]
+        found = [
+            self.headline(),
+            f"It differs in: {'; '.join(self.differences) or 'the late records that it has'}.",
+        ]
         if self.chosen_on:
-            found.append(f"On the marks{f' before {split}' * bool(split)}, it scores {self.chosen_on.said()}.")
+            found.append(
+                f"On the marks{f' before {split}' * bool(split)}, it scores {self.chosen_on.said()}."
+            )
         if self.held_out:
             found.append(f"On the later marks, which were kept back, it scores {self.held_out.said()}.")
         return [*found, f"It changes: {self.changed()}."]
@@ -120,17 +127,23 @@ def grounds(decision: Decision) -> list[str]:
     return Evidence.model_validate(decision.evidence).lines() if decision.evidence else []
 
 
-def common_range(stream: Stream, versions: list[int], start: datetime, end: datetime) -> tuple[datetime, datetime]:
+def common_range(
+    stream: Stream, versions: list[int], start: datetime, end: datetime
+) -> tuple[datetime, datetime]:
     """The part of a range in which all the versions have results."""
     found = [windows_touching(stream, each, start, end) for each in versions]
     if all(found):
         start, end = max(each[0].start for each in found), min(each[-1].end for each in found)
     if not all(found) or start >= end:
-        raise InputError(f"versions {' and '.join(map(str, versions))} have no analysed window in common in that range.")
+        raise InputError(
+            f"versions {' and '.join(map(str, versions))} have no analysed window in common in that range."
+        )
     return start, end
 
 
-def usual_split(stream: Stream, playbook: Playbook, live: int, start: datetime, end: datetime) -> datetime | None:
+def usual_split(
+    stream: Stream, playbook: Playbook, live: int, start: datetime, end: datetime
+) -> datetime | None:
     return last_third(_grades(stream, playbook, live, live, start, end).drop_nulls("mark")["time"])
 
 
@@ -154,7 +167,9 @@ def best(found: list[Evidence]) -> Evidence:
     return max(found, key=merit)
 
 
-def _grades(stream: Stream, playbook: Playbook, version: int, live: int, start: datetime, end: datetime) -> pl.DataFrame:
+def _grades(
+    stream: Stream, playbook: Playbook, version: int, live: int, start: datetime, end: datetime
+) -> pl.DataFrame:
     return playbook.grade(stream, version, live, start, end) if playbook.grade else GRADES.to_frame()
 
 
@@ -163,5 +178,9 @@ def _score(old: pl.DataFrame, new: pl.DataFrame) -> Score | None:
         return None
     share = ((pl.col("right") * pl.col("weight")).sum() / pl.sum("weight")).fill_nan(0)
     right = pl.col("right").filter(pl.col("mark").is_not_null()).sum().alias("marks")
-    (live, live_right), (candidate, candidate_right) = (each.select(share, right).row(0) for each in (old, new))
-    return Score(marks=marks, live=live, candidate=candidate, live_right=live_right, candidate_right=candidate_right)
+    (live, live_right), (candidate, candidate_right) = (
+        each.select(share, right).row(0) for each in (old, new)
+    )
+    return Score(
+        marks=marks, live=live, candidate=candidate, live_right=live_right, candidate_right=candidate_right
+    )

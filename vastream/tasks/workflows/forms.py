@@ -20,7 +20,13 @@ SETTINGS = "Settings"
 STREAM = Field("stream", "Stream", "Empty: the most recently active one.")
 WHY = Field("why", "Why", "Kept on record with what comes of it.")
 
-_TYPES: dict[type, Any] = {bool: "boolean", int: "integer", float: "number", tuple: "names", timedelta: "duration"}
+_TYPES: dict[type, Any] = {
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    tuple: "names",
+    timedelta: "duration",
+}
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -30,7 +36,9 @@ def range_fields(start: str, end: str) -> tuple[Field, Field]:
 
 def setting_fields(settings: Settings) -> Iterator[Field]:
     for each in settings.describe():
-        low, high = (_seconds(bound) if each.type is timedelta and bound else bound for bound in (each.low, each.high))
+        low, high = (
+            _seconds(bound) if each.type is timedelta and bound else bound for bound in (each.low, each.high)
+        )
         yield Field(
             each.key,
             each.title + (f" ({each.unit})" if each.unit else ""),
@@ -46,7 +54,9 @@ def checked(workflow: Workflow, given: Mapping[str, object], defaults: Settings 
     """As JSON values of the fields' types, without the empty ones. What is wrong is refused by its name."""
     fields = {each.key: each for each in workflow.fields}
     for key in given.keys() - fields.keys():
-        close = [each for each in fields if each.endswith(f".{key}")] or difflib.get_close_matches(key, fields, 1)
+        close = [each for each in fields if each.endswith(f".{key}")] or difflib.get_close_matches(
+            key, fields, 1
+        )
         known = f"Did you mean {' or '.join(close)}?" if close else f"It has: {', '.join(fields) or 'none'}."
         raise InputError(f'{workflow.name} has no parameter "{key[:80]}". {known}')
     values: Values = {}
@@ -74,7 +84,9 @@ def candidates(workflow: Workflow, params: Values) -> list[Values]:
     if len(swept) < len(params.get("sweep", ())):
         raise InputError("sweep names a setting twice. Give all its values in one line.")
     if (count := prod(map(len, swept.values()))) > MAX_CANDIDATES:
-        raise InputError(f"sweep makes {count:,} candidates, and {MAX_CANDIDATES} is the most. Try fewer values.")
+        raise InputError(
+            f"sweep makes {count:,} candidates, and {MAX_CANDIDATES} is the most. Try fewer values."
+        )
     return [fixed | dict(zip(swept, values, strict=True)) for values in product(*swept.values())]
 
 
@@ -87,7 +99,11 @@ def _sweep(line: str, fields: Mapping[str, Field]) -> tuple[str, Sequence[str]]:
 
 
 def _setting(field: Field, value: Any, defaults: Any) -> Any:
-    found = next(each for each in defaults.changed({field.key: _as_setting(field, value)}).describe() if each.key == field.key)
+    found = next(
+        each
+        for each in defaults.changed({field.key: _as_setting(field, value)}).describe()
+        if each.key == field.key
+    )
     return _seconds(found.value) if field.type == "duration" else found.value
 
 
@@ -101,7 +117,11 @@ def _value(field: Field, value: Any) -> Any:
         case "time":
             return parse_time(field.key, text).isoformat()
         case "lines" | "names":
-            parts = value if isinstance(value, list | tuple) else text.split("\n" if field.type == "lines" else ",")
+            parts = (
+                value
+                if isinstance(value, list | tuple)
+                else text.split("\n" if field.type == "lines" else ",")
+            )
             return [str(each).strip() for each in parts if str(each).strip()]
         case "boolean" if text.lower() in _TRUTH:
             return _TRUTH[text.lower()]
@@ -110,7 +130,9 @@ def _value(field: Field, value: Any) -> Any:
         case "integer":
             low, high = int(field.low or 0), int(field.high or 10**9)
             if not (text.isdecimal() and len(text) < 12 and low <= int(text) <= high):
-                raise InputError(f'{field.key} cannot be "{text[:80]}": choose a whole number from {low} to {high}.')
+                raise InputError(
+                    f'{field.key} cannot be "{text[:80]}": choose a whole number from {low} to {high}.'
+                )
             return int(text)
     return text
 

@@ -1,7 +1,5 @@
 """The inspect and explain workflows of a pipeline."""
 
-from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from threading import Event
@@ -43,15 +41,31 @@ def inspect_workflow(pipeline: Pipeline[Any], playbook: Playbook) -> Workflow:
     tasks = [
         Task("analyse", "Analyse the range", about(_analyse), work=partial(_analyse, pipeline)),
         *sections,
-        Task("report", "Write the report", about(_report), _names(sections), starts=f"{name}_explain", work=_report),
+        Task(
+            "report",
+            "Write the report",
+            about(_report),
+            _names(sections),
+            starts=f"{name}_explain",
+            work=_report,
+        ),
     ]
     if watch:
-        tasks.append(Task(watch.name, watch.title, about(watch.look), ("analyse",), starts=f"{name}_refine", work=watch.look))
+        tasks.append(
+            Task(
+                watch.name,
+                watch.title,
+                about(watch.look),
+                ("analyse",),
+                starts=f"{name}_refine",
+                work=watch.look,
+            )
+        )
     ends = range_fields(f"the last {USUAL_WINDOWS} windows of the range", "the newest window")
     return Workflow(
         f"{name}_inspect",
         f"Inspect {name}",
-        "What is happening? Analyses a range of a stream and writes a report. Each hour, it takes what is new.",
+        "What is happening? Analyses a range and writes a report. Each hour, it takes what is new.",
         (STREAM, *ends, *playbook.inspect_fields),
         tuple(tasks),
         name,
@@ -65,13 +79,19 @@ def explain_workflow(pipeline: Pipeline[Any], playbook: Playbook) -> Workflow:
     tasks = [
         Task("find", f"Find the {subject}", about(_find), work=partial(_find, playbook)),
         *sections,
-        Task("report", "Write the report", about(_explained), _names(sections), work=partial(_explained, subject)),
+        Task(
+            "report",
+            "Write the report",
+            about(_explained),
+            _names(sections),
+            work=partial(_explained, subject),
+        ),
     ]
     at = Field("at", "At", "A time in the window to explain. Empty: the newest.", "time")
     return Workflow(
         f"{pipeline.name}_explain",
         f"Explain {pipeline.name}",
-        f"Why this result? Writes a report on one {subject}. It follows each inspect run, or is started by hand.",
+        f"Why this result? Writes a report on one {subject}. It also follows each inspect run.",
         (STREAM, *([playbook.subject.field] if playbook.subject else []), at),
         tuple(tasks),
         pipeline.name,
@@ -80,7 +100,9 @@ def explain_workflow(pipeline: Pipeline[Any], playbook: Playbook) -> Workflow:
 
 def chosen_stream(params: Values, pipeline: str | None) -> Stream:
     if not (name := params.get("stream") or next(iter(list_streams(pipeline, awaiting=True)), None)):
-        raise InputError(f"there is no {pipeline + ' ' if pipeline else ''}stream yet. Add data, or start the demo.")
+        raise InputError(
+            f"there is no {pipeline + ' ' if pipeline else ''}stream yet. Add data, or start the demo."
+        )
     return open_stream(name, pipeline)
 
 
@@ -105,7 +127,9 @@ def _analyse(pipeline: Pipeline[Any], context: Context) -> Outcome:
     if unasked:
         found = windows(stream, version, stream.read("inspected", Inspected).until, last=MAX_WINDOWS)
         if not found:
-            return Outcome("No window has closed since the last scheduled run.", {"stream": stream.name}, skipped=True)
+            return Outcome(
+                "No window has closed since the last scheduled run.", {"stream": stream.name}, skipped=True
+            )
     else:
         try:
             found = _asked_for(stream, version, start, end)
@@ -142,7 +166,9 @@ def _asked_for(stream: Stream, version: int, start: datetime | None, end: dateti
     if not found:
         raise InputError("no window of that range has been analysed yet. Choose an earlier range.")
     if len(found) > MAX_WINDOWS:
-        raise InputError(f"that range has {len(found):,} windows, and a report takes {MAX_WINDOWS:,}. Shorten it.")
+        raise InputError(
+            f"that range has {len(found):,} windows, and a report takes {MAX_WINDOWS:,}. Shorten it."
+        )
     return found
 
 
@@ -173,7 +199,9 @@ def _find(playbook: Playbook, context: Context) -> Outcome:
             return Outcome(str(error), {"stream": stream.name}, skipped=True)
         moment = moment.at(start)
     ids = settled(stream, version, moment.window.start, moment.window.end) | {"subject": subject}
-    return Outcome(", ".join(filter(None, (subject, between(moment.window.start, moment.window.end)))) + ".", ids)
+    return Outcome(
+        ", ".join(filter(None, (subject, between(moment.window.start, moment.window.end)))) + ".", ids
+    )
 
 
 def _explained(subject: str, context: Context) -> Outcome:

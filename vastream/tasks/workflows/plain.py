@@ -10,6 +10,7 @@ from vastream.core.wording import between, counted
 from vastream.reports import charts
 from vastream.reports.page import MAX_ROWS, table
 from vastream.tasks.history import portions, records
+from vastream.tasks.moments import totals
 from vastream.tasks.streams import Stream
 from vastream.tasks.workflows.playbook import Context, Section
 
@@ -17,26 +18,23 @@ MAX_CHARTS = 4
 _STAMPS = ("window_start", "window_end")
 
 
-def totals(stream: Stream, version: int, name: str, start: datetime, end: datetime) -> pl.DataFrame:
-    """For each window with rows in a table: how many, the sum of each count, and the mean of other numbers."""
-    numbers = [cs.integer().sum(), cs.boolean().sum(), cs.float().mean()]
-    found = [
-        each.group_by("window_start", maintain_order=True).agg(pl.len().alias("(rows)"), *numbers)
-        for each in portions(stream, version, name, start, end)
-    ]
-    return pl.concat(found) if found else pl.DataFrame()
-
-
 def total_title(stream: Stream, name: str, column: str) -> str:
     kind = stream.pipeline.results[name].get(column)
-    return "Rows" if kind is None else f"{'Mean' if kind.is_float() else 'Total'} {column}"
+    if kind is None or kind == pl.Boolean:
+        return "Rows" if kind is None else f"Rows with {column}"
+    return f"{'Mean' if kind.is_float() else 'Total'} {column}"
 
 
 def changes(stream: Stream, version: int, live: int, start: datetime, end: datetime) -> dict[str, int]:
     found = {}
     for name in stream.pipeline.results:
         old, new = (
-            pl.concat([pl.Series(dtype=pl.UInt64), *(part.hash_rows() for part in portions(stream, each, name, start, end))])
+            pl.concat(
+                [
+                    pl.Series(dtype=pl.UInt64),
+                    *(part.hash_rows() for part in portions(stream, each, name, start, end)),
+                ]
+            )
             for each in (live, version)
         )
         found[f"rows of {name} gained"] = int((~new.is_in(old.implode())).sum())
@@ -52,7 +50,10 @@ def _results(context: Context) -> Iterator[str]:
         yield f"{name}: {counted(int(found['(rows)'].sum()), 'row')} in {counted(found.height, 'window')}."
         for column in (found.columns[2:] or ["(rows)"])[:MAX_CHARTS] if found.height else ():
             title = total_title(stream, name, column)
-            yield charts.lines(f"{title} in {name}", found.select(pl.col("window_start").alias("Time (UTC)"), pl.col(column).alias(title)))
+            yield charts.lines(
+                f"{title} in {name}",
+                found.select(pl.col("window_start").alias("Time (UTC)"), pl.col(column).alias(title)),
+            )
         yield table(f"{name} in the last window", context.last.table(name).drop(_STAMPS))
 
 
@@ -85,13 +86,17 @@ def _side_by_side(context: Context) -> Iterator[str]:
     yield f"Version {candidate} beside the live version {context.version}."
     for name in stream.pipeline.results:
         found = [
-            totals(stream, version, name, context.start, context.end).with_columns(pl.lit(side).alias("(side)"))
+            totals(stream, version, name, context.start, context.end).with_columns(
+                pl.lit(side).alias("(side)")
+            )
             for side, version in context.sides.items()
         ]
         both = pl.concat(found, how="diagonal_relaxed")
         for column in (both.columns[2:-1] or ["(rows)"])[:MAX_CHARTS] if both.height else ():
             title = total_title(stream, name, column)
-            rows = both.select(pl.col("window_start").alias("Time (UTC)"), pl.col(column).alias(title), "(side)")
+            rows = both.select(
+                pl.col("window_start").alias("Time (UTC)"), pl.col(column).alias(title), "(side)"
+            )
             yield charts.lines(f"{title} in {name}", rows)
 
 

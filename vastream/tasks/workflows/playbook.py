@@ -121,7 +121,7 @@ class Watch:
 
 @dataclass(frozen=True)
 class Playbook:
-    """A pipeline's file may define `playbook`. What it leaves out is done in a way that suits any pipeline."""
+    """A pipeline's file may define `playbook`. What it leaves out is done in a way that suits any."""
 
     inspect: tuple[Section, ...] = ()
     inspect_fields: tuple[Field, ...] = ()

@@ -32,7 +32,14 @@ _FIELDS = (
         f"Every combination is a candidate, up to {forms.MAX_CANDIDATES}.",
         "lines",
     ),
-    Field("version", "Version", "Score this version, which has been replayed, and make no new one.", "integer", 1, 10**6),
+    Field(
+        "version",
+        "Version",
+        "Score this version, which has been replayed, and make no new one.",
+        "integer",
+        1,
+        10**6,
+    ),
     Field(
         "test_from",
         "Test from",
@@ -40,20 +47,29 @@ _FIELDS = (
         "Empty: a sweep keeps the last third of them back.",
         "time",
     ),
-    Field("even_if_worse", "Ask even if worse", "Ask for approval even if it has fewer marks right.", "boolean"),
+    Field(
+        "even_if_worse", "Ask even if worse", "Ask for approval even if it has fewer marks right.", "boolean"
+    ),
     forms.WHY,
 )
 
 
 def refine_workflow(pipeline: Pipeline[Any], playbook: Playbook) -> Workflow:
     def task(name: str, title: str, work: Any, *after: str, **options: Any) -> Task:
-        return Task(name, title, about(work), after, work=partial(work, playbook), **{"heavy": True, **options})
+        return Task(
+            name, title, about(work), after, work=partial(work, playbook), **{"heavy": True, **options}
+        )
 
-    proposal, compare = playbook.proposal, section_tasks(playbook.compare or plain.COMPARE, "choose", heavy=True)
+    proposal, compare = (
+        playbook.proposal,
+        section_tasks(playbook.compare or plain.COMPARE, "choose", heavy=True),
+    )
     first = [task("plan", "Settle the range", _plan)]
     if proposal:
         work = partial(_propose, proposal)
-        first.append(Task(proposal.name, proposal.title, about(proposal.make), ("plan",), heavy=True, work=work))
+        first.append(
+            Task(proposal.name, proposal.title, about(proposal.make), ("plan",), heavy=True, work=work)
+        )
     tasks = (
         *first,
         task("candidates", "Make the candidates", _candidates, first[-1].name),
@@ -63,7 +79,13 @@ def refine_workflow(pipeline: Pipeline[Any], playbook: Playbook) -> Workflow:
         task("choose", "Choose the best", _choose, "score"),
         *compare,
         task("report", "Write the report", _report, *(each.name for each in compare)),
-        Task("approve", "Wait for approval", "A person approves or rejects the candidate.", ("report",), approval=True),
+        Task(
+            "approve",
+            "Wait for approval",
+            "A person approves or rejects the candidate.",
+            ("report",),
+            approval=True,
+        ),
         task("promote", "Promote", _promote, "approve", heavy=False),
     )
     return Workflow(
@@ -140,7 +162,9 @@ def _share(playbook: Playbook, context: Context) -> Outcome:
 def _replay(playbook: Playbook, context: Context) -> Outcome:
     """Analyses the range again for one group of candidates, beside the live version."""
     made = replay.replay_together(context.stream, context.call.item, context.progress)
-    return Outcome(f"Replayed version {', '.join(map(str, made))}." if made else "It had been replayed already.")
+    return Outcome(
+        f"Replayed version {', '.join(map(str, made))}." if made else "It had been replayed already."
+    )
 
 
 def _score(playbook: Playbook, context: Context) -> Outcome:
@@ -149,7 +173,10 @@ def _score(playbook: Playbook, context: Context) -> Outcome:
     ends = common_range(stream, [context.version, version], context.start, context.end)
     found = weigh(stream, playbook, version, context.version, *ends, split and datetime.fromisoformat(split))
     stream.archive.write(f"evidence/{context.key}/{version}", found.model_dump_json())
-    return Outcome(f"Version {version} " + (f"scores {found.chosen_on.said()}." if found.chosen_on else f"changes: {found.changed()}."))
+    return Outcome(
+        f"Version {version} "
+        + (f"scores {found.chosen_on.said()}." if found.chosen_on else f"changes: {found.changed()}.")
+    )
 
 
 def _choose(playbook: Playbook, context: Context) -> Outcome:
@@ -159,15 +186,29 @@ def _choose(playbook: Playbook, context: Context) -> Outcome:
     parts = _case(playbook, context, chosen)
     if scored := [(each, each.chosen_on) for each in found if each.chosen_on]:
         rows = [(f"{context.version} (live)", scored[0][1].live, chosen.held_out and chosen.held_out.live)]
-        rows += [(str(each.version), score.candidate, each.held_out and each.held_out.candidate) for each, score in scored]
-        scores = pl.DataFrame(rows, {"Version": str, "Score": float, "Score on later marks": float}, orient="row")
+        rows += [
+            (str(each.version), score.candidate, each.held_out and each.held_out.candidate)
+            for each, score in scored
+        ]
+        scores = pl.DataFrame(
+            rows, {"Version": str, "Score": float, "Score on later marks": float}, orient="row"
+        )
         scores = scores.with_columns(pl.format("Version {}", "Version").alias("Version"))
-        parts.append(charts.bars("Share of the marks that each has right", scores[:, : 3 if chosen.held_out else 2]))
+        parts.append(
+            charts.bars("Share of the marks that each has right", scores[:, : 3 if chosen.held_out else 2])
+        )
     listed = [
-        {"Version": each.version, "Differs in": "; ".join(each.differences), "Verdict": each.verdict, **each.changes}
+        {
+            "Version": each.version,
+            "Differs in": "; ".join(each.differences),
+            "Verdict": each.verdict,
+            **each.changes,
+        }
         for each in found
     ]
-    put_section(context, "The evidence", [*parts, table("Candidates", pl.DataFrame(listed), forms.MAX_CANDIDATES)])
+    put_section(
+        context, "The evidence", [*parts, table("Candidates", pl.DataFrame(listed), forms.MAX_CANDIDATES)]
+    )
     return Outcome(chosen.headline(), {"candidate": chosen.version})
 
 
@@ -179,7 +220,10 @@ def _report(playbook: Playbook, context: Context) -> Outcome:
     if chosen.verdict == "worse" and not context.params.get("even_if_worse"):
         cure = "So it is not put up for approval, unless the run says to ask even if worse."
         return Outcome(f"{chosen.headline()} {cure}", links=links)
-    question = [f"Make version {chosen.version} of {context.stream.name} live?", *_case(playbook, context, chosen)]
+    question = [
+        f"Make version {chosen.version} of {context.stream.name} live?",
+        *_case(playbook, context, chosen),
+    ]
     return Outcome("The report is ready.", links=links, question=question)
 
 
@@ -195,7 +239,9 @@ def _promote(playbook: Playbook, context: Context) -> Outcome:
             report=context.key,
             evidence=_evidence(context, ids["candidate"]).model_dump(mode="json"),
         )
-        refine.promote(stream, ids["candidate"], context.progress, expected=context.version, decision=decision)
+        refine.promote(
+            stream, ids["candidate"], context.progress, expected=context.version, decision=decision
+        )
     return Outcome(f"Version {ids['candidate']} was made live.")
 
 

@@ -42,7 +42,9 @@ def _age(context: Context) -> Outcome:
     """Forgets the records and results that are older than their retention, and frees their space."""
     ageing.age(stream := open_stream(context.call.item), deployment().retention, tidy=True)
     first = stream.cursor().first
-    return Outcome(f"{stream.name} has records" + (f" from {first:%Y-%m-%d %H:%M} UTC on." if first else " no more."))
+    return Outcome(
+        f"{stream.name} has records" + (f" from {first:%Y-%m-%d %H:%M} UTC on." if first else " no more.")
+    )
 
 
 def _tidy(context: Context) -> Outcome:
@@ -60,7 +62,9 @@ def _tidy(context: Context) -> Outcome:
             if stream.version(version).state != "ready":
                 stream.update_version(version, state="cancelled")
                 stream.forget(version)
-    return Outcome(f"{stream.name}: forgot {counted(reports, 'report')} and {counted(len(left), 'abandoned replay')}.")
+    return Outcome(
+        f"{stream.name}: forgot {counted(reports, 'report')} and {counted(len(left), 'abandoned replay')}."
+    )
 
 
 ROLLBACK = Workflow(

@@ -1,0 +1,1 @@
+"""The page of any pipeline that has none of its own."""

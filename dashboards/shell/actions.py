@@ -1,0 +1,66 @@
+"""What the callbacks of buttons share."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import ALL, Input, Output, State, callback, ctx, no_update, set_props
+from dash.development.base_component import Component
+from dash.exceptions import PreventUpdate
+
+from dashboards.shell import following
+from dashboards.shell.widgets import change
+from vastream.core.config import login
+from vastream.core.errors import VastreamError
+from vastream.tasks import runs
+
+# The name that was last typed in this browser.
+NAME = State("name", "data")
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """For what a button starts: a refusal is shown as a message."""
+    try:
+        yield
+    except VastreamError as error:
+        message = str(error)
+        toast(message[:1].upper() + message[1:], "red")
+    finally:
+        following.forget()
+
+
+def toast(message: str, colour: str = "blue") -> None:
+    set_props("toasts", {"sendNotifications": [{"action": "show", "color": colour, "message": message}]})
+
+
+def pressed() -> dict[str, Any]:
+    """The id of the button that was pressed. Buttons that merely appear trigger their callback too."""
+    if not (ctx.triggered_id and ctx.triggered[0]["value"]):
+        raise PreventUpdate
+    return dict(ctx.triggered_id)
+
+
+def go(**parameters: object) -> None:
+    """Change the address from a callback."""
+    set_props("change", {"data": change(**parameters)})
+
+
+def launch(workflow: str, given: Mapping[str, object], name: str | None, **view: object) -> None:
+    """Start a run, and turn the page to it."""
+    go(**{"run": runs.launch(workflow, given, author(name)).id, "task": "", "compare": "", **view})
+
+
+def author(name: str | None) -> str:
+    return (name or "").strip() or login() or "someone"
+
+
+def name_field(form: str) -> Component:
+    field: Component = dmc.TextInput(id={"author": form}, label="Your name", required=True, persistence=True)
+    return field
+
+
+@callback(Output("name", "data"), Input({"author": ALL}, "value"), prevent_initial_call=True)
+def _remember_name(_: list[str | None]) -> Any:
+    return next((each["value"] for each in ctx.triggered if each["value"]), no_update)
