@@ -1,5 +1,7 @@
 import os
 import shutil
+import signal
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -21,7 +23,21 @@ for name in VARIABLES:
 def home(tmp_path, monkeypatch):
     """Nor the real data folder."""
     monkeypatch.setenv("VASTREAM_HOME", str(tmp_path / "home"))
-    return tmp_path / "home"
+    yield tmp_path / "home"
+    if any(tmp_path.glob("home/*/.workflows")):
+        end_crew()
+
+
+def end_crew():
+    """It would wait a while for more work."""
+    from vastream.tasks.runners.queue import Queue
+
+    queue = Queue()
+    crew = queue.crew()
+    shutil.rmtree(queue.folder, ignore_errors=True)
+    for pid in crew:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
 
 
 @pytest.fixture(scope="session")

@@ -16,6 +16,10 @@ MAX_ACTIVE_RUNS = 256
 MAX_HEAVY_AT_ONCE = 2
 
 _SCHEDULES = {3_600: "@hourly", 86_400: "@daily"}
+_ANSWER = (
+    Field("why", "Why", "Kept on record with the decision."),
+    Field("name", "Your name", "If others share this login."),
+)
 _TYPES = {"text": "string", "time": "string", "duration": "integer", "names": "array", "lines": "array"}
 
 
@@ -71,7 +75,11 @@ def _add_tasks(workflow: Workflow, fixed: Values | None) -> None:
     for task in workflow.tasks:
         options: Values = {"task_id": task.name, "task_display_name": task.title, "doc_md": task.about}
         if task.approval:
-            made[task.name] = Approval(**options)
+            made[task.name] = Approval(
+                subject="Promote the candidate?",
+                params={each.key: _param(each) for each in _ANSWER},
+                **options,
+            )
         else:
             options |= {
                 "workflow": workflow.name,

@@ -10,7 +10,7 @@ from datetime import timedelta
 from typing import Any
 
 from airflow.providers.standard.operators.hitl import ApprovalOperator
-from airflow.sdk import BaseOperator, BaseOperatorLink, Param
+from airflow.sdk import BaseOperator, BaseOperatorLink
 from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException
 
 from vastream.airflow import commands
@@ -159,17 +159,6 @@ class WorkflowTask(_Command):
 
 class Approval(ApprovalOperator):  # type: ignore[misc]
     """Puts the question of the task before it to a person. Without a question it is skipped."""
-
-    def __init__(self, **options: Any) -> None:
-        form = {
-            "why": Param(
-                None, type=["null", "string"], title="Why", description="Kept on record with the decision."
-            ),
-            "name": Param(
-                None, type=["null", "string"], title="Your name", description="If others share this login."
-            ),
-        }
-        super().__init__(subject="Promote the candidate?", params=form, **options)
 
     def execute(self, context: Any) -> Any:
         [before] = _outcomes(context, list(self.upstream_task_ids))

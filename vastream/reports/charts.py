@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from vastream.reports.outlines import outline
-from vastream.reports.page import Html, figure
+from vastream.reports.page import Html, cell_text, figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,7 +53,7 @@ def bars(title: str, rows: pl.DataFrame) -> Html:
             drawn = axes.barh(
                 places, values.fill_null(0), thick, color=_COLOURS[(0, 3, 4)[at % 3]], label=values.name
             )
-            axes.bar_label(drawn, [_short(each) for each in values], padding=3, fontsize=8)
+            axes.bar_label(drawn, [cell_text(each) for each in values], padding=3, fontsize=8)
         axes.set_yticks(range(rows.height), [_clipped(each) for each in labels])
         axes.set(xlabel="" if series[1:] else series[0].name, ylim=(rows.height - 0.4, -0.6))
         axes.margins(x=0.12)
@@ -85,7 +85,7 @@ def histogram(title: str, rows: pl.DataFrame, x: str, *, logged: bool = False) -
         axes.set(xlabel=x, ylabel=rows.columns[2], xscale="log" if logged else "linear")
         if logged:
             axes.xaxis.set_major_formatter("{x:g}")
-            axes.xaxis.set_minor_formatter("")
+            axes.xaxis.set_minor_formatter(_few if high.max() < 200 * low.min() else "")
         axes.grid(axis="y")
 
     return _chart(title, draw, 2.4)
@@ -149,7 +149,8 @@ def _chart(title: str, draw: Any, height: float, *, legend: bool = False) -> Htm
         sheet = Figure(figsize=(8, height), layout="constrained", dpi=150)
         draw(sheet.add_subplot())
         if legend:
-            sheet.legend(loc="outside upper left", ncols=4)
+            widest = max(map(len, sheet.axes[0].get_legend_handles_labels()[1]), default=0)
+            sheet.legend(loc="outside upper left", ncols=max(110 // (widest + 8), 1))
         sheet.savefig(
             text := io.StringIO(), format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
         )
@@ -162,5 +163,6 @@ def _clipped(label: object) -> str:
     return text if len(text) <= _LABEL_CHARACTERS else text[: _LABEL_CHARACTERS - 1] + "…"
 
 
-def _short(value: float | None) -> str:
-    return "" if value is None else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+def _few(value: float, _: object) -> str:
+    """Between the powers of ten, only the twos and fives are written."""
+    return f"{value:g}" if f"{value:e}"[0] in "25" else ""

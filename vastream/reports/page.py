@@ -28,6 +28,7 @@ svg { width: 100%; min-width: 560px; height: auto; }
 svg text { font-family: inherit !important; }
 table { width: 100%; border-collapse: collapse; font-size: 13px; overflow-wrap: normal; }
 th, td { padding: 4px 12px 4px 0; border-bottom: 1px solid #dfe3e8; text-align: left; vertical-align: top; }
+.time { white-space: nowrap; }
 .number { text-align: right; font-variant-numeric: tabular-nums; }
 """)
 
@@ -58,7 +59,7 @@ def figure(title: str, content: Html) -> Html:
 
 
 def table(title: str, rows: pl.DataFrame, most: int = MAX_ROWS) -> Html:
-    kinds = ["number" if each.is_numeric() else "" for each in rows.dtypes]
+    kinds = ["number" if each.is_numeric() else "time" * each.is_temporal() for each in rows.dtypes]
 
     def row(tag: str, values: Iterable[Any]) -> Html:
         cell = Html('<{0} class="{1}">{2}</{0}>')

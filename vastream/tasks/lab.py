@@ -153,9 +153,8 @@ def _start_airflow(profile: str, tell: Tell) -> None:
         for service in stage:
             _wait(partial(_check, deployment(), service.name), service.name, started)
     _wait(partial(rest.require_dags, deployment().airflow), api.name, started)
-    tell(
-        f"Airflow is at {deployment().airflow.url}. Sign in as {where.airflow.user}, with the password in {api.password_file}"
-    )
+    login = f"Sign in as {where.airflow.user}, with the password in {api.password_file}"
+    tell(f"Airflow is at {deployment().airflow.url}. {login}")
 
 
 def _alone() -> FileLock:

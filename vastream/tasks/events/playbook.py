@@ -137,6 +137,7 @@ def _checks(context: Context) -> Iterator[str]:
     yield table(
         "Typical posts",
         _own(context, "typical").select(pl.col("time").alias("Time (UTC)"), Post="text", Copies="copies"),
+        _FOLLOWED,
     )
 
 

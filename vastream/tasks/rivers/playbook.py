@@ -13,6 +13,7 @@ from vastream.engines.cursor import Document
 from vastream.reports import charts
 from vastream.reports.page import table
 from vastream.rivers.attributes import ATTRIBUTES
+from vastream.rivers.logistic import BIAS
 from vastream.rivers.statuses import FEATURES, STATUSES
 from vastream.rivers.titles import summed, title, with_unit
 from vastream.tasks.history import results
@@ -85,7 +86,7 @@ def _history(moment: Moment, station: str, period: timedelta) -> Iterator[str]:
     readings = readings_of(moment, (station,), period)
     yield f"{station}: {counted(readings.height, 'reading')}, {readings['flag'].count():,} flagged."
     series = thinned(readings, period, _POINTS).partition_by("attribute", "source_column")
-    for each in sorted(series, key=lambda rows: -rows["flag"].count())[:_CHARTS]:
+    for each in sorted(series, key=_notability, reverse=True)[:_CHARTS]:
         rows = with_breaks(each).select(
             pl.col("time").alias(_TIME), pl.col("value").alias(with_unit(each["attribute"][0]))
         )
@@ -95,6 +96,14 @@ def _history(moment: Moment, station: str, period: timedelta) -> Iterator[str]:
         "Its statuses, latest first",
         found.rename({"status": "Status", "start": "From (UTC)", "end": "To (UTC)"}),
     )
+
+
+def _notability(series: pl.DataFrame) -> tuple[int, float]:
+    """Its flags, and how far its last value is from the usual."""
+    value = pl.col("value").drop_nulls()
+    return series["flag"].count(), series.select(
+        ((value.last() - value.median()).abs() / value.std()).fill_nan(0)
+    ).item() or 0
 
 
 def _followed(context: Context) -> Iterator[str]:
@@ -116,10 +125,14 @@ def _score(context: Context) -> Iterator[str]:
     moment, station = context.last, context.call.ids["subject"]
     row = standings(moment).filter(station=station)
     score = reasons.score(row, weights(moment))
-    yield f"{station} is {row['status'][0]}, with a probability of {row['probability'][0]:.0%}."
-    parts = score.parts.sort(pl.col("adds").abs(), descending=True).head(_BARS)
+    yield f"{station} has the status {row['status'][0]}, with a probability of {row['probability'][0]:.1%}."
+    parts = score.parts.filter(pl.col("adds") != 0).sort(pl.col("adds").abs(), descending=True).head(_BARS)
     named = parts.select(
-        pl.Series([title(each) for each in parts["feature"]]), pl.col("adds").alias("Log odds")
+        pl.Series(
+            ["At a calm station" if each == BIAS else title(each) for each in parts["feature"]],
+            dtype=pl.String,
+        ),
+        pl.col("adds").alias("Log odds"),
     )
     yield charts.bars(f"What speaks for {score.status} against normal", named)
     yield from _history(moment, station, _WEEK)

@@ -62,7 +62,12 @@ def check(server: Airflow, part: str = "") -> str:
 
 def require_dags(server: Airflow) -> None:
     if not request(server, "GET", "dags", limit=1, tags="vastream")["total_entries"]:
-        raise Unreachable(f"Airflow has not loaded vastream's DAGs. See the import errors at {server.url}.")
+        for error in listed(server, "import_errors", "importErrors"):
+            if error["filename"].endswith("workflows.py"):
+                raise VastreamError(
+                    f"Airflow cannot load {error['filename']}:\n{error['stack_trace'][-1_500:]}"
+                )
+        raise Unreachable("Airflow has not loaded vastream's DAGs.")
 
 
 def _sign_in(server: Airflow) -> str:

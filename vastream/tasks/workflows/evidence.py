@@ -22,7 +22,8 @@ _PART_OF_A_MARK = 0.25
 # From so many marks on, a sweep keeps the last third back.
 _ENOUGH_TO_HOLD_OUT = 3
 
-Verdict = Literal["better", "the same", "worse", "unmarked"]
+# A `lower` score has no fewer marks right, but changes what is only presumed to be right.
+Verdict = Literal["better", "the same", "lower", "worse", "unmarked"]
 
 
 class Score(Document):
@@ -39,7 +40,9 @@ class Score(Document):
     def verdict(self) -> Verdict:
         if self.candidate_right < self.live_right - _PART_OF_A_MARK:
             return "worse"
-        return "better" if self.candidate > self.live + _NOTICEABLE else "the same"
+        if abs(self.candidate - self.live) <= _NOTICEABLE:
+            return "the same"
+        return "better" if self.candidate > self.live else "lower"
 
     def said(self) -> str:
         right = f"{self.candidate_right:.1f} of {counted(self.marks, 'mark')} right"
@@ -70,12 +73,14 @@ class Evidence(Document):
         return {
             "better": f"Version {self.version} scores better than the live version {self.against}.",
             "the same": f"Version {self.version} scores no better than the live version {self.against}.",
+            "lower": f"Version {self.version} scores lower than the live version {self.against}, since it "
+            "changes what nobody has marked.",
             "worse": f"Version {self.version} has fewer marks right than the live version {self.against}.",
             "unmarked": f"Nothing is marked in this range, so version {self.version} has no score.",
         }[self.verdict]
 
     def changed(self) -> str:
-        return ", ".join(f"{count:,} {what}" for what, count in self.changes.items() if count) or "nothing"
+        return ", ".join(f"{what} ({count:,})" for what, count in self.changes.items() if count) or "nothing"
 
     def lines(self) -> list[str]:
         split = f"{when(self.test_from)} UTC" if self.test_from else ""
@@ -89,7 +94,7 @@ class Evidence(Document):
             )
         if self.held_out:
             found.append(f"On the later marks, which were kept back, it scores {self.held_out.said()}.")
-        return [*found, f"It changes: {self.changed()}."]
+        return [*found, f"What changes: {self.changed()}."]
 
 
 def weigh(
@@ -161,7 +166,11 @@ def best(found: list[Evidence]) -> Evidence:
 
     def merit(each: Evidence) -> tuple[object, ...]:
         score, changed = each.chosen_on, sum(each.changes.values())
-        marked = (score.verdict != "worse", round(score.candidate / _NOTICEABLE)) if score else (True, 0)
+        marked = (
+            (score.verdict != "worse", round(score.candidate / _NOTICEABLE), round(score.candidate_right, 1))
+            if score
+            else (True, 0, 0)
+        )
         return *marked, changed > 0, -changed, -each.version
 
     return max(found, key=merit)

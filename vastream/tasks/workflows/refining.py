@@ -175,7 +175,11 @@ def _score(playbook: Playbook, context: Context) -> Outcome:
     stream.archive.write(f"evidence/{context.key}/{version}", found.model_dump_json())
     return Outcome(
         f"Version {version} "
-        + (f"scores {found.chosen_on.said()}." if found.chosen_on else f"changes: {found.changed()}.")
+        + (
+            f"scores {found.chosen_on.said()}."
+            if found.chosen_on
+            else f"has no score. What changes: {found.changed()}."
+        )
     )
 
 
