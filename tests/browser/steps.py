@@ -78,6 +78,13 @@ def downloaded(page, card):
     return download.value.path().read_text(encoding="utf-8-sig")
 
 
+def approve(page, why="", **waiting):
+    expect(page.get_by_role("button", name="Approve")).to_be_visible(**waiting)
+    page.locator(".decision").get_by_label("Your name").fill("Ada")
+    page.locator(".decision").get_by_label("Why").fill(why)
+    page.get_by_role("button", name="Approve").click()
+
+
 def replay(page, group, label, value):
     field = page.locator("#settings").get_by_label(label, exact=True).first
     heading = page.locator("#settings").get_by_role("button", name=group, exact=True)

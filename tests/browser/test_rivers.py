@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests import basin
 from tests.browser.conftest import running
-from tests.browser.steps import click_mark, downloaded, drag, parameter, phase, plotted, point_at
+from tests.browser.steps import approve, click_mark, downloaded, drag, parameter, phase, plotted, point_at
 from vastream.sources.simulator.gauges import START, GaugeSimulator
 
 pytestmark = pytest.mark.browser
@@ -134,7 +134,7 @@ def test_t5_relabel_and_retrain_change_the_map_and_a_rollback_restores_it(basin_
         page = tab(f"{address}/rivers?phase=refine")
         before = on_the_map(page)
         page.get_by_role("button", name="Retrain", exact=True).click()
-        expect(page.get_by_role("alert")).to_contain_text("there are no labels")
+        expect(page.locator(".notice.failed:visible")).to_contain_text("there are no labels")
 
         drag(
             page,
@@ -147,7 +147,7 @@ def test_t5_relabel_and_retrain_change_the_map_and_a_rollback_restores_it(basin_
         page.locator("#labelling .form").get_by_role("button", name="Flood").click()
         expect(page.locator("#labels")).to_contain_text("Ada")
         page.get_by_role("button", name="Retrain", exact=True).click()
-        expect(page.get_by_role("alert").last).to_contain_text('all labels say "flood"')
+        expect(page.locator(".notice.failed:visible")).to_contain_text('all labels say "flood"')
 
         # These rivers are said to be rich by nature.
         box = page.locator("#gauges .nsewdrag").bounding_box()
@@ -179,7 +179,7 @@ def test_t5_relabel_and_retrain_change_the_map_and_a_rollback_restores_it(basin_
         expect(page.locator("#changed")).to_contain_text(re.compile(r"statuses differ in \d+ windows"))
         assert on_the_map(page) == before
 
-        page.get_by_role("button", name="Promote").click()
+        approve(page)
         expect(page.locator("#model")).to_contain_text("Trained on 2 labels")
         expect(page.locator("#versions")).to_contain_text("Retrained model")
         blooms = "(plot.data.find(each => each.name === 'Eutrophic')?.ids.length ?? 0)"
@@ -208,7 +208,7 @@ def test_t6_recluster_with_chosen_features_and_k(basin_home, serve, tab):
             re.compile("Clusters: 4 → 3.*salinity.*of 250 changed")
         )
         assert len(on_the_map(page, "Cluster 4")) == 4
-        page.get_by_role("button", name="Promote").click()
+        approve(page)
         plotted(page, "gauges", "!plot.data.some(each => each.name === 'Cluster 4')")
         assert sorted(on_the_map(page, "Cluster 1")) == ["Cluster 1", "Cluster 2", "Cluster 3"]
 

@@ -9,6 +9,7 @@ from zipfile import ZipFile
 
 import pytest
 
+from tests.workflows import manual
 from vastream.tasks.workspace import FOLDERS
 
 pytestmark = pytest.mark.slow
@@ -72,3 +73,20 @@ def test_installed_wheel_makes_a_workspace_whose_edits_count(vastream):
     with Path("mine/pipelines/events.py").open("a") as file:
         file.write("\nprint('edited')\n")
     assert b"edited" in vastream("events settings", cwd="mine")
+
+
+def test_third_application_works_from_the_wheel_as_the_manual_has_it(vastream, monkeypatch):
+    vastream("init mine")
+    assert Path("mine/pipelines/_template.py").read_text() == manual.PIPELINE
+    assert len(manual.PIPELINE.splitlines()) < 80
+    manual.add_traffic(Path("mine"))
+    monkeypatch.chdir("mine")
+    said = [vastream(line.removeprefix("vastream ")).decode() for line in manual.COMMANDS]
+    assert [line.split()[0] for line in said[1].splitlines() if " true " in line] == ["/launch"] * 3
+
+    vastream(f"workflow approve {said[2].strip()}")
+    assert b'"state":"live"' in vastream("streams versions traffic --format jsonl").splitlines()[-1]
+    records = vastream("streams list --format jsonl")
+    vastream("workflow run traffic_inspect")
+    assert vastream("streams list --format jsonl") == records
+    assert b"<svg" in vastream(f"workflow report {said[0].strip()}")

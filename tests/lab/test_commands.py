@@ -25,7 +25,7 @@ def status():
 def test_up_twice_then_down_and_up_keeps_the_data(running_lab, monkeypatch):
     """Beside the tests' own lab, which has taken the usual ports and must be left alone."""
     try:
-        assert "VASTREAM_PROFILE=lab" in vastream("lab", "up").stderr
+        assert "VASTREAM_PROFILE=lab" in vastream("lab", "up", "--no-airflow").stderr
         first = status()
         assert [name for name, each in first.items() if each["ready"]] == [
             "kafka",
@@ -36,7 +36,7 @@ def test_up_twice_then_down_and_up_keeps_the_data(running_lab, monkeypatch):
         assert not {each["address"] for each in first.values()} & set(map(running_lab.address, first))
         sockets = [each for row in first.values() for each in psutil.Process(row["pid"]).net_connections()]
         assert {each.laddr.ip.removeprefix("::ffff:") for each in sockets} == {"127.0.0.1"}
-        vastream("lab", "up")
+        vastream("lab", "up", "--no-airflow")
         assert status() == first
 
         producer = KafkaProducer(bootstrap_servers=first["kafka"]["address"])
@@ -49,7 +49,7 @@ def test_up_twice_then_down_and_up_keeps_the_data(running_lab, monkeypatch):
         monkeypatch.setenv("VASTREAM_PROFILE", "lab")
         assert "lab up" in vastream("doctor", code=1).stdout
         assert "Cassandra at 127.0.0.1" in vastream("streams", "list", code=1).stderr
-        vastream("lab", "up")
+        vastream("lab", "up", "--no-airflow")
         vastream("doctor")
         assert "readings" in vastream("streams", "list").stdout
         with working("--engine", "local"):

@@ -12,10 +12,10 @@ from tests.lab.compose import services
 from tests.lab.runs import ROOT
 from vastream.cli.main import app
 from vastream.core.config import VARIABLES, deployment
-from vastream.lab import programs
-from vastream.lab.services import USUAL_PORTS, Service, spark_cluster
+from vastream.lab import airflow, programs
+from vastream.lab.services import PROGRAMS, Service, spark_cluster
 
-SERVERS = [*(Service(name) for name in USUAL_PORTS if name != "spark"), *spark_cluster(2)]
+SERVERS = [*(Service(name) for name in PROGRAMS if name != "spark"), *spark_cluster(2), *airflow.SERVICES]
 
 
 def mounted(service, path):
@@ -31,8 +31,15 @@ def test_server_runs_the_labs_own_script_with_the_labs_own_variables(server, mon
     shell, script = service["entrypoint"]
     mount = mounted(service, script)
     assert (shell, Path(mount["source"], Path(script).relative_to(mount["target"]))) == ("sh", server.script)
-    assert {*service["environment"], "PATH"} == {*server.variables(deployment(), print), "LAB_DATA"}
-    assert service["environment"]["LAB_HOST"] == server.name
+    # Airflow's tasks also get whatever settings whoever starts it has.
+    configured = set(services()["web"]["environment"]) if server.server == "airflow" else set()
+    ours = {*server.variables(deployment(), print), "LAB_DATA"} - {
+        "VASTREAM_CACHE",
+        "VASTREAM_SHARED",
+        "VASTREAM_TEST_LAB",
+    }
+    assert {*service["environment"], "PATH"} == ours | configured
+    assert service["environment"]["LAB_HOST"] == ("airflow" if server.server == "airflow" else server.name)
     assert mounted(service, service["environment"]["LAB_PASSWORD_FILE"])["source"] == "secrets"
     assert service["healthcheck"]["test"]
     if server.server != "spark":
@@ -46,8 +53,9 @@ def test_service_is_configured_for_those_servers(name, monkeypatch, tmp_path):
     assert set(service["environment"]) <= set(VARIABLES)
     for variable, value in service["environment"].items():
         monkeypatch.setenv(variable, value.replace("/secrets", str(tmp_path)))
-    in_use = deployment().servers_in_use()
-    assert {each.name for each in in_use} == set(USUAL_PORTS)
+    in_use = [*deployment().servers_in_use(), deployment().airflow]
+    assert {each.name for each in in_use} == {*PROGRAMS, "airflow"}
+    assert deployment().uses_airflow()
     assert len({each.secret for each in in_use if len(each.secret) >= 32}) == len(in_use)
     for server in in_use:
         given = services()[server.name]["environment"]
@@ -76,7 +84,7 @@ def test_nothing_runs_as_root_or_is_published_beyond_loopback_or_floats_in_versi
     for service in services().values():
         assert service["user"] not in ("root", "0")
         assert all(each["host_ip"] == "127.0.0.1" for each in service.get("ports", ()))
-        assert "build" in service or re.search(r":\d+\.\d+\.\d+$", service["image"])
+        assert "build" in service or re.search(r":\d+\.\d+\.\d+$|^postgres:\d+\.\d+$", service["image"])
     assert re.search(r"^FROM \w+:\d+\.\d+\.\d+", (ROOT / "infra/Dockerfile").read_text(), re.MULTILINE)
 
 

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.steps import phase, plotted, replay
+from tests.browser.steps import approve, phase, plotted, replay
 from tests.lab.runs import (
     PATIENCE,
     assert_same_records,
@@ -52,7 +52,7 @@ def both_ways(pipeline, arguments, partitions):
 
 def promote_on_the_page(page, expected, changes):
     """The page's replay is promoted, and so analysed to the end as the embedded one is."""
-    page.get_by_role("button", name="Promote").click(timeout=PATIENCE * 1_000)
+    approve(page, timeout=PATIENCE * 1_000)
     with on_the_laptop():
         refine.replay(expected, changes)
     expect(page.locator(".facts")).to_contain_text("Settings version 2", timeout=PATIENCE * 1_000)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from tests.toy.pipelines.toy import START, batch, pipeline
+from vastream.core.errors import VastreamError
 from vastream.core.records import REJECTED, TIME, Batch
 from vastream.sources.messages import JsonMessages
 from vastream.stores.catalog import open_stores, remove_stores, stream_names
@@ -233,6 +234,18 @@ def test_archive_keeps_a_given_table_when_versions_are_dropped(stores):
     stores.archive.drop(1)
     assert stores.archive.table("1").equals(frame)
     assert stores.archive.table("empty").schema == frame.schema
+
+
+def test_archive_removes_a_document_with_its_table_and_no_other(stores):
+    for key in ("report/a", "report/a/b"):
+        stores.archive.put_table(key, pl.DataFrame({"html": [key]}))
+        stores.archive.write(key, "{}")
+    for _ in range(2):
+        stores.archive.remove("report/a")
+    assert list(stores.archive.documents("report/")) == ["report/a/b"]
+    assert stores.archive.table("report/a/b").item() == "report/a/b"
+    with pytest.raises(VastreamError):
+        stores.archive.table("report/a")
 
 
 def words(stores, version=1, start=DAWN, end=DUSK, **where):

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from tests.rivers.gauges import DAY, START, at, calm, moment, quietly, readings, stored
+from tests.workflows.driving import drive
 from vastream.core.errors import InputError
 from vastream.core.records import Batch
 from vastream.rivers.logistic import classify
@@ -210,3 +211,18 @@ def test_most_stations_keep_their_cluster_in_a_version_with_another_k():
     assert same["clusters"].equals(stored(stream)["clusters"])
     assert set(new) == {1, 2, 3, 4, 5}
     assert np.mean(old[new < 5] == new[new < 5]) > 0.8
+
+
+def test_drift_starts_one_refine_run_that_retrains_and_is_tested_on_later_labels(stream):
+    label(stream, "D", "normal", 180, 192)
+    refine.promote(stream, taught(stream))
+    assert drive("rivers_inspect").task("drift").outcome.said == "No drift."
+    save_readings("basin", basin(at(END), 96, "ABCDEF"))
+    for station, start in (("F", 10), ("E", 30), ("D", 60)):
+        label(stream, station, "eutrophic", END + start, END + start + 20)
+    asked = drive("rivers_inspect", twice=True).task("drift").outcome.start
+    assert (asked["test_from"], asked["why"][:6]) == (at(END + 60).isoformat(), "Drift:")
+    assert drive("rivers_inspect").task("drift").state == "skipped"
+    question = " ".join(drive("rivers_refine", asked, cause="asset", twice=True).question)
+    assert "Retrained model" in question
+    assert "On the later marks, which were kept back" in question

@@ -136,10 +136,13 @@ def _start_airflow(profile: str, tell: Tell) -> None:
     if not (workspace() / "dags").is_dir():
         raise InputError(f"the workspace has no dags folder. Add it with: vastream init {workspace()}")
     purpose, wanted = api.process.folder / "purpose", ascii((profile, str(workspace())))
-    if purpose.exists() and purpose.read_text() != wanted:
+    # One that starts again may get another port, which those after it must be told.
+    if not (airflow.POSTGRES.process.pid() and api.process.pid() and purpose.read_text() == wanted):
         _stop([*airflow.BEHIND, api], tell)
     if stopped := [each for each in airflow.SERVICES if not each.process.pid()]:
         tell(f"Starting {', '.join(each.name for each in stopped)} ...")
+    purpose.parent.mkdir(exist_ok=True, mode=0o700)
+    purpose.write_text(wanted)
     started: dict[str, Popen[bytes]] = {}
     for stage in ([airflow.POSTGRES], [api], airflow.BEHIND):
         for service in (each for each in stage if each in stopped):
@@ -147,7 +150,6 @@ def _start_airflow(profile: str, tell: Tell) -> None:
                 service.take_port([])
             started[service.name] = service.start(where, service.variables(where, tell))
         if stage == [api]:
-            purpose.write_text(wanted)
             table = {"address": api.address, "password_file": str(api.password_file), "profile": profile}
             services.note({"airflow": table})
         for service in stage:

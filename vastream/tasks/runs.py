@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping
 from datetime import timedelta
+from pathlib import PurePosixPath
 from threading import Event
 from time import sleep
 
@@ -18,7 +19,6 @@ from vastream.tasks.streams import open_stream
 from vastream.tasks.workflows.catalog import catalog, parameters, refuse_early, workflow
 from vastream.tasks.workflows.forms import MAX_CHARACTERS
 from vastream.tasks.workflows.inspecting import EVERY_SECONDS
-from vastream.tasks.workflows.playbook import report_key
 from vastream.tasks.workflows.reporting import REPORT
 
 __all__ = [
@@ -73,7 +73,8 @@ def report(id: str) -> str:
     """As one HTML document."""
     if REPORT not in (found := run(id)).links:
         raise InputError(f"run {id} has written no report{' yet' * (found.state in BUSY)}.")
-    return stored_report(open_stream(found.stream), report_key(id))
+    address = PurePosixPath(found.links[REPORT])
+    return stored_report(open_stream(address.parent.name), address.stem)
 
 
 def cancel(id: str, by: str = "") -> None:

@@ -12,6 +12,8 @@ login="$LAB_USER:$(cat "$LAB_DATABASE_PASSWORD_FILE")"
 
 set -a
 . "$here/settings.env"
+# A process's title would else be written over its variables, by which `vastream lab down` knows it.
+SPT_NOENV=1
 AIRFLOW_HOME=$LAB_AIRFLOW_HOME
 AIRFLOW__CORE__DAGS_FOLDER=$VASTREAM_WORKSPACE/dags
 AIRFLOW__CORE__EXECUTION_API_SERVER_URL=http://$LAB_HOST:$LAB_PORT/execution/

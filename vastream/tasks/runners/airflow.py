@@ -67,17 +67,17 @@ class AirflowRunner:
             run = _run(row, next(listed(self._server, "hitl_details", *_path(id), "hitlDetails"), None))
         except Missing:
             raise unknown(id) from None
-        order = {}
+        titles = {each["task_id"]: each["task_display_name"] for each in sorted(tasks, key=_start)}
+        # Airflow gives no order, nor a title for the later ones of a mapped task.
         with suppress(VastreamError):
-            order = {each.name: at for at, each in enumerate(catalog.workflow(run.workflow).tasks)}
-        tasks.sort(
-            key=lambda each: (
-                order.get(each["task_id"], 0),
-                each["start_date"] or "~" if not order else "",
-                each["map_index"],
+            titles = (
+                (known := {each.name: each.title for each in catalog.workflow(run.workflow).tasks})
+                | titles
+                | known
             )
-        )
-        return run.but(tasks=tuple(self._task(run, each) for each in tasks))
+        order = {name: at for at, name in enumerate(titles)}
+        tasks.sort(key=lambda each: (order[each["task_id"]], each["map_index"]))
+        return run.but(tasks=tuple(self._task(run, each, titles[each["task_id"]]) for each in tasks))
 
     def log(self, id: str, task: TaskRun) -> str:
         lines = []
@@ -132,12 +132,12 @@ class AirflowRunner:
         }
         return [_run(each, by_run.get((each["dag_id"], each["dag_run_id"]))) for each in rows]
 
-    def _task(self, run: Run, row: Any) -> TaskRun:
+    def _task(self, run: Run, row: Any, title: str) -> TaskRun:
         state = _TASK_STATES.get(row["state"], "pending")
         has_spoken = row["end_date"] and row["try_number"] and state not in ("running", "waiting")
         return TaskRun(
             task=row["task_id"],
-            title=row["task_display_name"],
+            title=title,
             index=row["map_index"],
             state="cancelled" if run.state == "cancelled" and state != "done" else state,
             tries=row["try_number"],
@@ -147,6 +147,10 @@ class AirflowRunner:
             if has_spoken
             else Outcome(),
         )
+
+
+def _start(task: Any) -> str:
+    return str(task["start_date"] or "~")
 
 
 def _path(id: str) -> tuple[str, ...]:

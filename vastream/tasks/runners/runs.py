@@ -77,7 +77,9 @@ class Run(Document):
         """What went wrong, what it asks, what it is doing, or else its last word."""
         of = {each.state: each for each in reversed(self.tasks)}
         if self.state == "failed":
-            return of["failed"].outcome.said if "failed" in of else "It was marked as failed."
+            if "failed" not in of:
+                return "It was marked as failed."
+            return of["failed"].outcome.said or f"The task {of['failed'].name} failed. Its log may tell why."
         if self.state == "waiting":
             return next(iter(self.question), "")
         if self.state in BUSY:

@@ -24,6 +24,8 @@ from vastream.tasks.workspace import load_pipeline, pipeline_files, pipeline_mod
 
 # The failures that another try may mend.
 PASSING = Unreachable, Busy
+# A heavy task gets about a tenth of a core that another process wants too.
+NICENESS = 10
 
 _OF_A_PIPELINE = {"inspect": inspect_workflow, "explain": explain_workflow, "refine": refine_workflow}
 _OF_ALL = {each.name: each for each in (ROLLBACK, MAINTENANCE)}
@@ -90,12 +92,10 @@ def refuse_early(found: Workflow, params: Values) -> None:
 
 
 def give_way() -> None:
-    """Let the live stream and quick requests go before this process, with the threads that it has."""
-    for thread in psutil.Process().threads() if hasattr(os, "setpriority") else ():
-        with suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, thread.id, 19)
-    with suppress(AttributeError):
-        os.nice(19)
+    """Let the live stream and quick requests go before this process. Linux weighs each thread apart."""
+    for id in [0, *(each.id for each in psutil.Process().threads() if psutil.LINUX)]:
+        with suppress(OSError, AttributeError):
+            os.setpriority(os.PRIO_PROCESS, id, NICENESS)
 
 
 def with_times(found: Workflow, params: Values) -> Values:

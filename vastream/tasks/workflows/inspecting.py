@@ -12,7 +12,7 @@ from vastream.core.windows import Window
 from vastream.core.wording import between, counted
 from vastream.core.workflow import Field, Outcome, Task, Values, Workflow
 from vastream.engines.cursor import Document
-from vastream.engines.worker import Worker
+from vastream.engines.worker import CATCH_UP_SECONDS, Worker
 from vastream.stores.protocols import DAWN, DUSK
 from vastream.tasks.history import require_records, windows, windows_touching
 from vastream.tasks.ingest import fetch
@@ -119,10 +119,12 @@ def _analyse(pipeline: Pipeline[Any], context: Context) -> Outcome:
     if unasked and not list_streams(pipeline.name, awaiting=True):
         return Outcome("There is no stream yet.", skipped=True)
     stream = chosen_stream(params, pipeline.name)
-    _catch_up(stream, context)
-    if pipeline.source:
-        fetch(stream)
+    # One run at a time, or both would find the same records new.
+    with stream.archive.lock("fetching", CATCH_UP_SECONDS, fence=False):
         _catch_up(stream, context)
+        if pipeline.source:
+            fetch(stream)
+            _catch_up(stream, context)
     version, start, end = stream.live(), params.get("start"), params.get("end")
     if unasked:
         found = windows(stream, version, stream.read("inspected", Inspected).until, last=MAX_WINDOWS)

@@ -1,0 +1,1 @@
+from tests.toy.streams import stream  # noqa: F401
