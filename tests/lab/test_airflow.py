@@ -124,8 +124,8 @@ def test_it_listens_on_loopback_alone_wants_a_login_and_is_started_once(airflow)
     assert airflow.secret not in vastream("doctor").stdout + "".join(
         " ".join(psutil.Process(each).cmdline()) for each in pids
     )
+    body = {"logical_date": None, "conf": {"event.min_posts": 1}}
     with pytest.raises(VastreamError, match=r"event\.min_posts"):
-        body = {"logical_date": None, "conf": {"event.min_posts": 1}}
         rest.request(airflow, "POST", "dags", "events_refine", "dagRuns", body=body)
 
 

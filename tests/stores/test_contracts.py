@@ -244,7 +244,7 @@ def test_archive_removes_a_document_with_its_table_and_no_other(stores):
         stores.archive.remove("report/a")
     assert list(stores.archive.documents("report/")) == ["report/a/b"]
     assert stores.archive.table("report/a/b").item() == "report/a/b"
-    with pytest.raises(VastreamError):
+    with pytest.raises(VastreamError, match="no table"):
         stores.archive.table("report/a")
 
 

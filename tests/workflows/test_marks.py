@@ -57,22 +57,41 @@ def test_finding_nothing_does_not_win_on_noise_alone(stream):
     assert "scores lower" in drive("events_refine", {"event.min_posts": 10_000}).question[1]
 
 
+def test_one_event_of_everything_has_one_story_right(stream, monkeypatch):
+    largest = results(stream, 1, "events").sort("posts")["event_id"].unique(maintain_order=True).tail(3)
+    for event in largest:
+        marks.mark_event(stream, 1, event, "real", "Ada")
+    merged, members = refine.replay(stream, {}), marks._members
+
+    def all_in_one(stream, version, *ends):
+        return (
+            each.with_columns(event_id=pl.lit("all")) if version == merged else each
+            for each in members(stream, version, *ends)
+        )
+
+    monkeypatch.setattr(marks, "_members", all_in_one)
+    assert [sum(right(stream, each).values()) for each in (1, merged)] == [3, 1]
+
+
 def test_marking_noise_on_real_posts_and_a_sweep_give_a_version_that_is_better_later(shared):
-    """The marks follow from the public labels: an event is noise if most of its posts are of no crisis."""
+    """The marks follow from the public labels: noise is an event of no crisis, or a second for one."""
     stream = open_stream("crises", "events", create=True, changes={"window": "6h"})
     import_records(stream, read_posts([shared / "data/posts/crises.jsonl.gz"]))
     truth = json.loads(gzip.decompress((shared / "data/posts/labels.json.gz").read_bytes()))["posts"]
-    members = (
-        results(stream, 1, "members")
-        .explode("post_ids")
-        .group_by("event_id", maintain_order=True)
-        .agg("post_ids")
+    members = results(stream, 1, "members").explode("post_ids")
+    crisis = pl.col("post_ids").replace_strict({id: name for id, (_, name) in truth.items()}).mode().min()
+    events = members.group_by("event_id").agg(
+        crisis=crisis, size=pl.len(), born=pl.min("window_start"), last=pl.max("window_start")
     )
-    for event, ids in members.rows():
-        if 2 * sum(bool(truth[each][1]) for each in ids) < len(ids):
-            marks.mark_event(stream, 1, event, "noise", "the public labels")
+    second = events.join(events, "crisis").filter(
+        pl.col("size_right") > pl.col("size"), pl.col("born").is_between("born_right", "last_right")
+    )
+    for event in sorted({*second["event_id"], *events.filter(crisis="")["event_id"]}):
+        marks.mark_event(stream, 1, event, "noise", "the public labels")
     run = drive(
-        "events_refine", {"sweep": ["event.min_posts=5,8,12", "event.min_ratio=6,12,24"]}, approve=True
+        "events_refine",
+        {"sweep": ["story.merge_above=0.1,0.2,0.3,0.5", "story.split_below=0,0.1"]},
+        approve=True,
     )
     found = Evidence.model_validate(next(refine.decisions(stream)).evidence)
     print(*run.question, sep="\n")

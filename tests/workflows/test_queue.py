@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.toy import streams
-from tests.toy.pipelines.toy import batch
+from tests.toy.pipelines.toy import START, batch
 from tests.toy.streams import analysed, stored, until, work
 from vastream.core.errors import InputError
 from vastream.tasks import refine, runs
@@ -78,7 +78,9 @@ def test_task_killed_midway_succeeds_on_retry_with_no_double_result(stream):
         os.kill(pid, signal.SIGKILL)
     run = runs.follow(id)
     assert (run.state, run.task("replay.0").tries, len(refine.versions(stream))) == ("waiting", 2, 2)
-    assert stored(stream, 2) == analysed(stream, [batch(range(619))], window="1s")
+    closed = round((stream.version(2).recipe.until - START).total_seconds())
+    assert closed >= 600
+    assert stored(stream, 2) == analysed(stream, [batch(range(closed))], window="1s")
 
 
 def test_schedule_starts_what_is_due_and_inspect_starts_explain(stream):

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 
 from vastream.core.deployment import Deployment
+from vastream.core.errors import VastreamError
 from vastream.core.pipeline import Tables
 from vastream.core.records import REJECTED, Batch
 from vastream.stores.cassandra.blobs import Blobs, Missing
@@ -105,7 +106,9 @@ class CassandraArchive:
         self._replace(f"given/{key}", {"": table}, {})
 
     def table(self, key: str) -> pl.DataFrame:
-        return self._tables(f"given/{key}")[""]
+        if found := self._tables(f"given/{key}"):
+            return found[""]
+        raise VastreamError(f"the archive has no table {key}.")
 
     def drop(self, version: int) -> None:
         self._results.cut(version=version)

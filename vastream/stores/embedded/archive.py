@@ -9,6 +9,7 @@ from threading import Lock
 import polars as pl
 from filelock import FileLock, Timeout
 
+from vastream.core.errors import VastreamError
 from vastream.core.pipeline import Tables
 from vastream.core.records import REJECTED, Batch
 from vastream.stores.embedded import blocks
@@ -123,7 +124,9 @@ class EmbeddedArchive:
 
     def table(self, key: str) -> pl.DataFrame:
         with self._db.reading() as db:
-            return from_arrow(db.execute("SELECT data FROM given WHERE key = ?", [key]).fetchone())
+            if row := db.execute("SELECT data FROM given WHERE key = ?", [key]).fetchone():
+                return from_arrow(row)
+        raise VastreamError(f"the archive has no table {key}.")
 
     def drop(self, version: int) -> None:
         with self._db.writing() as db:

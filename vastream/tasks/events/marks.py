@@ -1,11 +1,12 @@
 """What analysts say of events, and how well a version agrees.
 
-Ids and keywords change with the settings, so a mark holds a sample of posts. A version has *found* a mark
-when half of them are in its events.
+Ids and keywords change with the settings, so a mark holds a sample of posts, and is looked for by them.
+docs/refining.md gives the rules.
 """
 
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import chain
 
 import polars as pl
 
@@ -24,7 +25,8 @@ from vastream.tasks.workflows.playbook import GRADES
 
 REAL, NOISE, MISSED = "real", "noise", "missed"
 SAMPLE = 200
-_FOUND_AT = 0.5
+# With these shares of a sample, an event is that story, and is a part of it.
+_WHOLE, _PART = 0.5, 0.25
 # An event that nobody marked is presumed to be right as the live version has it. Or a version could
 # score well on noise by finding nothing, and on missed events by finding everything.
 _PRESUMED = 0.5
@@ -39,7 +41,16 @@ _MARKS = pl.Schema(
         "created": TIME,
     }
 )
-_SAMPLES = pl.Schema({"event_id": pl.String(), "time": TIME, "id": pl.String()})
+_STORIES = pl.Schema(
+    {
+        "mark": pl.Int64(),
+        "time": TIME,
+        "wanted": pl.Boolean(),
+        "weight": pl.Float64(),
+        "id": pl.List(pl.String),
+    }
+)
+_MEMBERS = pl.Schema({"event_id": pl.String(), "time": TIME, "id": pl.String()})
 
 
 def mark_event(stream: Stream, version: int, event_id: str, mark: str, author: str) -> Label:
@@ -88,34 +99,31 @@ def grade(stream: Stream, version: int, live: int, start: datetime, end: datetim
     marks = [each for each in in_force(stream) if start <= each.start and each.end <= end]
     if not marks:
         return GRADES.to_frame()
-    marked = pl.DataFrame(
-        [(each.number, each.start, each.label != NOISE, list(each.subjects)) for each in marks],
-        {"mark": pl.Int64, "time": TIME, "wanted": pl.Boolean, "id": pl.List(pl.String)},
-        orient="row",
-    ).explode("id")
+    rows = [(each.number, each.start, each.label != NOISE, 1.0, list(each.subjects)) for each in marks]
+    marked = pl.DataFrame(rows, _STORIES, orient="row").with_row_index("story")
+    taken = _shares(stream, live, start, end, marked).filter(pl.col("share") >= _PART)
+    unmarked = _samples(stream, live, start, end).join(taken, "event_id", "anti")
+    presumed = unmarked.select("time", "id", wanted=True, weight=_PRESUMED)
+    stories = pl.concat([marked.drop("story"), presumed], how="diagonal_relaxed").with_row_index("story")
 
-    def found(sample: pl.DataFrame, by: str, where: int, drawn_from: int) -> pl.DataFrame:
-        held = pl.concat(
-            [marked["id"].clear(), *(each["id"] for each in _holding(stream, where, start, end, sample))]
-        )
-        seen = min(stream.settings(where).text.sample / stream.settings(drawn_from).text.sample, 1)
-        share = pl.col("id").is_in(held.implode()).mean() / seen
-        return sample.group_by(by).agg(pl.exclude("id").first(), found=(share / _FOUND_AT).clip(0, 1))
+    seen = min(stream.settings(version).text.sample / stream.settings(live).text.sample, 1)
+    shares = _shares(stream, version, start, end, stories).with_columns(pl.col("share") / seen)
+    shares = shares.join(stories["story", "wanted"], "story")
+    # An event stands for one wanted story at most, or one event of everything would have them all right.
+    owners = shares.filter("wanted").sort(-pl.col("share"), "story").unique("event_id", keep="first")
+    # Noise that has gone into such a story, as a second event for it may, is no longer listed.
+    listed = shares.filter(~pl.col("wanted")).join(
+        owners.filter(pl.col("share") >= _WHOLE), "event_id", "anti"
+    )
+    found = pl.concat([owners, listed]).group_by("story").agg(found=(pl.sum("share") / _WHOLE).clip(0, 1))
+    right = pl.when("wanted").then("found").otherwise(1 - pl.col("found"))
+    graded = stories.join(found, "story", "left").with_columns(pl.col("found").fill_null(0))
 
-    def unmarked(where: int) -> pl.DataFrame:
-        touched = pl.concat([_SAMPLES.to_frame(), *_holding(stream, where, start, end, marked)])
-        return _samples(stream, where, start, end).join(touched, "event_id", "anti")
-
-    is_found = pl.col("found")
-    parts = [
-        found(marked, "mark", version, live).with_columns(
-            right=pl.when("wanted").then(is_found).otherwise(1 - is_found), weight=1.0
-        ),
-        found(unmarked(live), "event_id", version, live).with_columns(right=is_found, weight=_PRESUMED),
-        found(unmarked(version), "event_id", live, version).with_columns(
-            right=0.0, weight=_PRESUMED * (1 - is_found)
-        ),
-    ]
+    events = (
+        results(stream, version, "events", start, end).group_by("event_id").agg(time=pl.min("window_start"))
+    )
+    gained = events.join(shares.filter(pl.col("share") >= _PART), "event_id", "anti")
+    parts = [graded.with_columns(right=right), gained.with_columns(right=0.0, weight=_PRESUMED)]
     return pl.concat([GRADES.to_frame(), *parts], how="diagonal_relaxed").select(GRADES.names())
 
 
@@ -140,17 +148,22 @@ def _members(stream: Stream, version: int, start: datetime, end: datetime) -> It
         yield some.select("event_id", time="window_start", id="post_ids").explode("id")
 
 
-def _holding(
-    stream: Stream, version: int, start: datetime, end: datetime, sample: pl.DataFrame
-) -> Iterator[pl.DataFrame]:
-    return (each.join(sample, "id", "semi") for each in _members(stream, version, start, end))
+def _shares(
+    stream: Stream, version: int, start: datetime, end: datetime, stories: pl.DataFrame
+) -> pl.DataFrame:
+    """The `share` of each `story`'s sample that each event holds."""
+    posts = stories.select("story", "id", share=1 / pl.col("id").list.len()).explode("id")
+    members = chain([_MEMBERS.to_frame()], _members(stream, version, start, end))
+    held = pl.concat(each.join(posts, "id") for each in members)
+    return held.group_by("story", "event_id").agg(pl.sum("share").round(6))
 
 
 def _samples(stream: Stream, version: int, start: datetime, end: datetime) -> pl.DataFrame:
-    """Some posts of each event, with the `time` at which it began."""
+    """A list of some posts of each event, with the `time` at which it began."""
 
     def thinned(members: pl.DataFrame) -> pl.DataFrame:
         some = pl.col("id").bottom_k_by(pl.col("id").hash(), SAMPLE)
-        return members.group_by("event_id").agg(pl.min("time"), some).explode("id")
+        return members.group_by("event_id", maintain_order=True).agg(pl.min("time"), some)
 
-    return thinned(pl.concat([_SAMPLES.to_frame(), *map(thinned, _members(stream, version, start, end))]))
+    parts = (thinned(each).explode("id") for each in _members(stream, version, start, end))
+    return thinned(pl.concat([_MEMBERS.to_frame(), *parts]))
