@@ -230,7 +230,9 @@ def test_long_outage_takes_no_more_memory(lab, feeds, server):
 @pytest.mark.parametrize("victim", ["executor", "its python", "spark-worker-1", "spark", "driver"])
 def test_part_of_spark_killed(cluster, feeds, victim):
     def below(process, word):
-        return [each for each in process.children(recursive=True) if word in " ".join(each.cmdline())]
+        # Spark's launcher leaves a zombie, which has no command line.
+        family = [each.as_dict(["pid", "cmdline"]) for each in process.children(recursive=True)]
+        return [psutil.Process(each["pid"]) for each in family if word in " ".join(each["cmdline"] or ())]
 
     with working("--partitions", 2) as worker:
         with in_mid_stream(feeds):
