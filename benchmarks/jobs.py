@@ -1,4 +1,4 @@
-"""Many requests at once, in the embedded queue (VAStream paper, section 5). docs/figures.md has the method."""
+"""Many requests at once in the embedded queue, as in the VAStream paper. docs/figures.md has the method."""
 
 import argparse
 import json
@@ -155,7 +155,7 @@ def sweeping() -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=("queueing", "beside", "sweep"))
-    only, figures = parser.parse_args().only, {}
+    only, figures = parser.parse_args().only, dict[str, float]()
     with TemporaryDirectory(prefix="vastream-") as folder:
         os.environ.update(VASTREAM_HOME=folder, VASTREAM_PROFILE="laptop", VASTREAM_AIRFLOW_PROFILE="lab")
         large = simulated(RATE)

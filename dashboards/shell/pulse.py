@@ -97,10 +97,13 @@ def _parts(
         page = page_at(pages, path, query)
         return vars(screen(page, query)) | {"pages": navigation(pages, f"/{page.pipeline}")}
     except VastreamError as error:
-        told = {"notices": outage_notices() or box(f"Cannot show this: {error}", "notice failed")}
-        return told | (
-            {"body": box("This page fills as soon as the archive answers.", "card blank")} if fresh else {}
-        )
+        told = outage_notices() or box(f"Cannot show this: {error}", "notice failed")
+        waiting = "the archive answers" if isinstance(error, Unreachable) else "that is mended"
+        first = {
+            "body": box(f"This page fills as soon as {waiting}.", "card blank"),
+            "pages": navigation(pages, path),
+        }
+        return {"notices": told} | (first if fresh else {})
 
 
 def _sign(address: dict[str, Any]) -> int:

@@ -16,10 +16,18 @@ PARSE = """
 import json, runpy, sys
 import airflow.sdk, airflow.providers.standard.operators.hitl
 before, commands = set(sys.modules), []
-sys.addaudithook(lambda event, about: event == "subprocess.Popen" and commands.append(about[1][-1]))
-dags = {name: each for name, each in runpy.run_path("dags/workflows.py").items() if isinstance(each, airflow.sdk.DAG)}
-schemas = {key: (param := dags["events_refine"].params.get_param(key)).schema | {"about": param.description} for key in dags["events_refine"].params}
-print(json.dumps({"dags": sorted(dags), "modules": sorted(set(sys.modules) - before), "commands": commands, "form": schemas}))
+
+def heard(event, about):
+    if event == "subprocess.Popen" and "vastream" in about[1]:
+        commands.append(about[1][-1])
+
+sys.addaudithook(heard)
+found = runpy.run_path("dags/workflows.py")
+dags = [name for name, each in found.items() if isinstance(each, airflow.sdk.DAG)]
+params = found["events_refine"].params
+form = {key: params.get_param(key).schema | {"about": params.get_param(key).description} for key in params}
+modules = sorted(set(sys.modules) - before)
+print(json.dumps({"dags": sorted(dags), "modules": modules, "commands": commands, "form": form}))
 """
 
 
@@ -76,7 +84,11 @@ def test_parsing_imports_nothing_heavy_touches_no_store_and_shows_a_new_setting(
     ] == ["vastream.core", "vastream.core.workflow"]
 
     file = parse.workspace / "pipelines/events.py"
-    setting = 'from vastream.core.settings import setting\n\nclass Mine(EventSettings):\n    zest: int = setting(2, "Zest", "How keen.", ge=1, le=5)\n\n'
+    setting = """
+from vastream.core.settings import setting
+class Mine(EventSettings):
+    zest: int = setting(2, "Zest", "How keen.", ge=1, le=5)
+"""
     file.write_text(
         file.read_text()
         .replace("pipeline = Pipeline(", setting + "pipeline = Pipeline(")
