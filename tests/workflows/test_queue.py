@@ -120,3 +120,10 @@ def test_broken_pipeline_is_told_with_file_and_line_and_the_others_go_on(stream,
     with (folder / "toy.py").open("a") as file:
         file.write("\nprint('edited')\n")
     assert "edited" in runs.log(runs.follow(runs.launch("toy_explain").id).id, "find")
+
+
+def test_run_goes_on_in_its_own_workspace_wherever_it_is_approved(stream, monkeypatch):
+    id = runs.follow(refining(weight=2)).id
+    monkeypatch.delenv("VASTREAM_WORKSPACE")
+    runs.decide(id, approve=True, who="Ada")
+    assert (runs.follow(id).state, stream.live()) == ("done", 2)

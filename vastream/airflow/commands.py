@@ -16,7 +16,11 @@ def start(*words: str) -> subprocess.Popen[str]:
     pipes: Any = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     variables = os.environ | {"VASTREAM_WORKSPACE": _workspace()}
     return subprocess.Popen(
-        [_python(), "-m", "vastream", *words], env=variables, encoding="utf-8", errors="replace", **pipes
+        [_python(), "-P", "-m", "vastream", *words],
+        env=variables,
+        encoding="utf-8",
+        errors="replace",
+        **pipes,
     )
 
 

@@ -119,6 +119,6 @@ def task() -> None:
 def crew(token: str, heavy: bool = False) -> None:
     """For the embedded queue."""
     from vastream.tasks.runners.crew import work
-    from vastream.tasks.runners.queue import Member
+    from vastream.tasks.runners.hiring import Member
 
     work(Member(token, heavy))

@@ -11,7 +11,8 @@ from vastream.core.errors import VastreamError
 from vastream.core.workflow import Outcome
 from vastream.engines.stream import now
 from vastream.tasks.runners.course import Course
-from vastream.tasks.runners.queue import Member, Queue
+from vastream.tasks.runners.hiring import Member
+from vastream.tasks.runners.queue import Queue
 from vastream.tasks.runners.runs import TaskRun
 from vastream.tasks.workflows.catalog import PASSING, give_way, perform, workflow
 

@@ -6,18 +6,11 @@ Nothing has to keep running. Whoever launches or looks at a run starts the crew 
 import os
 import shutil
 import sqlite3
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-from hashlib import sha256
 from pathlib import Path
 from secrets import token_hex
-from threading import Thread
-from typing import NamedTuple
-
-import psutil
 
 from vastream.core.config import deployment, home, workspace
 from vastream.core.errors import InputError
@@ -26,13 +19,11 @@ from vastream.engines.stream import now
 from vastream.stores.catalog import streams_folder
 from vastream.stores.embedded.database import Database
 from vastream.tasks.runners.course import Course, due
+from vastream.tasks.runners.hiring import CREW, Member, alive, edition, hire
 from vastream.tasks.runners.runs import OPEN, Run, TaskRun, require, unknown
-from vastream.tasks.workspace import pipeline_files
 
 MAX_BUSY, KEPT_RUNS = 200, 1_000
 LOG_BYTES = 200_000
-# By whether their tasks are heavy. Each process uses several cores.
-CREW = {False: 2, True: max(1, (os.cpu_count() or 1) // 2)}
 
 _SCHEMA = """
 CREATE TABLE runs (
@@ -45,18 +36,12 @@ CREATE TABLE crew (token TEXT PRIMARY KEY, pid INTEGER, heavy INTEGER, workspace
 _BUSY = "state IN ('queued', 'running')"
 
 
-class Member(NamedTuple):
-    token: str
-    heavy: bool
-
-
 class Queue:
     def __init__(self) -> None:
         self.folder = streams_folder(deployment()) / ".workflows"
         self._file, self._workspace = self.folder / "queue.sqlite", str(workspace())
         self._db = _database(self._file)
-        # As they are now, since the crew may be started later, by another thread.
-        self._variables = os.environ | {"VASTREAM_HOME": str(home()), "VASTREAM_WORKSPACE": self._workspace}
+        self._variables = os.environ | {"VASTREAM_HOME": str(home())}
 
     def launch(self, workflow: Workflow, params: Values, by: str, cause: Cause = "manual") -> Run:
         with self._changing() as db:
@@ -84,7 +69,7 @@ class Queue:
             # Whoever has loaded other code or settings ends after the task in hand.
             db.execute(
                 "UPDATE crew SET edition = NULL WHERE workspace = ? AND edition != ?",
-                (self._workspace, _edition()),
+                (self._workspace, edition()),
             )
         return course.run
 
@@ -157,16 +142,14 @@ class Queue:
     def crew(self) -> list[int]:
         """The ids of its processes."""
         rows = self._db.rows("SELECT token, pid FROM crew") if self._file.exists() else []
-        return [pid for token, pid in rows if _alive(token, pid)]
+        return [pid for token, pid in rows if alive(token, pid)]
 
     def tend(self) -> None:
         """Take up what a killed member left. It writes only then."""
         if self._file.exists():
             crew = self._db.rows("SELECT token, pid FROM crew")
-            unattended = not crew and self._db.rows(
-                f"SELECT 1 FROM runs WHERE {_BUSY} AND workspace = ?", self._workspace
-            )
-            if unattended or not all(_alive(*each) for each in crew):
+            unattended = not crew and self._db.rows(f"SELECT 1 FROM runs WHERE {_BUSY}")
+            if unattended or not all(alive(*each) for each in crew):
                 self.tend_now()
 
     def tend_now(self) -> None:
@@ -186,40 +169,30 @@ class Queue:
         with self._db.writing() as db:
             yield db
             for token, pid in db.execute("SELECT token, pid FROM crew").fetchall():
-                if not _alive(token, pid):
+                if not alive(token, pid):
                     db.execute("DELETE FROM crew WHERE token = ?", [token])
                     for course in _courses(db, "state = 'running'"):
                         for name in [name for name, member in course.held.items() if member == token]:
                             _store(db, course := course.stumbled(name, "Its process was killed."))
-            for heavy, lane in ((False, "quick"), (True, "heavy")):
-                work = f"SELECT total({lane}) FROM runs WHERE {_BUSY} AND workspace = ?"
-                crew = "SELECT token FROM crew WHERE heavy = ? AND workspace = ? AND edition NOTNULL"
-                tokens = [token for (token,) in db.execute(crew, (heavy, self._workspace))]
-                ready = int(db.execute(work, [self._workspace]).fetchone()[0])
-                if ready and len(tokens) < CREW[heavy]:
-                    at_work = {
-                        member for each in _courses(db, "state = 'running'") for member in each.held.values()
-                    }
-                    for _ in range(min(CREW[heavy], ready + len(at_work & set(tokens))) - len(tokens)):
-                        self._hire(db, heavy)
+            work = f"SELECT workspace, total(quick), total(heavy) FROM runs WHERE {_BUSY} GROUP BY workspace"
+            for folder, *ready in db.execute(work).fetchall():
+                for heavy in (each for each in (False, True) if ready[each] and Path(folder).is_dir()):
+                    self._staff(db, folder, heavy, int(ready[heavy]))
 
-    def _hire(self, db: sqlite3.Connection, heavy: bool) -> None:
-        token = token_hex(8)
-        command = [sys.executable, "-m", "vastream", "workflow", "crew", token, *["--heavy"] * heavy]
-        with (self.folder / "crew.txt").open("ab") as log:
-            # Out of reach of Ctrl-C, but in this session: Linux weighs niceness only within one.
-            child = subprocess.Popen(
-                command,
-                env=self._variables,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                process_group=0,
+    def _staff(self, db: sqlite3.Connection, workspace: str, heavy: bool, ready: int) -> None:
+        crew = "SELECT token FROM crew WHERE heavy = ? AND workspace = ? AND edition NOTNULL"
+        if len(tokens := {token for (token,) in db.execute(crew, (heavy, workspace))}) >= CREW[heavy]:
+            return
+        at_work = {member for each in _courses(db, "state = 'running'") for member in each.held.values()}
+        for _ in range(min(CREW[heavy] - len(tokens), ready - len(tokens - at_work))):
+            member, variables = (
+                Member(token_hex(8), heavy),
+                self._variables | {"VASTREAM_WORKSPACE": workspace},
             )
-        db.execute(
-            "INSERT INTO crew VALUES (?, ?, ?, ?, ?)", (token, child.pid, heavy, self._workspace, _edition())
-        )
-        Thread(target=child.wait, daemon=True).start()
+            pid = hire(member, variables, self.folder / "crew.txt")
+            db.execute(
+                "INSERT INTO crew VALUES (?, ?, ?, ?, ?)", (member.token, pid, heavy, workspace, edition())
+            )
 
     def _forget_old(self, db: sqlite3.Connection) -> None:
         old = f"number <= (SELECT max(number) FROM runs) - {KEPT_RUNS} AND state NOT IN {OPEN}"
@@ -244,16 +217,3 @@ def _store(db: sqlite3.Connection, course: Course) -> None:
     ready = (len(course.ready(heavy)) for heavy in (False, True))
     values = course.run.state, *ready, course.model_dump_json(), course.run.id
     db.execute("UPDATE runs SET state = ?, quick = ?, heavy = ?, course = ? WHERE id = ?", values)
-
-
-def _edition() -> str:
-    files = sorted((name, file.stat().st_mtime_ns) for name, file in pipeline_files().items())
-    return sha256(ascii((sys.executable, deployment(), files)).encode()).hexdigest()
-
-
-def _alive(token: str, pid: int) -> bool:
-    """By its token, since an id may by now be a stranger's. One that is just starting has no words yet."""
-    with suppress(psutil.Error):
-        process = psutil.Process(pid)
-        return process.status() != psutil.STATUS_ZOMBIE and token in (process.cmdline() or [token])
-    return False
