@@ -83,7 +83,7 @@ def measure(folder: Path, parts: list[str], minutes: int) -> Figures:
     figures = job(folder) if "job" in parts else {}
     os.environ["VASTREAM_PROFILE"] = "lab"
     try:
-        lab.up(say)
+        lab.up(say, with_airflow=False)
         figures |= apart(driver) if "driver" in parts else {}
         figures |= steady(flow(RATE, minutes, folder)) if "flow" in parts else {}
         say(str(figures))

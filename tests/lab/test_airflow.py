@@ -273,7 +273,8 @@ def test_users_pipeline_and_dag_appear_beside_a_broken_pipeline(airflow, started
     [error] = eventually(lambda: list(rest.listed(airflow, "import_errors", "importErrors")))
     assert "bad.py, line 2: ZeroDivisionError" in error["stack_trace"]
     ended(first("traffic_explain", "asset"), "done")
-    id = ended(first("weekly_tuning", "scheduled"), "waiting").id
+    rest.request(airflow, "POST", "dags", "weekly_tuning", "dagRuns", body={"logical_date": None})
+    id = ended(first("weekly_tuning", "manual"), "waiting").id
     runs.decide(id, approve=True, who="Ada")
     ended(id, "done")
     path = (

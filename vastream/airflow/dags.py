@@ -74,6 +74,7 @@ def _add_tasks(workflow: Workflow, fixed: Values | None) -> None:
     made: dict[str, Any] = {}
     for task in workflow.tasks:
         options: Values = {"task_id": task.name, "task_display_name": task.title, "doc_md": task.about}
+        options |= {"retries": RETRIES, "retry_delay": timedelta(seconds=RETRY_SECONDS)}
         if task.approval:
             made[task.name] = Approval(
                 subject="Promote the candidate?",
@@ -88,8 +89,6 @@ def _add_tasks(workflow: Workflow, fixed: Values | None) -> None:
                 "earlier": [made[each.name].task_id for each in workflow.before(task.name) if not each.each],
                 "every_seconds": workflow.every_seconds,
                 "fixed": fixed,
-                "retries": RETRIES,
-                "retry_delay": timedelta(seconds=RETRY_SECONDS),
                 "outlets": [_asset(workflow, task)] if task.starts else [],
                 "weight_rule": "absolute",
                 "priority_weight": 1 if task.heavy else 10,

@@ -4,11 +4,13 @@ from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from secrets import token_hex
+from time import sleep
 from typing import Any
 
 from vastream.core.deployment import Airflow
 from vastream.core.errors import InputError, VastreamError
 from vastream.core.workflow import APPROVE, CAUSES, OUTCOME, REJECT, Outcome, Values, Workflow
+from vastream.engines.stream import now
 from vastream.tasks.runners.rest import Missing, listed, request
 from vastream.tasks.runners.runs import (
     BUSY,
@@ -24,6 +26,7 @@ from vastream.tasks.runners.runs import (
 from vastream.tasks.workflows import catalog
 
 _CANCELLED = "Cancelled"
+_SETTLING_SECONDS = 8
 _WAITING = ("awaiting_input", "deferred")
 _TASK_STATES: dict[str | None, TaskState] = {
     "running": "running",
@@ -105,6 +108,10 @@ class AirflowRunner:
     def decide(self, id: str, approve: bool, who: str, why: str) -> None:
         require(run := self.run(id), ("waiting",), "approved" if approve else "rejected")
         asking = next(each for each in run.tasks if each.state == "waiting")
+        # An answer that comes before the scheduler has seen the task pause makes it fail the task.
+        asked = request(self._server, "GET", *_path(id), "hitlDetails")["hitl_details"]
+        age = (now() - max(datetime.fromisoformat(each["created_at"]) for each in asked)).total_seconds()
+        sleep(min(max(_SETTLING_SECONDS - age, 0), _SETTLING_SECONDS))
         body = {"chosen_options": [APPROVE if approve else REJECT], "params_input": {"name": who, "why": why}}
         request(
             self._server,
