@@ -110,6 +110,8 @@ class Session:
             self.context = SparkContext(
                 conf=conf, gateway=self._gateway, batchSize=1, serializer=CloudPickleSerializer()
             )
+            # It would print a traceback when Java dies, which the worker tells of in one line.
+            self.context._accumulatorServer.handle_error = lambda *_: None
             if not self._server.address:
                 self.context.pythonExec = sys.executable
             self.sql = SparkSession(self.context)
