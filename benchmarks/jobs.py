@@ -63,7 +63,13 @@ def waited(run: runs.Run) -> float:
 
 def queueing() -> dict[str, float]:
     finished(launch(1)[0])
-    waits = {each: mean(waited(finished(id)) for id in launch(each)) for each in AT_ONCE}
+    # The short ones are the noisiest, so they are repeated.
+    waits = {
+        each: median(
+            mean(waited(finished(id)) for id in launch(each)) for _ in range(REPEATS if each <= 10 else 1)
+        )
+        for each in AT_ONCE
+    }
     before = len(refine.versions(open_stream("small")))
     equal = [waited(finished(id)) for id in launch(AT_ONCE[-1], 7)]
     return {

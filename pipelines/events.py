@@ -45,7 +45,7 @@ def step(
     stories, died = outlived(memory.stories, window, settings.story.patience)
 
     # Which of them burst?
-    words = score_words(counted.words, counted.originals, memory.words, settings.burst)
+    words = score_words(counted.words, counted.ordinary, counted.originals, memory.words, settings.burst)
     vocabulary = Vocabulary.choose(words, counted.originals, remembered_words(stories), settings.burst)
 
     # Which of them go together?

@@ -44,7 +44,7 @@ def sketches():
         return tokenise(posts[start:end], TextSettings()).with_copies(copies[start:end])
 
     counted, burst = WordCounts().create(tokens(0, POSTS)), BurstSettings()
-    scored = score_words(counted.words, counted.originals, History.load(None), burst)
+    scored = score_words(counted.words, counted.ordinary, counted.originals, History.load(None), burst)
     vocabulary = Vocabulary.choose(scored, counted.originals, remembered_words([]), burst)
     clusters = [[vocabulary.words.index_of(word) for word in each.split()] for each in (QUAKE, STRIKE)]
     rule = Rule.of_clusters(clusters, vocabulary)

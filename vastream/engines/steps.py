@@ -110,7 +110,11 @@ def run_variants(
         return window, stepped
 
     # Reading, preparing and stepping overlap, each on its own window.
-    with _threads("prepare") as preparing, _threads("step") as stepping, _threads("variant", CORES) as beside:
+    with (
+        _threads("prepare") as preparing,
+        _threads("step") as stepping,
+        _threads("variant", 2 * CORES) as beside,
+    ):
         earlier = None
         for window, records in windows:
             if earlier is None:

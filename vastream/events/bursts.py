@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from vastream.events.lexicon import RAREST, ordinary_counts
+from vastream.events.lexicon import RAREST
 from vastream.events.settings import BurstSettings
 
 MAX_REMEMBERED = 100_000
@@ -68,10 +68,10 @@ class History:
 
 
 def score_words(
-    words: pl.DataFrame, originals: int, history: History, settings: BurstSettings
+    words: pl.DataFrame, ordinary: pl.Series, originals: int, history: History, settings: BurstSettings
 ) -> pl.DataFrame:
     """The counts, with each word's `expected` originals, `ratio`, `score` and whether it is `bursting`."""
-    ordinary = ordinary_counts(words.select("word", "originals")).clip(rarest_count(originals))
+    ordinary = ordinary.clip(rarest_count(originals))
     usual = history.shares(words["word"]) * originals
     doubt = ordinary * (1 + (_DOUBT - 1) / (1 + history.windows) ** 2)
     scored = score(words.with_columns(expected=pl.max_horizontal(usual, doubt)), settings)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, triu
 
+from vastream.events.lexicon import ordinary_counts
 from vastream.events.tokens import Tokens
 from vastream.events.vocabulary import Encoded
 
@@ -22,6 +24,11 @@ class Counted:
     posts: int
     originals: int
     words: pl.DataFrame
+
+    @cached_property
+    def ordinary(self) -> pl.Series:
+        """How many originals each word would have in ordinary language. A sweep's candidates share it."""
+        return ordinary_counts(self.words.select("word", "originals"))
 
 
 class WordCounts:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -30,6 +31,12 @@ class Tokens:
     telling: Ints
     # Per post: for an original, how many posts have its text; for a copy, 0.
     copies: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+
+    @cached_property
+    def lengths(self) -> Ints:
+        """Each post's number of telling words."""
+        found: Ints = self.matrix @ self.telling
+        return found
 
     def fingerprints(self) -> pl.Series:
         """Equal for posts with the same words, whatever their order, links, mentions and stop words."""

@@ -115,7 +115,7 @@ class Vocabulary:
 
     def encode(self, part: Tokens) -> Encoded:
         matrix, rows = part.select(self.words), np.arange(part.posts.height)
-        return Encoded(part.posts, matrix, part.matrix @ part.telling, part.copies, rows)
+        return Encoded(part.posts, matrix, part.lengths, part.copies, rows)
 
     def nothing(self) -> Profile:
         return Profile(np.zeros(len(self.words)), 0)

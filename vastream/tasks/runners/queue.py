@@ -3,6 +3,7 @@
 Nothing has to keep running. Whoever launches or looks at a run starts the crew that is missing.
 """
 
+import json
 import os
 import shutil
 import sqlite3
@@ -28,6 +29,7 @@ LOG_BYTES = 200_000
 _SCHEMA = """
 CREATE TABLE runs (
     number INTEGER PRIMARY KEY, id TEXT UNIQUE, workflow TEXT, workspace TEXT, state TEXT,
+    request TEXT,  -- its parameters, by which an equal request finds it, until it is cancelled
     quick INTEGER, heavy INTEGER, course TEXT  -- `quick` and `heavy` count its tasks that are ready
 );
 CREATE INDEX runs_by_state ON runs (state);
@@ -45,24 +47,20 @@ class Queue:
 
     def launch(self, workflow: Workflow, params: Values, by: str, cause: Cause = "manual") -> Run:
         with self._changing() as db:
-            busy = [
-                each.run
-                for each in _courses(
-                    db,
-                    f"{_BUSY} AND workflow = ? AND NOT json_extract(course, '$.cancelling')",
-                    workflow.name,
-                )
-            ]
-            if same := next((each for each in busy if each.params == params), None):
-                return same
-            if len(busy) >= MAX_BUSY:
+            request = json.dumps(params, sort_keys=True)
+            if same := _courses(db, f"{_BUSY} AND workflow = ? AND request = ?", workflow.name, request):
+                return same[0].run
+            [(busy,)] = db.execute(
+                f"SELECT count(*) FROM runs WHERE {_BUSY} AND workflow = ?", [workflow.name]
+            )
+            if busy >= MAX_BUSY:
                 raise InputError(
                     f"{MAX_BUSY} runs of {workflow.name} are queued. Wait for them, or cancel some."
                 )
             run = Run(id=f"{workflow.name}/{token_hex(4)}", params=params, by=by, cause=cause, created=now())
             db.execute(
-                "INSERT INTO runs (id, workflow, workspace) VALUES (?, ?, ?)",
-                (run.id, workflow.name, self._workspace),
+                "INSERT INTO runs (id, workflow, workspace, request) VALUES (?, ?, ?, ?)",
+                (run.id, workflow.name, self._workspace, request),
             )
             _store(db, course := Course.begin(run, workflow))
             self._forget_old(db)
@@ -93,6 +91,8 @@ class Queue:
             return course.but(cancelling=True).settled()
 
         self.change(id, cancelled)
+        with self._db.writing() as db:
+            db.execute("UPDATE runs SET request = NULL WHERE id = ?", [id])
 
     def decide(self, id: str, approve: bool, who: str, why: str) -> None:
         def decided(course: Course) -> Course:
@@ -117,10 +117,10 @@ class Queue:
         wanted = f"{_BUSY} AND workspace = ? AND {'heavy' if member.heavy else 'quick'}"
         if self._db.rows(f"SELECT 1 FROM runs WHERE {wanted} LIMIT 1", self._workspace):
             with self._changing() as db:
-                for (text,) in db.execute(
-                    f"SELECT course FROM runs WHERE {wanted} ORDER BY number", [self._workspace]
+                for (id,) in db.execute(
+                    f"SELECT id FROM runs WHERE {wanted} ORDER BY number", [self._workspace]
                 ).fetchall():
-                    course = Course.model_validate_json(text)
+                    [course] = _courses(db, "id = ?", id)
                     if task := next(
                         (each for each in course.ready(member.heavy) if due(each) <= now()), None
                     ):
