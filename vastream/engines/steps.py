@@ -113,7 +113,7 @@ def run_variants(
     with (
         _threads("prepare") as preparing,
         _threads("step") as stepping,
-        _threads("variant", 2 * CORES) as beside,
+        _threads("variant", CORES) as beside,
     ):
         earlier = None
         for window, records in windows:
