@@ -36,7 +36,8 @@ def read_records(
             # Straight from the text where that can be, since a float holds only 53 bits.
             whole = pl.select(pl.when(values == values.round()).then(values)).to_series()
             return cells.cast(kind, strict=False).fill_null(whole.cast(kind, strict=False))
-        return values.cast(kind)
+        # One of these in a state would spoil every later window.
+        return values.cast(kind).set(~values.is_finite().fill_null(True), None)
 
     for block in read_table(file, expected=set(map(plain_name, schema))):
         if not len(block.lines):
