@@ -139,7 +139,7 @@ def _act(_: list[int], name: str | None, scene: dict[str, Any]) -> None:
                     **view,
                 )
             case "rollback":
-                launch("rollback", {"stream": stream.name}, name, **view)
+                launch("rollback", {"stream": stream.name, "version": button["version"]}, name, **view)
             case "discard":
                 discard(stream, button["version"])
                 go(**view)

@@ -95,5 +95,7 @@ def _launch(_: list[int], __: list[Any], name: str | None) -> None:
     button = pressed()
     with reporting():
         launch(
-            button["launch"], {each["id"]["field"]: each.get("value") for each in ctx.states_list[0]}, name
+            button["launch"],
+            {each["id"]["field"]: each.get("value") or None for each in ctx.states_list[0]},
+            name,
         )

@@ -45,7 +45,13 @@ def history(scene: Scene) -> list[Component]:
     ]
     back = refine.previous(stream)
     undo = (
-        [html.Button(f"Roll back to {back}", id={"roll-back": stream.name}, className="button")]
+        [
+            html.Button(
+                f"Roll back to {back}",
+                id={"roll-back": stream.name, "version": stream.live()},
+                className="button",
+            )
+        ]
         if back
         else []
     )
@@ -77,8 +83,8 @@ def _decision(stream: Stream, decision: refine.Decision) -> list[Any]:
     ]
 
 
-@callback(Input({"roll-back": ALL}, "n_clicks"), NAME, prevent_initial_call=True)
+@callback(Input({"roll-back": ALL, "version": ALL}, "n_clicks"), NAME, prevent_initial_call=True)
 def _roll_back(_: list[int], name: str | None) -> None:
     button = pressed()
     with reporting():
-        launch("rollback", {"stream": button["roll-back"]}, name)
+        launch("rollback", {"stream": button["roll-back"], "version": button["version"]}, name)

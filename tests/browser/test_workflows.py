@@ -52,7 +52,7 @@ def test_users_pipeline_gets_a_page_and_a_broken_one_is_named(tmp_path, monkeypa
         page.get_by_role("link", name="Traffic").click()
         page.get_by_role("button", name="Take it in now").click()
         expect(page.locator("#rows")).to_contain_text("/home")
-        assert plotted(page, "trend", "plot.data[0].y.length === 36")
+        assert plotted(page, "trend", "plot.data[0].y.length === 35")
         phase(page, "Explain")
         assert downloaded(page, "records").startswith("time,visitor,page")
         phase(page, "Refine")

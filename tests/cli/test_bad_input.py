@@ -60,7 +60,7 @@ def test_bad_file_exits_2_with_file_line_and_cure(run, command, content, where, 
         ("events simulate --truth nowhere/truth", "Check its path"),
         ("events why nothing word", 'no stream "nothing"'),
         ("streams versions nothing", 'no stream "nothing"'),
-        ("streams replay nothing --start 03/04/2024", "2024-03-04T12:00Z"),
+        ("streams replay nothing --start 03/04/2024", "2024-03-04 17:30"),
         ("streams replay nothing --end 0001-01-01T00:00+05:00", "1800 to 2999"),
     ],
 )

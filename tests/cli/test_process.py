@@ -34,6 +34,8 @@ def test_every_command_has_help_and_is_in_the_reference_with_its_flags(run):
     reference = (docs / "commands.md").read_text(encoding="utf-8")
     for name, command in commands(get_command(app)):
         assert run(name, "--help").code == 0
+        if command.hidden:
+            continue
         assert f"`vastream {name}" in reference
         for flags in ([*each.opts, *each.secondary_opts] for each in command.params):
             assert not flags[0].startswith("--") or set(flags) & set(re.findall(r"--[\w-]+", reference)), (

@@ -86,7 +86,7 @@ def test_third_application_works_from_the_wheel_as_the_manual_has_it(vastream, m
 
     vastream(f"workflow approve {said[2].strip()}")
     assert b'"state":"live"' in vastream("streams versions traffic --format jsonl").splitlines()[-1]
-    records = vastream("streams list --format jsonl")
-    vastream("workflow run traffic_inspect")
-    assert vastream("streams list --format jsonl") == records
+    for _ in range(2):
+        vastream("workflow run traffic_inspect")
+        assert json.loads(vastream("streams list --format jsonl"))["records"] == 4_320
     assert b"<svg" in vastream(f"workflow report {said[0].strip()}")

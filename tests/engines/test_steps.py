@@ -39,7 +39,9 @@ def test_step_sees_the_same_records_whatever_their_order_and_repeats(data, parti
     alike = [batch(range(4), word).records for word in "ab"]
     records = pl.concat([*alike, alike[0].with_columns(pl.col("id") + "x")])
     echo = replace(
-        pipeline, step=lambda _, seen, state, __: ({"seen": seen.sketch(Collect()).result()}, state)
+        pipeline,
+        results={"seen": {}},
+        step=lambda _, seen, state, __: ({"seen": seen.sketch(Collect()).result()}, state),
     )
     order = data.draw(st.permutations([*range(12), *data.draw(st.lists(st.integers(0, 11)))]))
     ((_, results, _),) = steps([(WINDOWS[0][0], records[order])], echo, partitions)
@@ -75,7 +77,7 @@ def test_abandoned_run_does_not_wait_for_the_step_under_way():
             waited.append(closed.wait(60))
         return {}, state
 
-    run = steps(WINDOWS, replace(pipeline, step=step))
+    run = steps(WINDOWS, replace(pipeline, results={}, step=step))
     next(run)
     run.close()
     assert waited == []

@@ -1,4 +1,5 @@
 import random
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -174,7 +175,9 @@ def test_failing_step_is_reported_until_other_settings_are_promoted(stream):
     append(sick, [batch(range(200))])
     with running(sick):
         until(lambda: status(sick).error)
-        assert "2020-01-01T00:00:00+00:00: ValueError: poisoned" in status(sick).error
+        assert re.search(
+            r"2020-01-01T00:00:00\+00:00, in .*toy.py, line \d+: ValueError: poisoned", status(sick).error
+        )
         refine.promote(sick, refine.replay(sick, {"poison": ""}))
         until(lambda: not status(sick).error)
     assert counts(sick) == [60, 60, 60]

@@ -102,3 +102,11 @@ def test_of_two_promotions_at_once_one_wins_and_the_other_is_told(stream):
     with pytest.raises(InputError, match="is live"):
         refine.discard(stream, quick)
     assert states(stream) == ["ready", "discarded", "live"]
+
+
+def test_second_rollback_of_one_promotion_does_not_undo_another(stream):
+    for weight in (2, 3):
+        refine.promote(stream, refine.replay(stream, {"weight": weight}))
+    assert refine.rollback(stream, expected=3) == 2
+    with pytest.raises(VastreamError, match="version 3 is no longer live"):
+        refine.rollback(stream, expected=3)

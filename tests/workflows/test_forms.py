@@ -82,3 +82,7 @@ def test_sweep_is_every_combination_over_the_fixed_settings():
         (posts, words) for posts in (5, 10) for words in (("a", "b"), ("c",))
     ]
     assert {each.window.seconds for each in settings} == {3_600}
+
+
+def test_setting_of_text_can_be_emptied_but_an_empty_number_is_left_as_it_is(stream):
+    assert parameters(workflow("toy_refine"), {"poison": "", "weight": "", "why": ""}) == {"poison": ""}

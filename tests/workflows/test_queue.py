@@ -127,3 +127,17 @@ def test_run_goes_on_in_its_own_workspace_wherever_it_is_approved(stream, monkey
     monkeypatch.delenv("VASTREAM_WORKSPACE")
     runs.decide(id, approve=True, who="Ada")
     assert (runs.follow(id).state, stream.live()) == ("done", 2)
+
+
+def test_step_that_never_ends_can_be_cancelled_and_the_queue_goes_on(stream, tmp_path, monkeypatch):
+    folder = shutil.copytree(Path(streams.__file__).with_name("pipelines"), tmp_path / "mine/pipelines")
+    monkeypatch.setenv("VASTREAM_WORKSPACE", str(folder.parent))
+    (folder / "toy.py").write_text(
+        (folder / "toy.py")
+        .read_text()
+        .replace('raise ValueError("poisoned")', '__import__("time").sleep(600)')
+    )
+    stuck, behind = refining(poison="w1"), refining(weight=2)
+    until(lambda: refine.versions(stream)[-1].state == "replaying")
+    runs.cancel(stuck)
+    assert [runs.follow(each).state for each in (stuck, behind)] == ["cancelled", "waiting"]

@@ -1,7 +1,7 @@
 """Windows through a pipeline: the loop that files, replays and the live worker all share."""
 
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -100,9 +100,10 @@ def run_variants(
 
         def one(variant: Variant, state: Tables) -> Stepped:
             with blamed(pipeline, f"on the window at {window.start.isoformat()}"):
-                results, state = pipeline.step(
+                returned = pipeline.step(
                     window, records, {**state, **(variant.given or {})}, variant.settings
                 )
+            results, state = _checked(pipeline, returned)
             return Stepped({name: table.with_columns(**stamp) for name, table in results.items()}, state)
 
         stepped = list((beside.map if variants[1:] else map)(one, variants, states))
@@ -126,6 +127,26 @@ def run_variants(
             earlier = latest
         if earlier:
             yield earlier.result()
+
+
+def _checked(pipeline: Pipeline[S], returned: Any) -> Stepped:
+    """Before a window counts as analysed, with results that no reader would find."""
+    declared = {**pipeline.results, **pipeline.series}
+    if not (isinstance(returned, tuple) and [isinstance(each, Mapping) for each in returned] == [True] * 2):
+        problem = "must return two dicts of tables: the results, and the state"
+    elif set(results := returned[0]) != set(declared):
+        problem = f"must return the tables {', '.join(declared)}, but gave: {', '.join(results) or 'none'}"
+    elif not all(isinstance(each, pl.DataFrame) for tables in returned for each in tables.values()):
+        problem = "must return each table as a Polars DataFrame"
+    elif lacking := [
+        (name, each) for name in declared for each in declared[name] if each not in results[name]
+    ]:
+        problem = "gave the table {} without its column {}".format(*lacking[0])
+    else:
+        return Stepped(*returned)
+    code = getattr(pipeline.step, "__code__", None)
+    where = f"{code.co_filename}, line {code.co_firstlineno}: " if code else ""
+    raise VastreamError(f"{where}the step of the {pipeline.name} pipeline {problem}.")
 
 
 @contextmanager

@@ -46,6 +46,8 @@ class Recipe(Document):
     # The cursor's, since both count records that came after their windows.
     epoch: int
     late: int
+    # A digest of the pipeline's file.
+    code: str = ""
 
 
 class StoredVersion(Document):

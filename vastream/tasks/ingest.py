@@ -1,7 +1,7 @@
 """Puts records into a stream: through its log as they happen, or a whole file at once."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from threading import Event
 
@@ -11,6 +11,8 @@ from vastream.core.config import login
 from vastream.core.errors import InputError
 from vastream.core.pipeline import Tables
 from vastream.core.records import RECEIVED, REJECTED, TIME, Batch
+from vastream.core.windows import Window
+from vastream.engines.cursor import Document
 from vastream.engines.order import once_each
 from vastream.engines.runs import warm_hot
 from vastream.engines.spool import Spool, time_range
@@ -53,21 +55,40 @@ def send(stream: Stream, batches: Iterable[Batch], stop: Event | None = None) ->
         append(stream, (Batch(frame.sort(order, maintain_order=True)) for frame in spool.drain()), stop)
 
 
-def fetch(stream: Stream) -> None:
-    """Send what the pipeline's source has, from the stream's last record on, and the archive lacks."""
-    if source := stream.pipeline.source:
-        since = stream.cursor().last or DAWN
-        known = stream.archive.rejected()
+class Fetched(Document):
+    """The time of the newest record that the source had when it was last asked."""
 
-        def news(batch: Batch) -> Batch:
-            batch = _conformed(stream, batch)
-            records = batch.records.filter(pl.col("time") >= since)
-            return Batch(
-                _unseen(stream, records) if records.height else records, _unknown(batch.rejected, known)
-            )
+    newest: datetime = DAWN
 
+
+def fetch(stream: Stream) -> int:
+    """Send what the pipeline's source has, from the stream's last record on, and the archive lacks.
+
+    The newest window may still be growing, however old it is, and would close without the rest. So its
+    records are held back until the source has gone on or stood still. Gives their number.
+    """
+    if not (source := stream.pipeline.source):
+        return 0
+    since, known, newest, held = stream.cursor().last or DAWN, stream.archive.rejected(), DAWN, 0
+    with Spool() as spool:
         with blamed(stream.pipeline, "in its source"):
-            send(stream, map(news, source(since)))
+            for batch in (_conformed(stream, each) for each in source(since)):
+                if (records := batch.records.filter(pl.col("time") >= since)).height:
+                    newest = max(newest, time_range(records)[1])
+                    spool.add(_unseen(stream, records))
+                append(stream, [Batch(records.clear(), _unknown(batch.rejected, known))])
+        still = newest == stream.read("fetched", Fetched).newest
+        until = DUSK if still else Window.containing(newest, stream.settings().window).start
+
+        def settled() -> Iterator[Batch]:
+            nonlocal held
+            for frame in spool.drain():
+                held += frame.filter(pl.col("time") >= until).height
+                yield Batch(frame.filter(pl.col("time") < until))
+
+        send(stream, settled())
+    stream.archive.write("fetched", Fetched(newest=newest).model_dump_json())
+    return held
 
 
 def import_records(

@@ -98,10 +98,13 @@ def rollback(
     progress: OnProgress | None = None,
     engine: Engine | None = None,
     *,
+    expected: int | None = None,
     decision: Decision | None = None,
 ) -> int:
     """Undo the last promotion, passing over discarded versions. Gives the version that is live again."""
     before = stream.read("live", Live)
+    if expected not in (None, before.version):
+        raise VastreamError(f"version {expected} is no longer live, so nothing was rolled back.")
     if not (kept := _returnable(stream, before)):
         raise InputError(f'stream "{stream.name}" has no earlier version to go back to.')
     after = Live(version=kept[-1], earlier=tuple(kept[:-1]))

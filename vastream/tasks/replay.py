@@ -17,6 +17,7 @@ from vastream.engines.tally import MAX_SOURCES
 from vastream.engines.versions import OnProgress, add_version, draft_version, fill, filling
 from vastream.stores.protocols import DAWN, DUSK, Busy
 from vastream.tasks.history import require_records, results, windows
+from vastream.tasks.workspace import code_digest
 
 # A replay first runs this many earlier windows, unstored, so that it does not differ just by starting cold.
 WARM_UP_WINDOWS = 96
@@ -69,7 +70,14 @@ def draft(
     warm_from = _warm_up_start(stream, settings, since)
     keys = stream.giving({**_inherited(stream, settings, warm_from), **(given or {})})
     since = DAWN if warm_from == DAWN else since
-    recipe = Recipe(warm_from=warm_from, since=since, until=until, epoch=cursor.epoch, late=cursor.late)
+    recipe = Recipe(
+        warm_from=warm_from,
+        since=since,
+        until=until,
+        epoch=cursor.epoch,
+        late=cursor.late,
+        code=code_digest(stream.pipeline.name),
+    )
     return draft_version(stream, settings, keys).but(start=start, end=end, recipe=recipe)
 
 

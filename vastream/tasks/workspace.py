@@ -8,6 +8,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
 from threading import RLock
 from types import ModuleType
@@ -28,6 +29,13 @@ _loading = RLock()
 def pipeline_files() -> dict[str, Path]:
     """By name: those of the workspace, and the built-in ones that it does not replace."""
     return {file.stem: file for root in _roots() for file in root.glob("pipelines/[!_.]*.py")}
+
+
+def code_digest(name: str = "") -> str:
+    """Of one pipeline's file or of all, with the files beside them whose names begin with _."""
+    files = sorted(file for root in _roots() for file in root.glob("pipelines/*.py"))
+    wanted = (each for each in files if name in ("", each.stem) or each.stem.startswith("_"))
+    return sha256(b"".join(each.read_bytes() for each in wanted)).hexdigest()[:16]
 
 
 def pipeline_module(name: str) -> ModuleType:

@@ -53,7 +53,10 @@ class AirflowRunner:
             cure = "A new one takes up to a minute to appear. Does it load this workspace's dags folder?"
             raise VastreamError(f"Airflow has no DAG {workflow.name}. {cure}") from None
         busy = self._listed(workflow.name, 1_000, state=BUSY)
-        if same := next((each for each in busy if each.state in BUSY and each.params == params), None):
+        if same := next(
+            (each for each in busy if each.state in BUSY and (each.cause, each.params) == ("manual", params)),
+            None,
+        ):
             return same
         body = {"dag_run_id": token_hex(4), "logical_date": None, "conf": params | {"by": by}}
         return _run(request(self._server, "POST", "dags", workflow.name, "dagRuns", body=body), None)
@@ -95,8 +98,7 @@ class AirflowRunner:
 
     def cancel(self, id: str, by: str) -> None:
         require(run := self.run(id), OPEN, "cancelled")
-        # Airflow kills a task at any point, so a run that is called cancelled might have done its work.
-        if "approver" in run.ids or (run.workflow == "rollback" and run.state != "queued"):
+        if run.switching:
             raise InputError(f"run {id} is changing the live version. Let it end, and then undo that.")
         request(
             self._server,

@@ -5,6 +5,7 @@ import sys
 import traceback
 from concurrent.futures import CancelledError
 from functools import partial
+from threading import Event, Thread
 from time import monotonic, sleep
 
 from vastream.core.errors import VastreamError
@@ -17,6 +18,7 @@ from vastream.tasks.runners.runs import TaskRun
 from vastream.tasks.workflows.catalog import PASSING, give_way, perform, workflow
 
 IDLE_SECONDS, LOOK_SECONDS, REPORT_SECONDS = 60, 0.05, 0.25
+DEAF_SECONDS = 10
 
 
 def work(member: Member) -> None:
@@ -45,6 +47,9 @@ def _do(queue: Queue, course: Course, task: TaskRun) -> None:
             if queue.change(id, lambda found: found.with_task(task.but(fraction=fraction))).cancelling:
                 raise CancelledError
 
+    ended = Event()
+    if not course.run.switching:
+        Thread(target=_end_if_deaf, args=(queue, id, ended), daemon=True).start()
     _write_to(queue, id, task)
     _say(f"{task.title}: try {task.tries}")
     try:
@@ -65,8 +70,17 @@ def _do(queue: Queue, course: Course, task: TaskRun) -> None:
             if isinstance(error, PASSING)
             else partial(Course.ended, state="failed", outcome=outcome)
         )
+    ended.set()
     _say(outcome.said)
     queue.change(id, lambda found: move(found, task.name))
+
+
+def _end_if_deaf(queue: Queue, id: str, ended: Event) -> None:
+    """A task hears of a cancel only between windows. One that is stuck in a step ends with its process."""
+    while not ended.wait(1):
+        if queue.cancelling(id) and not ended.wait(DEAF_SECONDS):
+            _say("It did not stop when it was cancelled, so its process ends.")
+            os._exit(1)
 
 
 def _write_to(queue: Queue, id: str, task: TaskRun) -> None:

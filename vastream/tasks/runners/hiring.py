@@ -13,7 +13,7 @@ from typing import NamedTuple
 import psutil
 
 from vastream.core.config import deployment
-from vastream.tasks.workspace import pipeline_files
+from vastream.tasks.workspace import code_digest
 
 # By whether their tasks are heavy. Each process uses several cores.
 CREW = {False: 2, True: max(1, (os.cpu_count() or 1) // 2)}
@@ -51,5 +51,4 @@ def alive(token: str, pid: int) -> bool:
 
 def edition() -> str:
     """Of the code and configuration that a member would load now."""
-    files = sorted((name, file.stat().st_mtime_ns) for name, file in pipeline_files().items())
-    return sha256(ascii((sys.executable, deployment(), files)).encode()).hexdigest()
+    return sha256(ascii((sys.executable, deployment(), code_digest())).encode()).hexdigest()

@@ -47,7 +47,7 @@ class Queue:
 
     def launch(self, workflow: Workflow, params: Values, by: str, cause: Cause = "manual") -> Run:
         with self._changing() as db:
-            request = json.dumps(params, sort_keys=True)
+            request = json.dumps([cause, params], sort_keys=True)
             if same := _courses(db, f"{_BUSY} AND workflow = ? AND request = ?", workflow.name, request):
                 return same[0].run
             [(busy,)] = db.execute(
@@ -101,6 +101,9 @@ class Queue:
             return course.ended(asking.name, "done" if approve else "skipped", answer(approve, who, why))
 
         self.change(id, decided)
+
+    def cancelling(self, id: str) -> bool:
+        return bool(self._db.rows("SELECT 1 FROM runs WHERE id = ? AND request ISNULL", id))
 
     def log_file(self, id: str, task: TaskRun) -> Path:
         return self.folder / "logs" / id / f"{task.name}.txt"

@@ -68,6 +68,11 @@ class Run(Document):
         return next((each.outcome.question for each in self.tasks if each.outcome.question), [])
 
     @property
+    def switching(self) -> bool:
+        """Whether it may be moving the live pointer. Killed then, it might be called cancelled wrongly."""
+        return "approver" in self.ids or (self.workflow == "rollback" and self.state != "queued")
+
+    @property
     def fraction(self) -> float:
         parts = [each.fraction if each.state == "running" else each.state != "pending" for each in self.tasks]
         return sum(parts) / max(len(parts), 1)

@@ -70,6 +70,12 @@ class Evidence(Document):
         return "worse" if "worse" in verdicts else next(iter(verdicts), "unmarked")
 
     def headline(self) -> str:
+        later = self.held_out and self.held_out.verdict == self.verdict
+        return self._verdict_in_words().replace(
+            "Version", "On the marks that were kept back, version" if later else "Version", 1
+        )
+
+    def _verdict_in_words(self) -> str:
         return {
             "better": f"Version {self.version} scores better than the live version {self.against}.",
             "the same": f"Version {self.version} scores no better than the live version {self.against}.",
@@ -86,7 +92,7 @@ class Evidence(Document):
         split = f"{when(self.test_from)} UTC" if self.test_from else ""
         found = [
             self.headline(),
-            f"It differs in: {'; '.join(self.differences) or 'the late records that it has'}.",
+            f"It differs in: {'; '.join(self.differences) or 'no setting, only the records or the code'}.",
         ]
         if self.chosen_on:
             found.append(

@@ -63,10 +63,10 @@ def checked(workflow: Workflow, given: Mapping[str, object], defaults: Settings 
     for key, value in given.items():
         if len(str(value)) > MAX_CHARACTERS:
             raise InputError(f"{key} is too long. Keep it to {MAX_CHARACTERS:,} characters.")
-        # An empty list is a value only for a setting, which it empties.
-        if value is None or not str(value).strip() or (value == [] and fields[key].type != "names"):
-            continue
         is_setting = fields[key].section.startswith(SETTINGS) and defaults is not None
+        empty = value == [] or not str(value).strip()
+        if value is None or (empty and not (is_setting and fields[key].type in ("text", "names"))):
+            continue
         values[key] = _setting(fields[key], value, defaults) if is_setting else _value(fields[key], value)
     if values.get("start", "") >= values.get("end", "~"):
         raise InputError("end must come after start.")

@@ -119,12 +119,7 @@ def _analyse(pipeline: Pipeline[Any], context: Context) -> Outcome:
     if unasked and not list_streams(pipeline.name, awaiting=True):
         return Outcome("There is no stream yet.", skipped=True)
     stream = chosen_stream(params, pipeline.name)
-    # One run at a time, or both would find the same records new.
-    with stream.archive.lock("fetching", CATCH_UP_SECONDS, fence=False):
-        _catch_up(stream, context)
-        if pipeline.source:
-            fetch(stream)
-            _catch_up(stream, context)
+    remarks = _take_in(stream, context)
     version, start, end = stream.live(), params.get("start"), params.get("end")
     if unasked:
         found = windows(stream, version, stream.read("inspected", Inspected).until, last=MAX_WINDOWS)
@@ -141,7 +136,32 @@ def _analyse(pipeline: Pipeline[Any], context: Context) -> Outcome:
                 raise
             return Outcome(str(error), {"stream": stream.name}, skipped=True)
     said = f"{counted(len(found), 'window')}, {between(found[0].start, found[-1].end)}."
-    return Outcome(said, settled(stream, version, found[0].start, found[-1].end))
+    return Outcome(said + remarks, settled(stream, version, found[0].start, found[-1].end))
+
+
+def _take_in(stream: Stream, context: Context) -> str:
+    """Gives remarks on the records that are in no result."""
+    # One run at a time, or both would find the same records new.
+    with stream.archive.lock("fetching", CATCH_UP_SECONDS, fence=False):
+        before, held = stream.cursor(), 0
+        _catch_up(stream, context)
+        if stream.pipeline.source:
+            held = fetch(stream)
+            # With nothing else to show, the only window does not wait.
+            held = fetch(stream) if held and not _has_any(stream) else held
+            _catch_up(stream, context)
+    after = stream.cursor()
+    counts = {
+        "Held back until the next run, since their window may still grow": held,
+        "Late, and so only in a replay": after.late - before.late,
+        "Set aside": after.rejected - before.rejected,
+    }
+    return "".join(f" {what}: {counted(count, 'record')}." for what, count in counts.items() if count)
+
+
+def _has_any(stream: Stream) -> bool:
+    cursor = stream.cursor()
+    return bool(cursor.records or stream.log.waiting(cursor.position))
 
 
 def _catch_up(stream: Stream, context: Context) -> None:

@@ -50,6 +50,9 @@ _FIELDS = (
     Field(
         "even_if_worse", "Ask even if worse", "Ask for approval even if it has fewer marks right.", "boolean"
     ),
+    Field(
+        "again", "Replay anyway", "Even with the live settings, as after an edit of the pipeline.", "boolean"
+    ),
     forms.WHY,
 )
 
@@ -107,8 +110,8 @@ def require_a_change(workflow: Workflow, playbook: Playbook, stream: Stream, par
         refine.require_ready(stream, params["version"])
         if changed or proposed:
             raise InputError("give either a version that is there, or what makes a new one, but not both.")
-    elif not (changed or proposed or stream.cursor().late):
-        raise InputError("these are the live settings. Change at least one.")
+    elif not (changed or proposed or params.get("again") or stream.cursor().late):
+        raise InputError("these are the live settings. Change at least one, or set again=true after an edit.")
 
 
 def _plan(playbook: Playbook, context: Context) -> Outcome:
@@ -150,6 +153,9 @@ def _candidates(playbook: Playbook, context: Context) -> Outcome:
     if not split and len(versions) > 1:
         split = usual_split(stream, playbook, context.version, context.start, context.end)
     said = f"{counted(len(versions), 'candidate')}: version {', '.join(map(str, versions))}."
+    said += " The live settings need no candidate." * (
+        len(versions) < len(forms.candidates(context.workflow, params))
+    )
     return Outcome(said, {"candidates": versions, "test_from": split and split.isoformat()}, items=versions)
 
 
@@ -256,7 +262,10 @@ def _evidence(context: Context, version: int) -> Evidence:
 def _case(playbook: Playbook, context: Context, chosen: Evidence) -> list[str]:
     lines, ids = chosen.lines(), context.call.ids
     if (count := len(ids["candidates"])) > 1:
-        lines.append(f"Of {count} candidates, it {'scores best' if chosen.chosen_on else 'changes least'}.")
+        earlier = " on the earlier marks" * bool(chosen.held_out)
+        least = "changes least" + ", of those that change anything" * any(chosen.changes.values())
+        how = f"scores best{earlier}" if chosen.chosen_on else least
+        lines.append(f"Of {count} candidates, it {how}.")
     if chosen.chosen_on and ids.get("given") and not chosen.held_out:
         lines.append("It was trained on these same marks, which flatters it. Give a time to test from.")
     return [*lines, *([playbook.how_to_mark] if chosen.verdict == "unmarked" else [])]

@@ -17,6 +17,9 @@ from vastream.tasks.workflows.reporting import DASHBOARD, about
 
 # No run will come back to a replay that has lain so long.
 _ABANDONED = timedelta(days=1)
+_UNDONE = Field(
+    "version", "Version", "Only if this is still the live one. Empty: whichever is.", "integer", 1, 10**6
+)
 
 
 def _roll_back(context: Context) -> Outcome:
@@ -27,7 +30,9 @@ def _roll_back(context: Context) -> Outcome:
     version = next((each.version for each in refine.decisions(stream) if each.run == call.run), None)
     if version is None:
         decision = Decision(kind="rollback", who=call.by, why=context.params.get("why", ""), run=call.run)
-        version = refine.rollback(stream, context.progress, decision=decision)
+        version = refine.rollback(
+            stream, context.progress, expected=context.params.get("version"), decision=decision
+        )
     links = {DASHBOARD: f"/{stream.pipeline.name}?stream={stream.name}&phase=refine"}
     return Outcome(f"Version {version} was made live again.", {"stream": stream.name}, links=links)
 
@@ -71,7 +76,7 @@ ROLLBACK = Workflow(
     "rollback",
     "Roll back",
     "Undoes a stream's last promotion, in one step.",
-    (Field("stream", "Stream", "The stream to roll back."), WHY),
+    (Field("stream", "Stream", "The stream to roll back."), _UNDONE, WHY),
     (Task("roll_back", "Roll back", about(_roll_back), work=_roll_back),),
 )
 MAINTENANCE = Workflow(
