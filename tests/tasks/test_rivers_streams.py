@@ -175,6 +175,6 @@ def test_a_stream_at_rest_opens_while_most_of_its_stations_still_report():
     lengths = {"A": 96, "B": 96, "C": 48, "D": 24}
     batches = [Batch(readings(name, ph=[99] * count)) for name, count in lengths.items()]
     save_readings("ragged", batches, changes={"window": "6h"})
-    found = timeline("ragged", "", 1, "summary", "troubles", "stations")
+    found = timeline("ragged", "", 1, ("summary", "troubles"), "stations")
     assert found["breadth"].to_list() == [4, 3, 2, 2]
     assert (locate(found, None, arriving=False), locate(found, None, arriving=True)) == (1, 3)
