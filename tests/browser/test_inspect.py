@@ -89,7 +89,7 @@ def test_t2_1_the_period_narrows_the_events_and_the_most_similar_one_is_a_click_
 
     event = events.drop_nulls("similar_id").row(-1, named=True)
     page.goto(f"{page.url}&event={event['event_id']}&at={event['window_start']:%Y-%m-%dT%H:%MZ}")
-    page.locator("#story dd").last.get_by_role("button").click()
+    page.locator("#story dt:text('Most like') + dd").get_by_role("button").click()
     expect(page.locator("#window")).to_have_attribute("datetime", event["similar_window"].isoformat())
     assert parameter(page, "event") == event["similar_id"]
 
