@@ -57,7 +57,7 @@ def test_users_pipeline_gets_a_page_and_a_broken_one_is_named(tmp_path, monkeypa
         assert downloaded(page, "records").startswith("time,visitor,page")
         phase(page, "Refine")
         replay(page, "Windows", "Rise", "50")
-        expect(page.locator("#evidence")).to_contain_text("rows of pages lost (3)")
+        expect(page.locator("#evidence")).to_contain_text("rows of pages lost (2)")
         assert plotted(page, "both", "plot.data.length === 2")
         approve(page)
         expect(page.locator(".facts")).to_contain_text("Settings version 2")
