@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from contextlib import ExitStack, suppress
+from datetime import timedelta
 from pathlib import Path
 
 import psutil
@@ -18,6 +19,7 @@ from tests.workflows import manual
 from vastream.core.config import deployment, home
 from vastream.core.errors import VastreamError
 from vastream.core.records import Batch
+from vastream.engines.stream import now
 from vastream.lab import airflow as services
 from vastream.lab.services import note
 from vastream.stores.catalog import remove_stores, stream_names
@@ -172,6 +174,8 @@ def test_refine_from_airflows_form_is_approved_there_goes_live_and_is_rolled_bac
         )
         expect(page.get_by_text("Rise: 4.0 → 5.0; Posts for an event: 5 → 20")).to_be_visible()
         enter(page, "why", "Fewer small events")
+        # No person answers before the scheduler has seen the task pause.
+        eventually(lambda: now() - run.task("approve").started > timedelta(seconds=10))
         page.get_by_role("button", name="Approve").click()
         expect(dashboard.locator(".facts")).to_contain_text("Settings version 2", timeout=PATIENCE * 1_000)
         decision = next(refine.decisions(open_stream("news")))
