@@ -15,8 +15,8 @@ from vastream.tasks.events.compare import OUTCOMES, compare_between
 from vastream.tasks.events.keywords import event_pairs
 from vastream.tasks.events.listing import Filter, chosen, events, name
 from vastream.tasks.events.reasons import keyword_changes
-from vastream.tasks.history import results
 from vastream.tasks.moments import Moment
+from vastream.tasks.workflows.plain import old_and_new
 from vastream.tasks.workflows.playbook import Context, Playbook, Section, Subject
 
 _CHARTED, _FOLLOWED = 12, 6
@@ -178,13 +178,7 @@ def _compared(context: Context) -> Iterator[str]:
     stream, new = context.stream, context.call.ids["candidate"]
     found = compare_between(stream, context.version, new, context.start, context.end).events
     yield f"Events: {', '.join(f'{found.filter(outcome=each).height:,} {each}' for each in OUTCOMES)}."
-    counts = [
-        results(stream, each, "summary", context.start, context.end).select(
-            pl.col("window_start").alias("Time (UTC)"), Events="events", side=pl.lit(side)
-        )
-        for side, each in context.sides.items()
-    ]
-    yield charts.lines("Events in each window", pl.concat(counts))
+    yield old_and_new(context, "Events in each window", pl.col("events").alias("Events"))
     if (other := found.filter(pl.col("outcome") != "same")).height:
         columns: dict[str, str | pl.Series | pl.Expr] = {
             "Event": _names(other.select(pl.coalesce("new_keywords", "old_keywords")).to_series()),

@@ -16,7 +16,6 @@ from vastream.rivers.attributes import ATTRIBUTES
 from vastream.rivers.logistic import BIAS
 from vastream.rivers.statuses import FEATURES, STATUSES
 from vastream.rivers.titles import summed, title, with_unit
-from vastream.tasks.history import results
 from vastream.tasks.labels import in_force
 from vastream.tasks.moments import Moment
 from vastream.tasks.rivers import grading, reasons
@@ -26,6 +25,7 @@ from vastream.tasks.rivers.stations import standings, weights
 from vastream.tasks.rivers.training import train
 from vastream.tasks.streams import status
 from vastream.tasks.workflows.evidence import last_third
+from vastream.tasks.workflows.plain import old_and_new
 from vastream.tasks.workflows.playbook import Context, Playbook, Proposal, Section, Subject, Watch
 
 _CHARTS, _POINTS, _BARS = 4, 600, 8
@@ -233,13 +233,7 @@ def _moves(context: Context, by: str) -> Iterator[str]:
 def _old_and_new_statuses(context: Context) -> Iterator[str]:
     """Counts the stations in trouble under the live version and under the candidate."""
     yield from _moves(context, "status")
-    counts = [
-        results(context.stream, each, "summary", context.start, context.end).select(
-            pl.col("window_start").alias(_TIME), Stations=pl.sum_horizontal(STATUSES[:-1]), side=pl.lit(side)
-        )
-        for side, each in context.sides.items()
-    ]
-    yield charts.lines("Stations in trouble", pl.concat(counts))
+    yield old_and_new(context, "Stations in trouble", pl.sum_horizontal(STATUSES[:-1]).alias("Stations"))
 
 
 def _old_and_new_clusters(context: Context) -> Iterator[str]:

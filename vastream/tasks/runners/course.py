@@ -7,7 +7,7 @@ from typing import Self
 from vastream.core.workflow import RETRIES, RETRY_SECONDS, Call, Outcome, Task, Workflow
 from vastream.engines.cursor import Document
 from vastream.engines.stream import now
-from vastream.tasks.runners.runs import UNMAPPED, Run, RunState, TaskRun, TaskState
+from vastream.tasks.runners.runs import OPEN, UNMAPPED, Run, RunState, TaskRun, TaskState
 
 
 class Course(Document):
@@ -73,7 +73,7 @@ class Course(Document):
                 ]
             )
         state = course._state()
-        ended = None if state in ("queued", "running", "waiting") else course.run.ended or now()
+        ended = None if state in OPEN else course.run.ended or now()
         return course.but(run=course.run.but(state=state, ended=ended))
 
     def _moved(self, task: Task, each: TaskRun) -> list[TaskRun]:

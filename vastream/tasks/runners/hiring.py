@@ -1,6 +1,5 @@
 """Starts the processes of the embedded queue's crew, and tells whether one is still there."""
 
-import os
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -13,10 +12,11 @@ from typing import NamedTuple
 import psutil
 
 from vastream.core.config import deployment
+from vastream.engines.local import CORES
 from vastream.tasks.workspace import code_digest
 
 # By whether their tasks are heavy. Each process uses several cores.
-CREW = {False: 2, True: max(1, (os.cpu_count() or 1) // 2)}
+CREW = {False: 2, True: max(1, CORES // 2)}
 
 
 class Member(NamedTuple):

@@ -9,7 +9,7 @@ import polars.selectors as cs
 from vastream.core.wording import between, counted
 from vastream.reports import charts
 from vastream.reports.page import MAX_ROWS, table
-from vastream.tasks.history import portions, records
+from vastream.tasks.history import portions, records, results
 from vastream.tasks.moments import totals
 from vastream.tasks.streams import Stream
 from vastream.tasks.workflows.playbook import Context, Section
@@ -40,6 +40,17 @@ def changes(stream: Stream, version: int, live: int, start: datetime, end: datet
         found[f"rows of {name} gained"] = int((~new.is_in(old.implode())).sum())
         found[f"rows of {name} lost"] = int((~old.is_in(new.implode())).sum())
     return found
+
+
+def old_and_new(context: Context, title: str, measure: pl.Expr) -> str:
+    """A chart of some measure of the `summary` table, under the live version and under the candidate."""
+    found = [
+        results(context.stream, version, "summary", context.start, context.end).select(
+            pl.col("window_start").alias("Time (UTC)"), measure, side=pl.lit(side)
+        )
+        for side, version in context.sides.items()
+    ]
+    return charts.lines(title, pl.concat(found))
 
 
 def _results(context: Context) -> Iterator[str]:
