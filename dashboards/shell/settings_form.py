@@ -12,10 +12,10 @@ from dash.development.base_component import Component
 from dashboards.shell.actions import NAME, launch, pressed, reporting
 from dashboards.shell.panels import panel
 from dashboards.shell.runs import workflows_page
-from dashboards.shell.scene import Scene, parse_time
+from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, labelled, text
-from vastream.core.errors import InputError
 from vastream.core.settings import Setting
+from vastream.core.windows import parse_time
 from vastream.tasks.streams import sources
 
 
@@ -80,10 +80,7 @@ def _field(setting: Setting, tried: str | None, known_sources: list[str]) -> Any
 
 
 def typed_time(typed: str | None) -> datetime | None:
-    time = parse_time(typed := (typed or "").strip())
-    if typed and time is None:
-        raise InputError(f'"{typed}" is not a time. Write one as 2024-03-04 or 2024-03-04 17:30.')
-    return time
+    return parse_time("the time", typed) if typed and typed.strip() else None
 
 
 def try_settings(

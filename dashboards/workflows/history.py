@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import polars as pl
 from dash import ALL, Input, callback, html
 from dash.development.base_component import Component
 
@@ -14,8 +13,9 @@ from dashboards.shell.versions import changes, numbered
 from dashboards.shell.widgets import box, table, text
 from vastream.core.wording import when
 from vastream.tasks import refine
+from vastream.tasks.reports import report_address
 from vastream.tasks.streams import Stream, open_stream
-from vastream.tasks.workflows.evidence import grounds
+from vastream.tasks.workflows.evidence import decision_table, grounds
 
 _SHOWN = 30
 _VERBS = {"promotion": "Promoted", "rollback": "Rolled back to", "import": "Imported as"}
@@ -27,13 +27,7 @@ def _stream(scene: Scene) -> Stream:
     return open_stream(scene.stream)
 
 
-def _rows(scene: Scene) -> pl.DataFrame:
-    return pl.DataFrame(
-        [dict(each) | {"evidence": " ".join(grounds(each))} for each in refine.decisions(_stream(scene))]
-    )
-
-
-@panel("decisions", "Versions and decisions", _rows)
+@panel("decisions", "Versions and decisions", lambda scene: decision_table(_stream(scene)))
 def history(scene: Scene) -> list[Component]:
     stream = _stream(scene)
     versions = [
@@ -67,9 +61,9 @@ def history(scene: Scene) -> list[Component]:
 
 
 def _decision(stream: Stream, decision: refine.Decision) -> list[Any]:
-    report = [
-        way("Report", f"/reports/{stream.name}/{decision.report}.html", "link", target="_blank")
-    ] * bool(decision.report)
+    report = [way("Report", report_address(stream, decision.report), "link", target="_blank")] * bool(
+        decision.report
+    )
     return [
         text(when(decision.when.replace(second=0)), "together"),
         [

@@ -15,7 +15,7 @@ def test_t5_replay_compare_promote_roll_back_and_discard(news_home, serve, tab):
         page.get_by_label("From (UTC)").fill("2024-03-04 13:00")
         page.get_by_label("To (UTC)").fill("teatime")
         replay(page, "Event", "Posts for an event (posts)", "20")
-        expect(page.get_by_role("alert").last).to_contain_text('"teatime" is not a time')
+        expect(page.get_by_role("alert").last).to_contain_text('cannot be "teatime". Write a time')
         page.get_by_label("To (UTC)").fill("")
         replay(page, "Event", "Posts for an event (posts)", "20")
         expect(page.locator("#versions")).to_contain_text("4 Mar 13:00 – now")

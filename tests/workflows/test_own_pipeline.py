@@ -6,10 +6,11 @@ import polars as pl
 import pytest
 
 from tests.workflows import manual
-from tests.workflows.driving import drive
+from tests.workflows.driving import drive, report_of
 from vastream.core.errors import VastreamError
 from vastream.tasks.history import results
 from vastream.tasks.streams import open_stream
+from vastream.tasks.workspace import code_digest
 
 pytestmark = pytest.mark.slow
 
@@ -52,6 +53,19 @@ def test_replay_after_an_edit_is_made_by_the_new_code(mine):
     edit(mine, "visits >= settings.rise * usual", "visits >= 0 * usual")
     assert drive("traffic_refine", {"again": True}, approve=True).ids["candidate"] == 3
     assert results(open_stream("traffic"), 3, "pages")["busy"].all()
+
+
+def test_table_with_no_rows_is_reported_as_empty(mine):
+    edit(mine, "pages.filter(visits > 0)", "pages.clear()")
+    assert "pages: 0 rows in 0 windows" in report_of(drive("traffic_inspect"))
+    assert drive("traffic_explain").state == "done"
+    assert drive("traffic_refine", {"again": True}, approve=True).state == "done"
+
+
+def test_lock_link_of_an_editor_is_no_code(mine):
+    before = code_digest()
+    (mine / "pipelines/.#traffic.py").symlink_to("ada@laptop.1234")
+    assert code_digest() == before
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ from vastream.tasks.streams import (
     status,
 )
 from vastream.tasks.workflows.catalog import playbook
-from vastream.tasks.workflows.evidence import grounds, weigh_whole
+from vastream.tasks.workflows.evidence import DECISIONS, decision_table, weigh_whole
 from vastream.tasks.workspace import load_pipeline
 
 _STREAMS = pl.Schema(
@@ -46,14 +46,6 @@ _VERSIONS = pl.Schema(
         "state": pl.String(),
         **dict.fromkeys(("created", "start", "end"), TIME),
         "settings": pl.List(pl.String),
-    }
-)
-_DECISIONS = pl.Schema(
-    {
-        "when": TIME,
-        "kind": pl.String(),
-        **dict.fromkeys(("version", "replaced"), pl.Int64()),
-        **dict.fromkeys(("who", "why", "run", "evidence"), pl.String()),
     }
 )
 
@@ -140,10 +132,7 @@ def rollback(name: str, why: str, engine: str | None) -> None:
 
 
 def write_decisions(name: str, format: Format) -> None:
-    rows = [
-        dict(each) | {"evidence": " ".join(grounds(each))} for each in refine.decisions(open_stream(name))
-    ]
-    if not write([pl.DataFrame(rows, _DECISIONS)], _DECISIONS, format, clip=True):
+    if not write([decision_table(open_stream(name))], DECISIONS, format, clip=True):
         tell(f'The stream "{name}" still has its first version.')
 
 

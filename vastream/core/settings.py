@@ -1,6 +1,5 @@
 """Typed settings. Flags, forms and the reference in the docs are all made from these models."""
 
-import difflib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
@@ -11,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSeriali
 
 from vastream.core.errors import InputError
 from vastream.core.windows import format_duration, parse_duration
+from vastream.core.wording import suggestion
 
 
 def _duration(value: object) -> object:
@@ -89,7 +89,7 @@ class Settings(BaseModel):
         values = self.model_dump()
         for key, value in changes.items():
             if key not in known:
-                raise InputError(f'unknown setting "{key}". {_suggestion(key, list(known))}')
+                raise InputError(f'unknown setting "{key}". ' + suggestion(key, known, "setting"))
             *groups, name = key.split(".")
             group = values
             for step in groups:
@@ -135,11 +135,6 @@ class StreamSettings(Settings):
 def _bound(constraints: list[Any], kind: str) -> Any:
     bound = next((getattr(each, kind) for each in constraints if hasattr(each, kind)), None)
     return format_duration(bound) if isinstance(bound, timedelta) else bound
-
-
-def _suggestion(key: str, known: list[str]) -> str:
-    close = [each for each in known if each.endswith(f".{key}")] or difflib.get_close_matches(key, known, 1)
-    return f"Did you mean {' or '.join(close)}?" if close else f"The settings are: {', '.join(known)}."
 
 
 def _refusal(error: ValidationError, known: Mapping[str, Setting], changes: Mapping[str, object]) -> str:

@@ -1,8 +1,12 @@
-"""Times and numbers as people read them."""
+"""Times, numbers and answers as people read and write them."""
 
+import difflib
+from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 
 from vastream.core.windows import Window
+
+TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 def stamp(time: datetime) -> str:
@@ -51,6 +55,16 @@ def figure(value: float) -> str:
     if 0 < value < 0.01:
         return "<0.01"
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def suggestion(key: str, known: Collection[str], noun: str) -> str:
+    """
+    >>> suggestion("ratio", ["burst.ratio"], "setting"), suggestion("zzz", ["why"], "parameter")
+    ('Did you mean burst.ratio?', 'The parameters are: why.')
+    """
+    close = [each for each in known if each.endswith(f".{key}")] or difflib.get_close_matches(key, known, 1)
+    listed = f"The {noun}s are: {', '.join(known) or 'none'}."
+    return f"Did you mean {' or '.join(close)}?" if close else listed
 
 
 def _clock(time: datetime) -> str:

@@ -7,13 +7,12 @@ import polars as pl
 
 from vastream.core.errors import InputError
 from vastream.core.records import REJECTED, Batch
+from vastream.core.wording import TRUTHS
 from vastream.sources.files.block import FAULT, Block, plain_name, printable
 from vastream.sources.files.numbers import NumberReader, is_missing
 from vastream.sources.files.opening import display_name
 from vastream.sources.files.table import read_table
 from vastream.sources.files.times import TimeReader, zone_in_header
-
-_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 def read_records(
@@ -28,7 +27,7 @@ def read_records(
             return times.read(cells, block.lines, timezone or zone_in_header(cells.name))
         cells = cells.cast(pl.String).str.strip_chars()
         if kind == pl.Boolean:
-            return cells.str.to_lowercase().replace_strict(_TRUTH, default=None)
+            return cells.str.to_lowercase().replace_strict(TRUTHS, default=None)
         if not kind.is_numeric():
             return cells.cast(kind, strict=False)
         values = numbers.read(cells, block.lines, block.separator)

@@ -40,6 +40,12 @@ class Label(Document):
     title: str = ""
 
 
+def signed(what: str, author: str) -> str:
+    if not 0 < len(author := author.strip()) <= MAX_AUTHOR_CHARACTERS:
+        raise InputError(f"{what} needs its author. Give a name of up to {MAX_AUTHOR_CHARACTERS} characters.")
+    return author
+
+
 def add_label(
     stream: Stream,
     subjects: Collection[str],
@@ -52,17 +58,13 @@ def add_label(
 ) -> Label:
     if end <= start:
         raise InputError("a label must end after it starts.")
-    if not 0 < len(author := author.strip()) <= MAX_AUTHOR_CHARACTERS:
-        raise InputError(
-            f"a label needs its author. Give a name of up to {MAX_AUTHOR_CHARACTERS} characters."
-        )
     draft = Label(
         number=0,
         subjects=tuple(sorted(subjects)),
         start=start,
         end=end,
         label=label,
-        author=author,
+        author=signed("a label", author),
         created=now(),
         about=about,
         title=title,

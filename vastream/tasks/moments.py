@@ -96,7 +96,7 @@ def totals(stream: Stream, version: int, name: str, start: datetime, end: dateti
         each.group_by("window_start", maintain_order=True).agg(pl.len().alias("(rows)"), *numbers)
         for each in portions(stream, version, name, start, end)
     ]
-    return pl.concat(found) if found else pl.DataFrame()
+    return pl.concat(found) if found else pl.DataFrame(schema={"window_start": TIME, "(rows)": pl.UInt32})
 
 
 def locate(timeline: pl.DataFrame, time: datetime | None, *, arriving: bool) -> int:

@@ -42,6 +42,11 @@ def report(stream: Stream, key: str) -> str:
     return document(head.title, (Html(stream.archive.table(name).item()) for name in names))
 
 
+def report_address(stream: Stream, key: str) -> str:
+    """On the dashboard."""
+    return f"/reports/{stream.name}/{key}.html"
+
+
 def expire_reports(stream: Stream, before: datetime, kept: set[str]) -> int:
     """Forget the reports that were begun before a time, with their scores, and tell how many."""
     parts = stream.archive.documents("report/")

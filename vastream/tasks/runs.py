@@ -10,7 +10,7 @@ from time import sleep
 from vastream.core.config import deployment, login
 from vastream.core.errors import InputError, VastreamError
 from vastream.engines.stream import now
-from vastream.tasks.labels import MAX_AUTHOR_CHARACTERS
+from vastream.tasks.labels import MAX_AUTHOR_CHARACTERS, signed
 from vastream.tasks.reports import report as stored_report
 from vastream.tasks.runners.airflow import AirflowRunner
 from vastream.tasks.runners.queue import Queue
@@ -82,13 +82,9 @@ def cancel(id: str, by: str = "") -> None:
 
 
 def decide(id: str, *, approve: bool, who: str, why: str = "") -> None:
-    if not 0 < len(who := who.strip()) <= MAX_AUTHOR_CHARACTERS:
-        raise InputError(
-            f"a decision needs its author. Give a name of up to {MAX_AUTHOR_CHARACTERS} characters."
-        )
     if len(why) > MAX_CHARACTERS:
         raise InputError(f"the reason is too long. Keep it to {MAX_CHARACTERS:,} characters.")
-    _runner().decide(id, approve, who, why.strip())
+    _runner().decide(id, approve, signed("a decision", who), why.strip())
 
 
 def keep_schedule(stop: Event) -> None:

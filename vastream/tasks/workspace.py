@@ -33,7 +33,7 @@ def pipeline_files() -> dict[str, Path]:
 
 def code_digest(name: str = "") -> str:
     """Of one pipeline's file or of all, with the files beside them whose names begin with _."""
-    files = sorted(file for root in _roots() for file in root.glob("pipelines/*.py"))
+    files = sorted(file for root in _roots() for file in root.glob("pipelines/[!.]*.py"))
     wanted = (each for each in files if name in ("", each.stem) or each.stem.startswith("_"))
     return sha256(b"".join(each.read_bytes() for each in wanted)).hexdigest()[:16]
 

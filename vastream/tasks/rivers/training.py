@@ -17,7 +17,7 @@ from vastream.rivers.results import RESULTS
 from vastream.rivers.settings import TICK
 from vastream.rivers.statuses import FEATURES, STATUSES
 from vastream.stores.protocols import DAWN, DUSK
-from vastream.tasks.history import results, windows
+from vastream.tasks.history import results, windows_touching
 from vastream.tasks.labels import Label, add_label, standing
 from vastream.tasks.rivers.stored import check_stations
 from vastream.tasks.streams import Stream
@@ -52,11 +52,11 @@ def label_stations(
 
 def labelled_rows(stream: Stream, version: int, start: datetime = DAWN, end: datetime = DUSK) -> pl.DataFrame:
     """The rows of `statuses` in a range that a label covers, each with the `label` and its `number`."""
-    marks, length = standing(stream).rename({"subject": "station"}), stream.settings(version).window
+    marks = standing(stream).rename({"subject": "station"})
     found = [RESULTS["statuses"].to_frame()]
     for (since, until), some in marks.group_by("start", "end", maintain_order=True):
         since, until = Window.containing(max(since, start), TICK).start, min(until, end)
-        covered = windows(stream, version, Window.containing(since, length).start, until)
+        covered = windows_touching(stream, version, since, until)
         groups = [covered[at : at + _WINDOWS_AT_ONCE] for at in range(0, len(covered), _WINDOWS_AT_ONCE)]
         for group in groups:
             where = {"station": some["station"].unique().to_list()}
@@ -69,7 +69,7 @@ def labelled_rows(stream: Stream, version: int, start: datetime = DAWN, end: dat
 
 def sampled_rows(stream: Stream, version: int, start: datetime, end: datetime, count: int) -> pl.DataFrame:
     """About `count` rows of `statuses`, from windows spread over a range."""
-    found = windows(stream, version, Window.containing(start, stream.settings(version).window).start, end)
+    found = windows_touching(stream, version, start, end)
     parts, wanted = [RESULTS["statuses"].to_frame()], _SAMPLED_WINDOWS
     if found:
         size = results(stream, version, "statuses", found[-1].start, found[-1].end).height

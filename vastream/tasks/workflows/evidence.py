@@ -6,14 +6,24 @@ from typing import Literal
 import polars as pl
 
 from vastream.core.errors import InputError
+from vastream.core.records import TIME
 from vastream.core.wording import counted, when
 from vastream.engines.cursor import Document
 from vastream.engines.stream import Decision, Stream
 from vastream.stores.protocols import DAWN, DUSK
 from vastream.tasks.history import windows_touching
-from vastream.tasks.refine import differences
+from vastream.tasks.refine import decisions, differences
 from vastream.tasks.workflows import plain
 from vastream.tasks.workflows.playbook import GRADES, Playbook
+
+DECISIONS = pl.Schema(
+    {
+        "when": TIME,
+        "kind": pl.String(),
+        **dict.fromkeys(("version", "replaced"), pl.Int64()),
+        **dict.fromkeys(("who", "why", "run", "evidence"), pl.String()),
+    }
+)
 
 # Scores that differ by less are the same.
 _NOTICEABLE = 0.001
@@ -136,6 +146,11 @@ def weigh_whole(stream: Stream, playbook: Playbook, version: int) -> Evidence:
 def grounds(decision: Decision) -> list[str]:
     """Its evidence in words."""
     return Evidence.model_validate(decision.evidence).lines() if decision.evidence else []
+
+
+def decision_table(stream: Stream) -> pl.DataFrame:
+    rows = [dict(each) | {"evidence": " ".join(grounds(each))} for each in decisions(stream)]
+    return pl.DataFrame(rows, DECISIONS)
 
 
 def common_range(

@@ -1,6 +1,5 @@
 """The fields of workflows, and the check of what is given for them. Settings become fields by themselves."""
 
-import difflib
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from itertools import product
@@ -10,6 +9,7 @@ from typing import Any
 from vastream.core.errors import InputError
 from vastream.core.settings import Setting, Settings
 from vastream.core.windows import parse_duration, parse_time
+from vastream.core.wording import TRUTHS, suggestion
 from vastream.core.workflow import Field, Values, Workflow
 
 MAX_CANDIDATES = 64
@@ -27,7 +27,6 @@ _TYPES: dict[type, Any] = {
     tuple: "names",
     timedelta: "duration",
 }
-_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 def range_fields(start: str, end: str) -> tuple[Field, Field]:
@@ -54,10 +53,7 @@ def checked(workflow: Workflow, given: Mapping[str, object], defaults: Settings 
     """As JSON values of the fields' types, without the empty ones. What is wrong is refused by its name."""
     fields = {each.key: each for each in workflow.fields}
     for key in given.keys() - fields.keys():
-        close = [each for each in fields if each.endswith(f".{key}")] or difflib.get_close_matches(
-            key, fields, 1
-        )
-        known = f"Did you mean {' or '.join(close)}?" if close else f"It has: {', '.join(fields) or 'none'}."
+        known = suggestion(key, fields, "parameter")
         raise InputError(f'{workflow.name} has no parameter "{key[:80]}". {known}')
     values: Values = {}
     for key, value in given.items():
@@ -123,8 +119,8 @@ def _value(field: Field, value: Any) -> Any:
                 else text.split("\n" if field.type == "lines" else ",")
             )
             return [str(each).strip() for each in parts if str(each).strip()]
-        case "boolean" if text.lower() in _TRUTH:
-            return _TRUTH[text.lower()]
+        case "boolean" if text.lower() in TRUTHS:
+            return TRUTHS[text.lower()]
         case "boolean":
             raise InputError(f'{field.key} cannot be "{text[:80]}": choose true or false.')
         case "integer":

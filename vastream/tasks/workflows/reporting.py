@@ -8,7 +8,7 @@ from vastream.core.wording import between
 from vastream.core.workflow import Outcome, Task
 from vastream.engines.stream import now
 from vastream.reports.page import Html, heading, section
-from vastream.tasks.reports import HEAD, put_part
+from vastream.tasks.reports import HEAD, put_part, report_address
 from vastream.tasks.workflows.playbook import Context, Section
 
 DASHBOARD, REPORT = "Dashboard", "Report"
@@ -45,7 +45,7 @@ def finish_report(context: Context, address: str, facts: Mapping[str, object]) -
     }
     link = {"Open in the dashboard": deployment().airflow.dashboard.rstrip("/") + address}
     put_part(stream, context.key, HEAD, -1, title, heading(title, known, link))
-    return {DASHBOARD: address, REPORT: f"/reports/{stream.name}/{context.key}.html"}
+    return {DASHBOARD: address, REPORT: report_address(stream, context.key)}
 
 
 def _about(section: Section) -> str:
