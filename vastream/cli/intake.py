@@ -7,6 +7,7 @@ from threading import Event
 from vastream.cli.output import csv
 from vastream.cli.terminal import progress, tell
 from vastream.core.config import deployment
+from vastream.core.errors import InputError
 from vastream.core.records import REJECTED, Batch
 from vastream.engines.stream import WORKER, Stream
 from vastream.tasks.workspace import workspace_module
@@ -17,10 +18,18 @@ _SHOWN = 5
 class Intake:
     """Passes batches through. With `keep`, the records that were set aside are written there as CSV."""
 
-    def __init__(self, batches: Iterable[Batch], keep: Path | None, files: Sequence[str] = ()) -> None:
-        self.files = files
+    def __init__(
+        self,
+        batches: Iterable[Batch],
+        keep: Path | None,
+        files: Sequence[str] = (),
+        advice: str = "Pass --rejected FILE to keep them.",
+    ) -> None:
+        self.files, self._advice = files, advice
         self._batches, self._keep = batches, keep
         self.records = self.rejected = 0
+        if keep and keep.exists() and any(Path(file).exists() and keep.samefile(file) for file in files):
+            raise InputError("--rejected would overwrite this input. Name another file.", file=str(keep))
         if keep:
             keep.write_text(csv(REJECTED.to_frame()), encoding="utf-8")
 
@@ -36,7 +45,7 @@ class Intake:
             progress(f"Read {self.records:,} records")
             yield batch
         if self.rejected:
-            where = f"They are in {self._keep}." if self._keep else "Pass --rejected FILE to keep them."
+            where = f"They are in {self._keep}." if self._keep else self._advice
             tell(f"{self.rejected:,} of {self.records + self.rejected:,} records were set aside. {where}")
 
 

@@ -27,12 +27,6 @@ _TABLE_KEYWORDS = 4
 
 def intake(files: list[str], rejected: Path | None, **flags: Any) -> Intake:
     """Read files by those of a command's `flags` that are about reading."""
-    if (
-        rejected
-        and rejected.exists()
-        and any(Path(file).exists() and rejected.samefile(file) for file in files)
-    ):
-        raise InputError("--rejected would overwrite this input. Name another file.", file=str(rejected))
     return Intake(
         read_posts(files, PostFormat(**{each.name: flags[each.name] for each in fields(PostFormat)})),
         rejected,

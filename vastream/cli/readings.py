@@ -10,7 +10,6 @@ from vastream.cli.intake import Intake
 from vastream.cli.options import Format
 from vastream.cli.output import write
 from vastream.cli.terminal import tell
-from vastream.core.errors import InputError
 from vastream.core.records import READINGS
 from vastream.sources.readings import ReadingFormat, read_readings
 from vastream.sources.readings.format import by_column
@@ -25,12 +24,6 @@ def intake(
     **flags: Any,
 ) -> Intake:
     """Read files by the flags of `reading_flags`."""
-    if (
-        rejected
-        and rejected.exists()
-        and any(Path(file).exists() and rejected.samefile(file) for file in files)
-    ):
-        raise InputError("--rejected would overwrite this input. Name another file.", file=str(rejected))
     format = ReadingFormat(
         attributes=by_column(attributes or (), "--column", "ATTRIBUTE"),
         units=by_column(units or (), "--unit", "UNIT"),

@@ -195,6 +195,11 @@ class Retention(Table):
     reports: Age = timedelta(days=90)
 
 
+class Tables(Table):
+    # What the column store may keep in one process. DuckDB may use as much again.
+    memory_mb: int = Field(default=1_024, ge=64)
+
+
 class Lab(Table):
     # A private key and its certificate, for those of the lab's servers that have `tls`.
     certificate_file: File = ""
@@ -213,6 +218,7 @@ class Deployment(Table):
     influxdb: InfluxDB = InfluxDB()
     spark: Spark = Spark()
     airflow: Airflow = Airflow()
+    tables: Tables = Tables()
     lab: Lab = Lab()
 
     def form(self, role: str) -> str:

@@ -25,6 +25,8 @@ class Block(ABC):
     separator: str | None = None
     # The sheet's name, in a workbook of which several are read.
     sheet: str | None = None
+    # Whether the format itself says what type each column has.
+    is_typed = False
 
     @abstractmethod
     def columns(self, sought: Collection[str] = ()) -> list[str]:
@@ -40,6 +42,14 @@ class Block(ABC):
         Cells are text, and a list is its JSON. Only Parquet's times keep their type. A column that is
         not there is null.
         """
+
+    def every_column(self) -> list[str]:
+        """As `columns`, but from every record, which takes longer."""
+        return self.columns()
+
+    def read_typed(self, columns: Sequence[str]) -> pl.DataFrame:
+        """As `read`, but in the columns' own types if the format has them."""
+        return self.read(columns)
 
     @abstractmethod
     def raw(self, rows: pl.Series) -> pl.Series:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from vastream.sources.files.block import MAX_COLUMNS, is_usable_name, plain_name
+from vastream.sources.files.numbers import MISSING
 
 SEPARATORS = ",\t;|"
 # The header is looked for among this many rows.
@@ -57,16 +58,20 @@ def find_header(text: str, expected: Container[str], numeric: bool = False) -> H
         for index, (cells, _) in enumerate(rows)
     )
     separator, index = (separator, -index) if hits >= 2 else _by_shape(tables)
-    if numeric and hits < 2 and index:
+    if (numeric or not expected) and hits < 2 and index:
         # A header with empty cells, as over pandas' index, is less full than the first record.
         (above, _), (cells, _) = tables[separator][index - 1 : index + 1]
-        index -= len(above) == len(cells) and all(map(_DATUM.search, cells))
+        is_record = all(map(_DATUM.search, cells)) or (not above[0] and all(above[1:]))
+        index -= len(above) == len(cells) and is_record
     (names, end), *below = tables[separator][index : index + 3]
+    records = [cells for cells, _ in tables[separator][index + 1 : index + 10]]
     line = text.count("\n", 0, end - 1) + 1
     titles = text[: tables[separator][index - 1][1]] if index else ""
     units: dict[str, list[str]] = {name: [] for name in _distinct(names)}
     for cells, after in below:
         if not (_is_units(cells) or (numeric and not any(map(_DATUM.search, cells)))):
+            break
+        if not (expected or numeric or _stands_over_numbers(cells, records)):
             break
         end = after
         for column, cell in zip(units.values(), cells, strict=False):
@@ -133,6 +138,13 @@ def _is_units(cells: list[str]) -> bool:
     if any(len(cell) > 30 or re.match(r"-?\d(?!\d*[sdn]$)", cell) for cell in filled):
         return False
     return sum(bool(_UNIT.fullmatch(cell)) for cell in filled) * 2 > len(filled)
+
+
+def _stands_over_numbers(cells: list[str], records: list[list[str]]) -> bool:
+    """Where any text may be data, only that tells a row of units from a record."""
+    filled = [at for at, cell in enumerate(cells) if cell.strip().lower() not in MISSING]
+    over = [at for at in filled if any(_DATUM.search("".join(each[at : at + 1])) for each in records)]
+    return len(over) * 2 > len(filled) and not any(_DATUM.search(cells[at]) for at in over)
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -20,6 +20,7 @@ MAX_NESTING = 500
 _SAMPLE_BYTES, _SAMPLE_RECORDS = 1 << 13, 48
 # After a syntax error, records are parsed again this many at a time, and only a run that fails is mended.
 _RETRY_RECORDS = 1024
+_KEY = r'"(?:[^"\\]|\\.)*"\s*:\s*\{?'
 
 
 class JsonBlock(Block):
@@ -78,6 +79,13 @@ class JsonBlock(Block):
                     found[name] = found[name].struct[field]
         self._validate()
         return pl.DataFrame({name: found[name] for name in columns} | {FAULT: self._faults})
+
+    def every_column(self) -> list[str]:
+        # One record for each sequence of keys finds even the rarest column.
+        shapes = as_text(self._data).str.split("\n")[0].head(len(self.lines)).str.extract_all(_KEY)
+        rows = (shapes.list.join("").is_first_distinct() & self._faults.is_null()).arg_true()
+        self._sample.update(survey(self._records(rows)) | self._sample)
+        return list(self._sample)
 
     def raw(self, rows: pl.Series) -> pl.Series:
         return self._texts(rows).str.strip_chars().str.replace_all("\r", "\n", literal=True)

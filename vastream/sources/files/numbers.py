@@ -4,7 +4,7 @@ import polars as pl
 
 from vastream.core.errors import InputError
 
-_MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "\\n", "-"]
+MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "\\n", "-"]
 _PLAIN_SIGNS = dict(zip(",，．−–－＋０１２３４５６７８９", "...---+0123456789", strict=True))
 
 # Shapes that show which mark is the decimal one, and the shape that does not.
@@ -17,7 +17,7 @@ _EITHER = r"^[-+]?[1-9]\d{{0,2}}{mark}\d{{3}}$"
 
 def is_missing(cells: pl.Expr) -> pl.Expr:
     """Whether a cell that is not free text stands for no value."""
-    return cells.is_null() | cells.str.to_lowercase().is_in(_MISSING)
+    return cells.is_null() | cells.str.to_lowercase().is_in(MISSING)
 
 
 class NumberReader:

@@ -17,23 +17,36 @@ BLOCK_ROWS = 100_000
 
 
 class ParquetBlock(Block):
+    is_typed = True
+
     def __init__(
-        self, name: str, rows: pl.LazyFrame, columns: Mapping[str, pl.Expr], lines: pl.Series
+        self, name: str, rows: pl.LazyFrame, columns: Mapping[str, tuple[pl.Expr, bool]], lines: pl.Series
     ) -> None:
+        """Each column comes with whether it is a time."""
         self._name, self._rows, self._columns, self.lines = name, rows, columns, lines
 
     def columns(self, sought: Collection[str] = ()) -> list[str]:
         return list(self._columns)
 
     def read(self, columns: Sequence[str]) -> pl.DataFrame:
-        absent = pl.repeat(None, len(self.lines), dtype=pl.String)
-        with _refusing_damage(self._name):
-            cells = (self._columns.get(column, absent).alias(column) for column in [*columns, FAULT])
-            return self._rows.select(cells).collect()
+        found = ((name, self._columns[name]) for name in columns if name in self._columns)
+        return self._select(
+            columns, {name: it if is_time else it.cast(pl.String) for name, (it, is_time) in found}
+        )
+
+    def read_typed(self, columns: Sequence[str]) -> pl.DataFrame:
+        return self._select(columns, {name: cell for name, (cell, _) in self._columns.items()})
 
     def raw(self, rows: pl.Series) -> pl.Series:
         shown = self.read(list(self._columns)[:20]).drop(FAULT)[rows].cast(pl.String)
         return shown.to_struct().struct.json_encode()
+
+    def _select(self, columns: Sequence[str], cells: Mapping[str, pl.Expr]) -> pl.DataFrame:
+        absent = pl.repeat(None, len(self.lines), dtype=pl.String)
+        with _refusing_damage(self._name):
+            return self._rows.select(
+                cells.get(name, absent).alias(name) for name in [*columns, FAULT]
+            ).collect()
 
 
 def read_parquet(file: str | Path, stream: ByteStream) -> Iterator[Block]:
@@ -43,9 +56,9 @@ def read_parquet(file: str | Path, stream: ByteStream) -> Iterator[Block]:
             table = pl.scan_parquet(source, glob=False, hive_partitioning=False)
             schema, height = table.collect_schema(), table.select(pl.len()).collect().item()
         columns = {
-            path: cell
+            path: (cell, isinstance(leaf, pl.Datetime))
             for index, (name, dtype) in enumerate(schema.items())
-            for path, cell in _flatten(name, pl.nth(index), dtype)
+            for path, cell, leaf in _flatten(name, pl.nth(index), dtype)
             if is_usable_name(path)
         }
         for start in range(0, max(height, 1), BLOCK_ROWS):
@@ -69,17 +82,19 @@ def _seekable(file: str | Path, stream: ByteStream) -> Iterator[Path]:
         yield copy
 
 
-def _flatten(name: str, cell: pl.Expr, dtype: pl.DataType) -> Iterator[tuple[str, pl.Expr]]:
+def _flatten(name: str, cell: pl.Expr, dtype: pl.DataType) -> Iterator[tuple[str, pl.Expr, pl.DataType]]:
     if isinstance(dtype, pl.Struct):
         for index, field in enumerate(dtype.fields):
             yield from _flatten(f"{name}.{field.name}", cell.struct[index], field.dtype)  # type: ignore[arg-type]
     elif dtype.is_nested():
         encoded = pl.struct(cell.alias("v")).struct.json_encode()
-        yield name, pl.when(cell.is_not_null()).then(encoded.str.slice(len('{"v":')).str.strip_suffix("}"))
-    elif isinstance(dtype, pl.Datetime):
-        yield name, cell
+        yield (
+            name,
+            pl.when(cell.is_not_null()).then(encoded.str.slice(len('{"v":')).str.strip_suffix("}")),
+            dtype,
+        )
     else:
-        yield name, (cell.to_physical() if dtype == pl.Duration else cell).cast(pl.String)
+        yield name, cell.to_physical() if dtype == pl.Duration else cell, dtype
 
 
 @contextmanager

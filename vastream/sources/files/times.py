@@ -94,13 +94,13 @@ class TimeReader:
         if isinstance(cells.dtype, pl.Datetime):
             times = cells.dt.cast_time_unit("us")
             return _plausible(
-                times.dt.convert_time_zone("UTC") if cells.dtype.time_zone else _localise(times, zone)
+                times.dt.convert_time_zone("UTC") if cells.dtype.time_zone else localise(times, zone)
             )
         first = cells.drop_nulls().first()
         spelling = next((each for shape, each in _COMMON.items() if re.fullmatch(shape, str(first))), None)
         if spelling:
             times = _in_spelling(cells, spelling)
-            times = _plausible(times if "z" in spelling else _localise(times, zone))
+            times = _plausible(times if "z" in spelling else localise(times, zone))
         else:
             times = _from_numbers(cells, zone)
         if times.null_count() == cells.null_count():
@@ -179,7 +179,7 @@ class TimeReader:
         read = parts.select(
             local=local, exact=(local - pl.duration(minutes=offset)).dt.replace_time_zone("UTC")
         )
-        return read["exact"].fill_null(_localise(read["local"], zone))
+        return read["exact"].fill_null(localise(read["local"], zone))
 
     def _refuse_short_year_first(self, dates: pl.DataFrame) -> None:
         """Days change more often than years, so 24/06/13, 24/06/14 may well be in 2024."""
@@ -262,11 +262,11 @@ def _from_numbers(cells: pl.Series, zone: str | timedelta) -> pl.Series:
         return times
     days = pl.when(number.is_between(30_000, 70_000)).then(((number - 25_569) * 86_400).round() * 1e6)
     return times.fill_null(
-        _localise(frame.select(days.cast(pl.Int64).cast(pl.Datetime("us"))).to_series(), zone)
+        localise(frame.select(days.cast(pl.Int64).cast(pl.Datetime("us"))).to_series(), zone)
     )
 
 
-def _localise(local: pl.Series, zone: str | timedelta) -> pl.Series:
+def localise(local: pl.Series, zone: str | timedelta) -> pl.Series:
     """Of the hour that autumn repeats, the first. The hour that spring skips is read as winter time."""
     if zone in ("UTC", timedelta(0)):
         return local.to_physical().cast(TIME)

@@ -1,0 +1,89 @@
+"""The work behind `vastream table` and `vastream sql`, imported only when a command runs."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from vastream.cli.intake import Intake
+from vastream.cli.options import Format
+from vastream.cli.output import write
+from vastream.cli.terminal import progress, tell
+from vastream.core.errors import InputError
+from vastream.core.wording import counted
+from vastream.sources.tables.cells import TableFormat
+from vastream.sources.tables.reader import open_files
+from vastream.sql.answering import Answer
+from vastream.sql.frames import as_frame
+from vastream.tasks import tables
+
+__all__ = ["TableFormat", "drop", "import_files", "write_answer", "write_columns", "write_tables"]
+
+
+def import_files(
+    name: str, files: list[str], format: TableFormat, partition_by: str, rejected: Path | None
+) -> None:
+    name = tables.table_name(name)
+    did = "Replaced the table" if name in tables.table_names() else "Made the table"
+    table = tables.import_table(
+        name,
+        files,
+        format,
+        [each.strip() for each in partition_by.split(",") if each.strip()],
+        warn=tell,
+        watch=partial(Intake, keep=rejected, files=files),
+        progress=lambda done: progress(f"Storing: {done:.0%}"),
+    )
+    size = f"{counted(table.rows, 'row')} and {counted(len(table.schema), 'column')}"
+    tell(f'{did} "{name}", with {size}. See their types with: vastream table info {name}')
+
+
+def write_tables(format: Format) -> None:
+    if not write([found := tables.list_tables()], found.schema, format):
+        tell("There are no tables. Make one with: vastream table import FILE --name TABLE")
+
+
+def write_columns(name: str, format: Format) -> None:
+    write([found := tables.describe_table(name)], found.schema, format)
+
+
+def drop(name: str) -> None:
+    tables.drop_table(name)
+    tell(f'Dropped the table "{name}".')
+
+
+def write_answer(
+    query: str, given: Sequence[str], reading: TableFormat, explain: bool, format: Format
+) -> None:
+    files: dict[str, list[str]] = {}
+    for each in given:
+        name, _, file = each.partition("=")
+        if not file:
+            raise InputError(f'--table needs NAME=FILE, not "{each}".')
+        files.setdefault(tables.table_name(name), []).append(file)
+    watch = partial(Intake, keep=None, advice="Import the file with --rejected FILE to keep them.")
+    with ExitStack() as stack:
+        others = {
+            name: stack.enter_context(open_files(it, reading, tell, watch)) for name, it in files.items()
+        }
+        reading.check_text([column for each in others.values() for column in each.columns])
+        answer = stack.enter_context(tables.ask(query, others))
+        frames = (as_frame(each, flat=format is not Format.jsonl) for each in answer.batches)
+        first = next(frames)
+        if not write(chain([first], frames), first.schema, format) and format is Format.table:
+            tell("The answer has no rows.")
+    if explain:
+        tell(_explanation(answer))
+
+
+def _explanation(answer: Answer) -> str:
+    by = (
+        f"Answered by DuckDB, since {answer.why_duckdb}."
+        if answer.why_duckdb
+        else "Answered by the column store."
+    )
+    shares = answer.work.shares()
+    if not any(shares.values()):
+        return by
+    return f"{by} Rows: {', '.join(f'{share:.1%} {what}' for what, share in shares.items())}."

@@ -1,0 +1,1 @@
+"""SQL over tables: from the column store where it can answer, and from DuckDB otherwise."""

@@ -1,0 +1,142 @@
+"""Answers a query."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Protocol
+
+import duckdb
+import pyarrow as pa
+from sqlglot import exp
+
+from vastream.sql.finishing import groups_table
+from vastream.sql.parsing import (
+    check_is_question,
+    column_names,
+    explained,
+    named_columns,
+    named_tables,
+    parse,
+)
+from vastream.sql.planning import GROUPS, only_table, plan, selected
+from vastream.sql.scope import Scope, Unplanned
+from vastream.tables.conditions import Condition
+from vastream.tables.duck import Field, session
+from vastream.tables.selection import Work, scan, selection
+from vastream.tables.table import Table
+
+_BATCH_ROWS = 65_536
+# A computed field is tried on every value, also on those that the query would never reach.
+_LEFT_TO_DUCKDB = (Unplanned, duckdb.Error, OverflowError, RecursionError)
+
+
+class Rows(Protocol):
+    """A table that is not in the store."""
+
+    @property
+    def schema(self) -> pa.Schema: ...
+
+    def parts(self, names: Sequence[str]) -> Iterator[pa.Table]: ...
+
+
+@dataclass
+class Answer:
+    # It has at least one batch, which may be empty.
+    batches: Iterator[pa.RecordBatch]
+    # Why the store did not group the rows itself. Empty if it did.
+    why_duckdb: str = ""
+    # Of the stored tables. It is whole once the batches have been read.
+    work: Work = field(default_factory=Work)
+
+
+@contextmanager
+def answer(query: str, tables: Mapping[str, Callable[[], Table | Rows]]) -> Iterator[Answer]:
+    """Tables go by their names in lower case, and are opened only if the query names them."""
+    faults: list[BaseException] = []
+    try:
+        with session({}) as db:
+            check_is_question(db, query)
+            tree = parse(query)
+            opened = {name: tables[name]() for name in named_tables(tree, tables)}
+            for name, table in opened.items():
+                db.register(name, table.schema.empty_table())
+            yield _answer(db, query, tree, opened, faults)
+    except (duckdb.Error, pa.ArrowException, OSError) as error:
+        # DuckDB keeps only the text of what went wrong in a table's reader.
+        if faults:
+            raise faults[0] from None
+        raise explained(error) if isinstance(error, duckdb.Error) else error from None
+
+
+def _answer(
+    db: duckdb.DuckDBPyConnection,
+    query: str,
+    tree: exp.Expr | None,
+    tables: Mapping[str, Table | Rows],
+    faults: list[BaseException],
+) -> Answer:
+    names, where = column_names(db, query), dict[str, Condition]()
+    try:
+        source = only_table(tree)
+        table = tables.get(name := source.name.lower())
+        if tree is None or not isinstance(table, Table) or not table.rows:
+            raise Unplanned("it reads no stored rows")
+        scope = Scope(source.alias_or_name, table.schema)
+        condition = selected(tree, scope)
+        for segment in table.segments:
+            selection(segment, condition)
+        where[name] = condition
+        planned = plan(tree, scope)
+        groups, work = groups_table(table, planned, condition)
+        db.register(GROUPS, groups)
+        rows = db.sql(planned.finish).to_arrow_table().rename_columns(names)
+        return Answer(_with_empty(iter(rows.to_batches(_BATCH_ROWS)), rows.schema), work=work)
+    except _LEFT_TO_DUCKDB as error:
+        why = (
+            str(error)
+            if isinstance(error, Unplanned)
+            else "an expression fails on some of the table's values"
+        )
+    work = Work()
+    for name, each in tables.items():
+        columns = named_columns(tree, name, each.schema.names)
+        if isinstance(each, Table):
+            parts = partial(scan, each, {it: Field.of(it) for it in columns}, where.get(name, True), work)
+        else:
+            parts = partial(each.parts, columns)
+        db.register(name, _Stream(pa.schema(map(each.schema.field, columns)), parts, faults))
+    reader = db.sql(query).to_arrow_reader(_BATCH_ROWS)
+    return Answer(_with_empty(_read(reader), reader.schema), why, work)
+
+
+@dataclass
+class _Stream:
+    """Starts over for each scan, as a self-join needs."""
+
+    schema: pa.Schema
+    parts: Callable[[], Iterator[pa.Table]]
+    faults: list[BaseException]
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        return pa.RecordBatchReader.from_batches(self.schema, self._batches()).__arrow_c_stream__()
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        try:
+            for part in self.parts():
+                yield from part.to_batches()
+        except (Exception, KeyboardInterrupt) as error:
+            self.faults.append(error)
+            raise
+
+
+def _read(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
+    try:
+        yield from reader
+    except (OSError, pa.ArrowException) as error:
+        raise duckdb.Error(str(error)) from None
+
+
+def _with_empty(batches: Iterator[pa.RecordBatch], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    yield next(batches, pa.RecordBatch.from_pylist([], schema))
+    yield from batches

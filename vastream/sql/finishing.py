@@ -1,0 +1,61 @@
+"""Runs a plan's first half in the store, and lays out the groups for its second."""
+
+import numpy as np
+import pyarrow as pa
+
+from vastream.sql.planning import KEY, MEASURE, ROWS, Plan, Top
+from vastream.sql.scope import Unplanned
+from vastream.tables.conditions import Condition
+from vastream.tables.encoding import NULL, Array
+from vastream.tables.grouping import Measure, group
+from vastream.tables.merged import TooMany
+from vastream.tables.selection import Work
+from vastream.tables.table import Table
+
+
+def groups_table(table: Table, plan: Plan, where: Condition) -> tuple[pa.Table, Work]:
+    measures = plan.grouping.measures
+    for measure, kind in zip(measures, plan.types, strict=True):
+        if measure.kind == "sum" and pa.types.is_integer(kind):
+            _check_fits(table, measure)
+    try:
+        found = group(table, plan.grouping, where)
+    except TooMany:
+        raise Unplanned("it groups by more values than tables.memory_mb has room for") from None
+    keys, rows, measured = found.folded
+    # Each column's numbers, and where it is null.
+    columns: dict[str, tuple[Array, Array]] = {ROWS: (rows, rows < 0)}
+    columns |= {KEY.format(at): (ids, ids == NULL) for at, ids in enumerate(keys)}
+    for at, measure in enumerate(measures):
+        counts = (
+            rows if measure.kind == "count" else measured[measures.index(Measure("count", measure.field))]
+        )
+        columns[MEASURE.format(at)] = measured[at], counts == 0
+    kept = _contenders(plan.top, *columns[plan.top.column]) if plan.top else slice(None)
+    arrays = [pa.array(rows[kept]), *(found.values(at, kept) for at in range(len(keys)))]
+    for at, kind in enumerate(plan.types):
+        numbers, nulls = columns[MEASURE.format(at)]
+        array = pa.array(numbers[kept], mask=nulls[kept])
+        arrays.append((array.cast(pa.int32()) if pa.types.is_date32(kind) else array).cast(kind))
+    return pa.table(arrays, list(columns)), found.work
+
+
+def _contenders(top: Top, numbers: Array, nulls: Array) -> Array | slice:
+    """Only these have their strings looked up. Null and NaN stay, wherever they sort."""
+    odd = nulls | (numbers != numbers)
+    plain = numbers[~odd]
+    if not 0 < top.limit < len(plain):
+        return slice(None)
+    at = len(plain) - top.limit if top.descending else top.limit - 1
+    last = np.partition(plain, at)[at]
+    return np.flatnonzero(odd | (numbers >= last if top.descending else numbers <= last))
+
+
+def _check_fits(table: Table, measure: Measure) -> None:
+    reach = 0
+    for segment in table.segments:
+        dictionary = segment.column(measure.field).dictionary
+        ends = dictionary.take(np.array([min(NULL + 1, dictionary.size - 1), dictionary.size - 1]))
+        reach += max(abs(each or 0) for each in ends.to_pylist()) * sum(segment.rows)
+    if reach >= 1 << 63:
+        raise Unplanned(f"the sum of {measure.field.sql} might not fit 64 bits")

@@ -1,0 +1,87 @@
+"""What a query's text says, and what is wrong with it."""
+
+import logging
+import re
+from collections.abc import Collection
+
+import duckdb
+import sqlglot
+from sqlglot import exp
+
+from vastream.core.errors import InputError, VastreamError
+
+DIALECT = "duckdb"
+MAX_QUERY = 1_000_000
+
+# It would warn of each thing that it leaves to DuckDB.
+logging.getLogger("sqlglot").setLevel(logging.ERROR)
+
+
+def check_is_question(db: duckdb.DuckDBPyConnection, query: str) -> None:
+    if len(query) > MAX_QUERY:
+        raise InputError(
+            f"the query is past the limit of {MAX_QUERY:,} characters. Put long lists in a table."
+        )
+    if [each.type for each in db.extract_statements(query)] != [duckdb.StatementType.SELECT]:
+        raise InputError("give one SELECT query. Tables are changed only by: vastream table")
+
+
+def column_names(db: duckdb.DuckDBPyConnection, query: str) -> list[str]:
+    """Also checks the query, for which its tables need no rows."""
+    try:
+        return db.sql(query).columns
+    except (duckdb.BinderException, duckdb.CatalogException):
+        # This fails too, with a message that marks the place.
+        db.execute(query)
+        raise
+
+
+def parse(query: str) -> exp.Expr | None:
+    """None for what only DuckDB understands."""
+    try:
+        return sqlglot.parse_one(query, DIALECT)
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        return None
+
+
+def named_tables(tree: exp.Expr | None, known: Collection[str]) -> list[str]:
+    """All of them, if in doubt."""
+    if not isinstance(tree, exp.Query) or any(not each.name for each in tree.find_all(exp.Table)):
+        return list(known)
+    named = {each.name.lower() for each in tree.find_all(exp.Table)}
+    return [name for name in known if name in named]
+
+
+def named_columns(tree: exp.Expr | None, table: str, columns: list[str]) -> list[str]:
+    """Those that a query may read: all of them, if in doubt, and never none."""
+    if not isinstance(tree, exp.Query) or any(map(_reaches_any_column, tree.walk())):
+        return columns
+    named = {each.name.lower() for each in tree.find_all(exp.Identifier, exp.Var)}
+    # A table's name by itself stands for its whole row.
+    rows = {table, *(each.name.lower() for each in tree.find_all(exp.TableAlias))}
+    if any(each.name.lower() in rows for each in tree.find_all(exp.Column)):
+        return columns
+    return [name for name in columns if name.lower() in named] or columns[:1]
+
+
+def _reaches_any_column(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Star):
+        return not isinstance(node.parent, exp.Count)
+    if isinstance(node, exp.Join):
+        return bool(node.method)
+    if isinstance(node, exp.TableAlias):
+        return bool(node.columns)
+    if isinstance(node, exp.Table):
+        return not node.name
+    return isinstance(node, exp.Columns | exp.PositionalColumn | exp.Pivot | exp.Summarize | exp.Describe)
+
+
+def explained(error: duckdb.Error) -> VastreamError:
+    """DuckDB's own messages mark the place in the query."""
+    if isinstance(error, duckdb.PermissionException):
+        return InputError("a query can read only tables. Give it a file with --table NAME=FILE.")
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return VastreamError(
+            "the query needs more memory than tables.memory_mb. Raise that, or ask for less."
+        )
+    return InputError(re.sub(r"^\w[\w ]* Error: ", "", str(error)).replace("\n\n", "\n"))

@@ -1,0 +1,143 @@
+"""One column of a segment, unpacked piece by piece as it is needed."""
+
+import json
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from vastream.core.errors import VastreamError
+from vastream.tables.encoding import NULL, PAGE, SIZES, Array
+from vastream.tables.memory import memory
+
+
+class Damaged(VastreamError):
+    def __init__(self, where: object, cause: object) -> None:
+        cause = str(cause).partition("\n")[0][:120]
+        super().__init__(f"{where} is damaged ({cause}). Import the table again.")
+
+
+class Packed:
+    """A Parquet file of one column, whose bytes stay in the compressed layer."""
+
+    def __init__(self, name: str, load: Callable[[], bytes]) -> None:
+        self.name, self._load, self._metadata = name, load, None
+
+    @property
+    def metadata(self) -> Any:
+        if self._metadata is None:
+            self.read([])
+        return self._metadata
+
+    def read(self, groups: Sequence[int] | None = None) -> pa.Array:
+        data = pa.BufferReader(memory().compressed.kept(self.name, self._load))
+        try:
+            file = pq.ParquetFile(data, metadata=self._metadata, page_checksum_verification=True)
+            self._metadata = file.metadata
+            groups = range(file.num_row_groups) if groups is None else groups
+            return file.read_row_groups(groups, use_threads=False)[0].combine_chunks()
+        except (pa.ArrowException, OSError) as error:
+            raise Damaged(self.name, error) from None
+
+
+class Dictionary:
+    """The distinct values in order, by id."""
+
+    def __init__(self, file: Packed) -> None:
+        self._file = file
+
+    @cached_property
+    def size(self) -> int:
+        return int(self._file.metadata.num_rows)
+
+    def values(self) -> pa.Array:
+        return self._kept("values", self._file.read)
+
+    def numbers(self) -> Array:
+        """As 64-bit numbers, with 0 for null."""
+        return self._kept("numbers", lambda: physical(self._file.read()).fill_null(0).to_numpy())  # type: ignore[no-any-return]
+
+    def take(self, ids: Array) -> pa.Array:
+        if len(ids) * PAGE > 8 * self.size or not len(ids):
+            return (self.values() if len(ids) else self._page(0)).take(ids)
+        pages, at = np.unique(ids // PAGE, return_inverse=True)
+        return pa.chunked_array(map(self._page, pages.tolist())).take(at * PAGE + ids % PAGE).combine_chunks()
+
+    def before(self, value: Any) -> int:
+        """The first id whose value is not less."""
+        return bisect_left(range(self.size), _ordered(value), NULL + 1, key=self._at)
+
+    def after(self, value: Any) -> int:
+        """The first id whose value is greater."""
+        return bisect_right(range(self.size), _ordered(value), NULL + 1, key=self._at)
+
+    def _at(self, id: int) -> tuple[bool, Any]:
+        return _ordered(self._page(id // PAGE)[id % PAGE].as_py())
+
+    def _page(self, page: int) -> pa.Array:
+        return self._kept(page, lambda: self._file.read([page]))
+
+    def _kept(self, part: Hashable, make: Callable[[], Any]) -> Any:
+        return memory().plain.kept((self._file.name, part), make)
+
+
+class Index:
+    """Which ids each chunk has."""
+
+    def __init__(self, file: Packed) -> None:
+        ids, ends = file.read().to_numpy(), np.cumsum(json.loads(file.metadata.metadata[SIZES]))
+        self.chunks, self.nbytes = np.split(ids, ends[:-1]), ids.nbytes
+        self.lowest, self.highest = ids[np.r_[0, ends[:-1]]], ids[ends - 1]
+
+
+class Codes:
+    """Each row's code in as few bits as its chunk allows: none, 1, 8 or 16."""
+
+    def __init__(self, file: Packed, index: Index, rows: Sequence[int]) -> None:
+        self._file, self._rows, self._sizes = file, rows, [len(each) for each in index.chunks]
+        self._unpacked: dict[int, Array] = {}
+        self.nbytes = sum(_bits(size) * count for size, count in zip(self._sizes, rows, strict=True)) // 8
+
+    def __getitem__(self, chunk: int) -> Array:
+        if not (bits := _bits(self._sizes[chunk])):
+            return np.zeros(self._rows[chunk], np.uint8)
+        if (codes := self._unpacked.get(chunk)) is None:
+            codes = self._file.read([chunk]).to_numpy().astype(np.uint16 if bits > 8 else np.uint8)
+            codes = self._unpacked[chunk] = np.packbits(codes) if bits == 1 else codes
+        return np.unpackbits(codes, count=self._rows[chunk]) if bits == 1 else codes
+
+
+class Column:
+    def __init__(self, open: Callable[[str], Packed], rows: Sequence[int]) -> None:
+        self.dictionary, self._ids, self._codes = Dictionary(open("values")), open("ids"), open("codes")
+        self._rows = rows
+
+    def index(self) -> Index:
+        return memory().plain.kept(self._ids.name, lambda: Index(self._ids))
+
+    def codes(self) -> Codes:
+        return memory().plain.kept(self._codes.name, lambda: Codes(self._codes, self.index(), self._rows))
+
+    def ids(self, chunks: Sequence[int]) -> Array:
+        """One for each row of these chunks."""
+        index, codes = self.index(), self.codes()
+        return np.concatenate([index.chunks[each].take(codes[each]) for each in chunks])
+
+
+def physical(values: pa.Array) -> pa.Array:
+    if pa.types.is_date32(values.type):
+        values = values.cast(pa.int32())
+    return values.cast(pa.float64() if pa.types.is_floating(values.type) else pa.int64())
+
+
+def _ordered(value: Any) -> tuple[bool, Any]:
+    """NaN is the greatest, and equal to itself."""
+    return (True, 0) if value != value else (False, value)
+
+
+def _bits(size: int) -> int:
+    return 0 if size == 1 else 1 if size == 2 else 8 if size <= 256 else 16
