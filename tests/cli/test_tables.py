@@ -175,6 +175,20 @@ def test_an_ambiguous_cell_is_named_and_the_old_table_stays(imported, ask, cell,
     assert ask() == [{"k": "a", "v": value}]
 
 
+@pytest.mark.parametrize(
+    ("cells", "total", "told"),
+    [
+        ("a,1\nb,#DIV/0!", 1, "2 rows"),
+        (",$\na,1", 1, "left out the units"),
+        ("a,1\nTotal,1", 2, "line 3 looks like a row of totals"),
+        ("a,$1.50", None, 'line 2 has a sign in "$1.50"'),
+    ],
+)
+def test_what_spreadsheets_add_is_read_or_told(imported, ask, cells, total, told):
+    assert told in imported(f"k,v\n{cells}\n").err
+    assert ask("SELECT sum(try_cast(v AS INT)) AS n FROM t") == [{"n": total}]
+
+
 def test_a_broken_record_is_set_aside(imported, ask):
     assert "f, line 3: more cells" in imported("a,b\n1,2\n3,4,5\n6,7\n", "--rejected bad.csv").err
     assert len(ask()) == 2

@@ -14,7 +14,7 @@ SEPARATORS = ",\t;|"
 MAX_PREAMBLE_ROWS = 1000
 
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|\d+[sdn]|[-=: ]+|.{0,6}[°%/].{0,6}|deg.{0,12}|(yy|dd|mm|hh).*|iso.?8601|utc|ts|rn|avg|smp"
+    r"[(\[].*[)\]]|\d+[sdn]|[-=: ]+|.{0,6}[°%/$€£¥].{0,6}|deg.{0,12}|(yy|dd|mm|hh).*|iso.?8601|utc|ts|rn|avg|smp"
     r"|units?|text|str(ing)?|int(eger)?|float|number|date|time|datetime|[mc]?m|ft|m?s",
     re.IGNORECASE,
 )

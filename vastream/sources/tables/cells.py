@@ -26,6 +26,7 @@ KINDS: dict[str, pl.DataType] = {
 _ID = r"^[\s']*(?:[-+]?0\d|\+\d{{7,}}\s*$|[-+]?\d{{{digits},}}\s*$)"
 _ID_DIGITS = {"integer": 19, "number": 16}
 _GROUPED = r"^[\s']*[-+−]?(?:\d+|\d{1,3}(?:[.,\s'’]\d{3})+)\s*$"
+_SPREADSHEET_ERROR = r"^#(?:DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)$"
 # Spreadsheets give a date the clock of midnight.
 _CLOCK, _MIDNIGHT = r"\d[:hT]\d|\d ?[apAP][mM]|\d{9}", r" 0?0:00(?::00)?$"
 
@@ -125,7 +126,8 @@ def is_id(cell: str) -> bool:
 
 
 def are_missing(cells: pl.Series) -> pl.Series:
-    return pl.select(is_missing(pl.lit(cells).str.strip_chars())).to_series()
+    text = pl.lit(cells).str.strip_chars()
+    return pl.select(is_missing(text) | text.str.contains(_SPREADSHEET_ERROR)).to_series()
 
 
 def declared_kind(cells: pl.Series) -> str | None:

@@ -1,8 +1,10 @@
 """One file's cells, held on disk so that they can be gone through again, a column or a few at a time."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -15,6 +17,7 @@ from vastream.sources.files.table import read_table
 from vastream.sources.tables.cells import Spelling, TableFormat, declared_kind
 
 LINE = "\x00line"
+_TOTALS = re.compile(r"\s*(grand )?(totals?|sum)[:\s]*", re.IGNORECASE)
 
 
 class HeldFile:
@@ -34,6 +37,7 @@ class HeldFile:
         """The records of a batch have only their lines."""
         self._folder.mkdir()
         unsettled: list[str] | None = None
+        last: tuple[Any, ...] = ()
         with closing(read_table(self._file, self._format.encoding)) as blocks:
             for number, block in enumerate(blocks):
                 if not number:
@@ -47,7 +51,10 @@ class HeldFile:
                 if not self._is_reread:
                     self._blocks.append(self._folder / str(number))
                     sound.write_ipc(self._blocks[-1], compression="lz4")
+                last = sound.row(-1) if sound.height and not self.is_typed else last
                 yield Batch(sound.select(LINE), self._rejected(block, faults))
+        if _TOTALS.fullmatch(next(filter(None, last[1:]), "")):
+            warn(f"{self.name}, line {last[0]} looks like a row of totals. It is kept, so sums include it.")
 
     def cells(self, keys: Sequence[str]) -> Iterator[pl.DataFrame]:
         """Block by block: LINE, and those of the columns that the block has."""

@@ -10,6 +10,7 @@ from vastream.sources.tables.cells import KINDS, are_missing, fewest_misfits, is
 from vastream.sources.tables.held import LINE, HeldFile
 
 _WIDER = {"integer": "number", "date": "time"}
+_AMOUNT = r"^-?\p{Sc} ?-?[\d.,]{1,20}$|^-?[\d.,]{1,20} ?[\p{Sc}%]$"
 # These are tried first, which spares reading a column of words as times.
 _TRIED_CELLS = 64
 # One for each kind that a column can pass through. What is still in doubt then is refused when it is read.
@@ -44,6 +45,8 @@ class _Guess:
                     f'{file.name}, line {lines[odd[0]]} has "{printable(cell, 40)}" among its {kind}s'
                 )
             del self.kinds[0]
+        if filled and (amounts := tried.filter(cells.gather(tried).str.contains(_AMOUNT))).len() * 2 > filled:
+            self.remark = f'{file.name}, line {lines[amounts[0]]} has a sign in "{cells[amounts[0]]}"'
         return False
 
 
