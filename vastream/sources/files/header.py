@@ -14,8 +14,8 @@ SEPARATORS = ",\t;|"
 MAX_PREAMBLE_ROWS = 1000
 
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|\d+[sdn]|[-=: ]+|.{0,6}[°%/$€£¥].{0,6}|deg.{0,12}|(yy|dd|mm|hh).*|iso.?8601|utc|ts|rn|avg|smp"
-    r"|units?|text|str(ing)?|int(eger)?|float|number|date|time|datetime|[mc]?m|ft|m?s",
+    r"[(\[].*[)\]]|\d+[sdn]|[-=: ]+|.{0,6}[°%/$€£¥].{0,6}|deg.{0,12}|(yy|dd|mm|hh).*|iso.?8601|utc|ts|rn"
+    r"|avg|smp|units?|text|str(ing)?|int(eger)?|float|number|date|time|datetime|[mc]?m|ft|m?s",
     re.IGNORECASE,
 )
 _DATUM = re.compile(r"^\s*[-+]?[\d.,]*\d\s*$|\d{4}|\d[-/.]\w+[-/.]\d\d")
