@@ -17,12 +17,12 @@ airflow: install  ## Airflow over the embedded stores, until: vastream lab down
 check: lint  ## quick, for daily work
 	$(BIN)/pytest -q -n 2 -m "not slow and not browser and not lab"
 
-test: lint tools  ## every test but the slow faults
+test: lint tools .venv/.compiled  ## every test but the slow faults
 	$(BIN)/pytest -q -n 2 -m "not browser and not lab"
 	$(BIN)/pytest -q -m "browser and not lab"
 	$(BIN)/pytest -q -m "lab and not chaos"
 
-chaos: install tools  ## the slow faults: servers and Spark killed under a steady feed
+chaos: install tools .venv/.compiled  ## the slow faults: servers and Spark killed under a steady feed
 	$(BIN)/pytest -v -m chaos $(ARGS)
 
 lint: install
@@ -48,6 +48,12 @@ tools:
 	$(UV) venv --quiet --allow-existing --python ">=3.11" .venv
 	$(UV) pip install --quiet --python .venv --require-hashes -r $<
 	$(UV) pip install --quiet --python .venv --no-deps --editable .
+	touch $@
+
+# Tests start hundreds of processes. Where PYTHONDONTWRITEBYTECODE is set, each would compile all that it imports.
+# Some libraries ship files for other Pythons, which do not compile.
+.venv/.compiled: .venv/.all
+	$(BIN)/python -m compileall -qq -j 0 -x '/tests/' .venv/lib vastream dashboards services || true
 	touch $@
 
 .tools/bin/uv:
