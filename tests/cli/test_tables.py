@@ -220,6 +220,14 @@ def test_list_explain_and_drop(run, imported):
     assert run("table list --format jsonl").rows == []
 
 
+@pytest.mark.parametrize(
+    "source",
+    ["RANGE(2)", "generate_series(1, 2)", "unnest([1, 2])", "json_each('[1, 2]')", "json_tree('[1]')"],
+)
+def test_functions_that_only_make_rows_can_be_read(ask, source):
+    assert ask(f"SELECT count(*) AS n FROM {source}") == [{"n": 2}]
+
+
 def test_asking_a_file_stores_nothing(ask, home):
     Path("f").write_text(CLEAN)
     assert ask("SELECT sum(n) AS n FROM t", "--table T=f") == [{"n": 1200}]
@@ -244,6 +252,10 @@ def test_every_type_of_answer_is_printed(run, format):
         ("sql", "SELECT CAST(city AS INT) FROM t", "Could not convert"),
         ("sql", "FROM read_csv('f')", "only tables"),
         ("sql", "FROM 'f.csv'", "only tables"),
+        ("sql", "FROM duckdb_settings()", "only tables"),
+        ("sql", "SELECT (SELECT 1 FROM system.main.CHECKPOINT()) FROM t", "only tables"),
+        ("sql", "WITH a AS (FROM query('FROM t')) FROM range(1), a", "only tables"),
+        ("sql", "SUMMARIZE FROM t, disable_logging()", "only tables"),
         ("sql", "COPY t TO 'out.csv'", "one SELECT"),
         ("sql", "SELECT 1; SELECT 2", "one SELECT"),
         ("sql --table f", "FROM t", "NAME=FILE"),

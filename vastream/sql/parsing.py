@@ -12,6 +12,13 @@ from vastream.core.errors import InputError, VastreamError
 
 DIALECT = "duckdb"
 MAX_QUERY = 1_000_000
+# DuckDB's other table functions read files, run text as SQL, or change the database that all queries share.
+TABLE_FUNCTIONS = ("range", "generate_series", "unnest", "json_each", "json_tree")
+# By DuckDB's own parser, which sqlglot's may differ from. A query that it cannot describe gives null.
+_TABLE_FUNCTIONS_CALLED = """
+    SELECT if((tree ->> 'error') = 'false', tree ->> '$..function.function_name', NULL)
+    FROM (SELECT json_serialize_sql(?) AS tree)
+"""
 
 # It would warn of each thing that it leaves to DuckDB.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -24,6 +31,9 @@ def check_is_question(db: duckdb.DuckDBPyConnection, query: str) -> None:
         )
     if [each.type for each in db.extract_statements(query)] != [duckdb.StatementType.SELECT]:
         raise InputError("give one SELECT query. Tables are changed only by: vastream table")
+    [(called,)] = db.execute(_TABLE_FUNCTIONS_CALLED, [query]).fetchall()
+    if called is None or not {each.lower() for each in called} <= set(TABLE_FUNCTIONS):
+        raise _only_tables()
 
 
 def column_names(db: duckdb.DuckDBPyConnection, query: str) -> list[str]:
@@ -79,9 +89,16 @@ def _reaches_any_column(node: exp.Expr) -> bool:
 def explained(error: duckdb.Error) -> VastreamError:
     """DuckDB's own messages mark the place in the query."""
     if isinstance(error, duckdb.PermissionException):
-        return InputError("a query can read only tables. Give it a file with --table NAME=FILE.")
+        return _only_tables()
     if isinstance(error, duckdb.OutOfMemoryException):
         return VastreamError(
             "the query needs more memory than tables.memory_mb. Raise that, or ask for less."
         )
     return InputError(re.sub(r"^\w[\w ]* Error: ", "", str(error)).replace("\n\n", "\n"))
+
+
+def _only_tables() -> InputError:
+    return InputError(
+        f"a query can read only tables, and these functions: {', '.join(TABLE_FUNCTIONS)}. "
+        "Give it a file with --table NAME=FILE."
+    )
