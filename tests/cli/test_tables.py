@@ -253,6 +253,7 @@ def test_every_type_of_answer_is_printed(run, format):
         ("sql", "FROM read_csv('f')", "only tables"),
         ("sql", "FROM 'f.csv'", "only tables"),
         ("sql", "FROM duckdb_settings()", "only tables"),
+        ("sql", "FROM query_table('t')", "only tables"),
         ("sql", "SELECT (SELECT 1 FROM system.main.CHECKPOINT()) FROM t", "only tables"),
         ("sql", "WITH a AS (FROM query('FROM t')) FROM range(1), a", "only tables"),
         ("sql", "SUMMARIZE FROM t, disable_logging()", "only tables"),

@@ -131,7 +131,6 @@ def test_other_ways_to_write_a_grouping_reach_the_store(mixed, query):
         "SELECT country, max(n) AS n FROM t GROUP BY 1 HAVING n > 1",
         "SELECT max(CAST(n AS TINYINT)) FROM t WHERE n < 100",
         "FROM t SELECT name LIMIT 0",
-        "SELECT count(*) FROM query_table('t') WHERE ok",
         "DESCRIBE t",
     ],
 )
