@@ -131,6 +131,10 @@ def test_other_ways_to_write_a_grouping_reach_the_store(mixed, query):
         "SELECT country, max(n) AS n FROM t GROUP BY 1 HAVING n > 1",
         "SELECT max(CAST(n AS TINYINT)) FROM t WHERE n < 100",
         "FROM t SELECT name LIMIT 0",
+        "SELECT sum(n) FROM t, range(2)",
+        "SELECT count(*) FROM range((SELECT count(*) FROM t WHERE ok))",
+        "SELECT count(*) FROM t, json_each(to_json(t))",
+        "SELECT count(*) FROM t, json_each(to_json([n, x]))",
         "DESCRIBE t",
     ],
 )

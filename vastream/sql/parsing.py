@@ -56,7 +56,7 @@ def parse(query: str) -> exp.Expr | None:
 
 def named_tables(tree: exp.Expr | None, known: Collection[str]) -> list[str]:
     """All of them, if in doubt."""
-    if not isinstance(tree, exp.Query) or any(not each.name for each in tree.find_all(exp.Table)):
+    if not isinstance(tree, exp.Query):
         return list(known)
     named = {each.name.lower() for each in tree.find_all(exp.Table)}
     return [name for name in known if name in named]
@@ -81,8 +81,6 @@ def _reaches_any_column(node: exp.Expr) -> bool:
         return bool(node.method)
     if isinstance(node, exp.TableAlias):
         return bool(node.columns)
-    if isinstance(node, exp.Table):
-        return not node.name
     return isinstance(node, exp.Columns | exp.PositionalColumn | exp.Pivot | exp.Summarize | exp.Describe)
 
 
