@@ -45,7 +45,7 @@ def write_tables(format: Format) -> None:
 
 
 def write_columns(name: str, format: Format) -> None:
-    write([found := tables.describe_table(name)], found.schema, format)
+    write([found := tables.describe_table(name, _copying)], found.schema, format)
 
 
 def drop(name: str) -> None:
@@ -68,13 +68,17 @@ def write_answer(
             name: stack.enter_context(open_files(it, reading, tell, watch)) for name, it in files.items()
         }
         reading.check_text([column for each in others.values() for column in each.columns])
-        answer = stack.enter_context(tables.ask(query, others))
+        answer = stack.enter_context(tables.ask(query, others, _copying))
         frames = (as_frame(each, flat=format is not Format.jsonl) for each in answer.batches)
         first = next(frames)
         if not write(chain([first], frames), first.schema, format) and format is Format.table:
             tell("The answer has no rows.")
     if explain:
         tell(_explanation(answer))
+
+
+def _copying(done: float) -> None:
+    progress(f"Copying from the stream: {done:.0%}")
 
 
 def _explanation(answer: Answer) -> str:

@@ -74,7 +74,8 @@ def remove_stores(stream: str, where: Deployment | None = None) -> None:
         if form != EMBEDDED:
             served: ServerForm = server_form(form)
             served.erase(where, stream)
-    if EMBEDDED in forms and folder.exists():
+    # Also with no embedded store, since the copies of its tables lie there.
+    if folder.exists():
         shutil.rmtree(folder.rename(folder.with_name(f".deleted-{uuid4().hex}")))
     _open.cache_clear()
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 import pyarrow as pa
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 
 from vastream.core.errors import VastreamError
 from vastream.tables.column import Damaged
@@ -33,6 +33,8 @@ class Manifest(BaseModel, frozen=True):
     # The sizes of each one's chunks, by id, oldest first.
     segments: dict[str, tuple[int, ...]] = {}
     changed: datetime
+    # Of a copy, how far it has got. Only its writer knows what this means.
+    mark: JsonValue = None
 
 
 class Table:

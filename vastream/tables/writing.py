@@ -1,14 +1,17 @@
 """Writes tables. New segments count only once the manifest names them, so a crash leaves the old table."""
 
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from time import time
 from typing import Any
 
 import pyarrow as pa
 from filelock import FileLock
+from pydantic import JsonValue
 
 from vastream.tables.column import Damaged
 from vastream.tables.duck import Field
@@ -24,21 +27,25 @@ MERGED_TOGETHER = 8
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """One writer at a time. Afterwards, whatever the manifest does not name is removed."""
+def locked(folder: Path, grace: float = 0) -> Iterator[None]:
+    """One writer at a time. Afterwards, whatever the manifest does not name is removed.
+
+    For the sake of its readers, a segment that has left the manifest stays for `grace` seconds.
+    """
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.parent / f".{folder.name}.lock"):
         folder.mkdir(exist_ok=True)
+        before = None
         with suppress(Damaged):
             # Refuses a newer format before anything is written over it.
-            open_table(folder)
+            before = open_table(folder)
         try:
             yield
         finally:
-            table = open_table(folder)
-            kept = {MANIFEST, *table.manifest.segments} if table else ()
-            for path in [each for each in folder.iterdir() if each.name not in kept] if table else [folder]:
-                shutil.rmtree(path, ignore_errors=True)
+            if table := open_table(folder):
+                _sweep(table, before, grace)
+            else:
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def create(
@@ -48,26 +55,58 @@ def create(
     partition_by: Sequence[str] = (),
     chunk_rows: int = MAX_CHUNK_ROWS,
 ) -> Table:
-    """In place of any table there. Call it, `append` and `drop` while `locked`."""
-    empty = Manifest(columns=columns, partition_by=tuple(partition_by), changed=datetime.now(UTC))
-    return _commit(folder, _extended(folder, empty, parts, chunk_rows))
+    """In place of any table there. Like all that follows, call it while `locked`."""
+    manifest = empty(folder, columns, partition_by).manifest
+    return commit(Table(folder, _extended(folder, manifest, parts, chunk_rows)))
 
 
 def append(table: Table, parts: Iterable[pa.Table], chunk_rows: int = MAX_CHUNK_ROWS) -> Table:
-    grown = Table(table.folder, _extended(table.folder, table.manifest, parts, chunk_rows))
-    while small := _mergeable(grown):
+    return commit(grown(table, parts, chunk_rows))
+
+
+def empty(folder: Path, columns: dict[str, str], partition_by: Sequence[str] = ()) -> Table:
+    """A draft, as `head` and `grown` give too. Nobody else sees one before its `commit`."""
+    return Table(
+        folder, Manifest(columns=columns, partition_by=tuple(partition_by), changed=datetime.now(UTC))
+    )
+
+
+def head(table: Table, segments: int) -> Table:
+    kept = dict(list(table.manifest.segments.items())[:segments])
+    return Table(table.folder, _with(table.manifest, segments=kept))
+
+
+def grown(table: Table, parts: Iterable[pa.Table], chunk_rows: int = MAX_CHUNK_ROWS) -> Table:
+    table = Table(table.folder, _extended(table.folder, table.manifest, parts, chunk_rows))
+    while small := _mergeable(table):
         fields = {name: Field.of(name) for name in table.schema.names}
         rows = (each.read(fields, [chunk]) for each in small for chunk in range(len(each.rows)))
-        rest = _with(grown.manifest, segments=dict(list(grown.manifest.segments.items())[: -len(small)]))
+        rest = head(table, len(table.segments) - len(small)).manifest
         merged = Table(table.folder, _extended(table.folder, rest, rows, chunk_rows))
-        if len(merged.segments) >= len(grown.segments):
+        if len(merged.segments) >= len(table.segments):
             break
-        grown = merged
-    return _commit(table.folder, grown.manifest)
+        table = merged
+    return table
+
+
+def commit(table: Table, mark: JsonValue = None) -> Table:
+    manifest = _with(table.manifest, mark=mark)
+    write_durably(draft := table.folder / f"{MANIFEST}.new", manifest.model_dump_json().encode())
+    draft.replace(table.folder / MANIFEST)
+    return Table(table.folder, manifest)
 
 
 def drop(folder: Path) -> None:
     (folder / MANIFEST).unlink()
+
+
+def _sweep(table: Table, before: Table | None, grace: float) -> None:
+    for path in table.folder.iterdir():
+        if path.name != MANIFEST and path.name not in table.manifest.segments:
+            if grace and before and path.name in before.manifest.segments:
+                os.utime(path)
+            elif not grace or time() - path.stat().st_mtime > grace:
+                shutil.rmtree(path, ignore_errors=True)
 
 
 def _mergeable(table: Table) -> list[Segment]:
@@ -110,9 +149,3 @@ def _gathered(parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
 
 def _with(manifest: Manifest, **changes: Any) -> Manifest:
     return manifest.model_copy(update={"changed": datetime.now(UTC), **changes})
-
-
-def _commit(folder: Path, manifest: Manifest) -> Table:
-    write_durably(draft := folder / f"{MANIFEST}.new", manifest.model_dump_json().encode())
-    draft.replace(folder / MANIFEST)
-    return Table(folder, manifest)

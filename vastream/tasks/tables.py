@@ -1,9 +1,11 @@
-"""The tables of this home: import, list and drop them, and ask them in SQL."""
+"""The tables of this home: import, list, open and drop them, and ask them in SQL."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -18,7 +20,13 @@ from vastream.sql.answering import Answer, Rows, answer
 from vastream.tables import writing
 from vastream.tables.table import MANIFEST, Table, open_table
 
+OWN = "Your tables"
+
+# It has no dot, which the name of every copy has.
 _NAME = re.compile(r"[a-z_][a-z0-9_-]{0,63}")
+_QUOTED = re.compile(r'"([^"]*)"')
+
+_Opener = Callable[[], Table | Rows]
 
 
 def table_name(given: str) -> str:
@@ -35,7 +43,23 @@ def table_names() -> list[str]:
 def stored_table(name: str) -> Table:
     if table := open_table(_folder(name)):
         return table
-    raise _unknown(name)
+    raise _unknown(name, table_names())
+
+
+def catalog() -> dict[str, list[str]]:
+    """The names of the tables, under headings. It copies nothing."""
+    from vastream.tasks.copies.names import headings
+
+    return {OWN: table_names(), **headings()}
+
+
+def current_table(name: str, progress: Callable[[float], None] = lambda _: None) -> Table:
+    """Any table, up to date. `progress` is told of whatever copying that takes."""
+    if open_copy := _copy(name):
+        return open_copy(progress)
+    if _NAME.fullmatch(name.lower()) and (table := open_table(_folder(name))):
+        return table
+    raise _unknown(name, [each for names in catalog().values() for each in names])
 
 
 def import_table(
@@ -64,8 +88,10 @@ def import_table(
 
 
 def drop_table(name: str) -> None:
+    if _copy(name):
+        raise InputError(f'"{name}" is a copy that vastream keeps up to date. It goes when its source does.')
     if table_name(name) not in table_names():
-        raise _unknown(name)
+        raise _unknown(name, table_names())
     with writing.locked(folder := _folder(name)):
         writing.drop(folder)
 
@@ -81,30 +107,55 @@ def list_tables() -> pl.DataFrame:
     )
 
 
-def describe_table(name: str) -> pl.DataFrame:
-    table = stored_table(name)
+def describe_table(name: str, progress: Callable[[float], None] = lambda _: None) -> pl.DataFrame:
+    table = current_table(name, progress)
     place = {column: at for at, column in enumerate(table.manifest.partition_by, start=1)}
     rows = [(it, kind, table.stored_bytes(it), place.get(it)) for it, kind in table.manifest.columns.items()]
     schema = {"column": pl.String, "type": pl.String, "bytes": pl.Int64, "partition": pl.Int64}
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def ask(query: str, others: Mapping[str, Rows]) -> AbstractContextManager[Answer]:
+def ask(
+    query: str, others: Mapping[str, Rows], progress: Callable[[float], None] = lambda _: None
+) -> AbstractContextManager[Answer]:
     """`others` hide the stored tables of their names."""
-    tables: dict[str, Callable[[], Table | Rows]] = {
-        name: partial(stored_table, name) for name in table_names()
-    }
-    return answer(query, tables | {name: partial(others.__getitem__, name) for name in others})
+    own: dict[str, _Opener] = {name: partial(stored_table, name) for name in table_names()}
+    own |= {name: partial(others.__getitem__, name) for name in others}
+    return answer(query, _Askable(query, own, progress))
+
+
+@dataclass(frozen=True)
+class _Askable(Mapping[str, _Opener]):
+    """Looks for a copy only when asked for it, and lists only those that the query may name."""
+
+    query: str
+    own: Mapping[str, _Opener]
+    progress: Callable[[float], None]
+
+    def __getitem__(self, name: str) -> _Opener:
+        return partial(open_copy, self.progress) if (open_copy := _copy(name)) else self.own[name]
+
+    def __iter__(self) -> Iterator[str]:
+        quoted = dict.fromkeys(_QUOTED.findall(self.query.lower()))
+        return chain(self.own, filter(_copy, quoted))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def _copy(name: str) -> Callable[[Callable[[float], None]], Table] | None:
+    if "." not in name:
+        return None
+    # Only now, since streams and workflows take a while to import.
+    from vastream.tasks.copies.names import find
+
+    return find(name)
 
 
 def _folder(name: str) -> Path:
     return home() / "tables" / table_name(name)
 
 
-def _unknown(name: str) -> InputError:
-    hint = (
-        suggestion(name, known, "table")
-        if (known := table_names())
-        else "Make one with: vastream table import"
-    )
-    return InputError(f'there is no table "{name}". {hint}')
+def _unknown(name: str, known: Sequence[str]) -> InputError:
+    hint = suggestion(name, known, "table") if known else "Make one with: vastream table import"
+    return InputError(f'there is no table "{name[:200]}". {hint}')
