@@ -8,27 +8,17 @@ from typing import Any, Protocol
 
 import duckdb
 import pyarrow as pa
-from sqlglot import exp
 
 from vastream.sql.finishing import groups_table
-from vastream.sql.parsing import (
-    check_is_question,
-    column_names,
-    explained,
-    named_columns,
-    named_tables,
-    parse,
-)
-from vastream.sql.planning import GROUPS, only_table, plan, selected
-from vastream.sql.scope import Scope, Unplanned
+from vastream.sql.parsing import explained, named_columns, named_tables
+from vastream.sql.planning import GROUPS
+from vastream.sql.preparing import LEFT_TO_DUCKDB, prepared, question, reason
 from vastream.tables.conditions import Condition
 from vastream.tables.duck import Field, session
 from vastream.tables.selection import Work, scan, selection
 from vastream.tables.table import Table
 
 _BATCH_ROWS = 65_536
-# A computed field is tried on every value, also on those that the query would never reach.
-_LEFT_TO_DUCKDB = (Unplanned, duckdb.Error, OverflowError, RecursionError)
 
 
 class Rows(Protocol):
@@ -55,13 +45,9 @@ def answer(query: str, tables: Mapping[str, Callable[[], Table | Rows]]) -> Iter
     """Tables go by their names in lower case, and are opened only if the query names them."""
     faults: list[BaseException] = []
     try:
+        opened = {name: tables[name]() for name in named_tables(question(query), tables)}
         with session({}) as db:
-            check_is_question(db, query)
-            tree = parse(query)
-            opened = {name: tables[name]() for name in named_tables(tree, tables)}
-            for name, table in opened.items():
-                db.register(name, table.schema.empty_table())
-            yield _answer(db, query, tree, opened, faults)
+            yield _answer(db, query, opened, faults)
     except (duckdb.Error, pa.ArrowException, OSError) as error:
         # DuckDB keeps only the text of what went wrong in a table's reader.
         if faults:
@@ -70,37 +56,26 @@ def answer(query: str, tables: Mapping[str, Callable[[], Table | Rows]]) -> Iter
 
 
 def _answer(
-    db: duckdb.DuckDBPyConnection,
-    query: str,
-    tree: exp.Expr | None,
-    tables: Mapping[str, Table | Rows],
-    faults: list[BaseException],
+    db: duckdb.DuckDBPyConnection, query: str, tables: Mapping[str, Table | Rows], faults: list[BaseException]
 ) -> Answer:
-    names, where = column_names(db, query), dict[str, Condition]()
+    stored = {name: each for name, each in tables.items() if isinstance(each, Table) and each.rows}
+    ready = prepared(query, tuple((name, each.schema) for name, each in tables.items()), tuple(stored))
+    where, why = dict[str, Condition](), ready.why
     try:
-        source = only_table(tree)
-        table = tables.get(name := source.name.lower())
-        if tree is None or not isinstance(table, Table) or not table.rows:
-            raise Unplanned("it reads no stored rows")
-        scope = Scope(source.alias_or_name, table.schema)
-        condition = selected(tree, scope)
-        for segment in table.segments:
-            selection(segment, condition)
-        where[name] = condition
-        planned = plan(tree, scope)
-        groups, work = groups_table(table, planned, condition)
-        db.register(GROUPS, groups)
-        rows = db.sql(planned.finish).to_arrow_table().rename_columns(names)
-        return Answer(_with_empty(iter(rows.to_batches(_BATCH_ROWS)), rows.schema), work=work)
-    except _LEFT_TO_DUCKDB as error:
-        why = (
-            str(error)
-            if isinstance(error, Unplanned)
-            else "an expression fails on some of the table's values"
-        )
+        for name, condition in ready.where.items():
+            for segment in stored[name].segments:
+                selection(segment, condition)
+            where[name] = condition
+            if ready.plan:
+                groups, work = groups_table(stored[name], ready.plan, condition)
+                db.register(GROUPS, groups)
+                rows = db.sql(ready.plan.finish).to_arrow_table().rename_columns(ready.names)
+                return Answer(_with_empty(iter(rows.to_batches(_BATCH_ROWS)), rows.schema), work=work)
+    except LEFT_TO_DUCKDB as error:
+        why = reason(error)
     work = Work()
     for name, each in tables.items():
-        columns = named_columns(tree, name, each.schema.names)
+        columns = named_columns(question(query), name, each.schema.names)
         if isinstance(each, Table):
             parts = partial(scan, each, {it: Field.of(it) for it in columns}, where.get(name, True), work)
         else:

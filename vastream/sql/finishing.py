@@ -7,19 +7,20 @@ from vastream.sql.planning import KEY, MEASURE, ROWS, Plan, Top
 from vastream.sql.scope import Unplanned
 from vastream.tables.conditions import Condition
 from vastream.tables.encoding import NULL, Array
-from vastream.tables.grouping import Measure, group
+from vastream.tables.grouping import group
 from vastream.tables.merged import TooMany
+from vastream.tables.scanning import Measure
 from vastream.tables.selection import Work
 from vastream.tables.table import Table
 
 
 def groups_table(table: Table, plan: Plan, where: Condition) -> tuple[pa.Table, Work]:
-    measures = plan.grouping.measures
+    measures = plan.measures
     for measure, kind in zip(measures, plan.types, strict=True):
         if measure.kind == "sum" and pa.types.is_integer(kind):
             _check_fits(table, measure)
     try:
-        found = group(table, plan.grouping, where)
+        found = group(table, plan.keys, measures, where)
     except TooMany:
         raise Unplanned("it groups by more values than tables.memory_mb has room for") from None
     keys, rows, measured = found.folded

@@ -58,8 +58,7 @@ def named_tables(tree: exp.Expr | None, known: Collection[str]) -> list[str]:
     """All of them, if in doubt."""
     if not isinstance(tree, exp.Query):
         return list(known)
-    named = {each.name.lower() for each in tree.find_all(exp.Table)}
-    return [name for name in known if name in named]
+    return [name for name in sorted({it.name.lower() for it in tree.find_all(exp.Table)}) if name in known]
 
 
 def named_columns(tree: exp.Expr | None, table: str, columns: list[str]) -> list[str]:

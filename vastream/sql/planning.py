@@ -11,7 +11,8 @@ from vastream.sql.parsing import DIALECT
 from vastream.sql.scope import Scope, Unplanned, check_row_wise
 from vastream.sql.where import condition
 from vastream.tables.conditions import Condition
-from vastream.tables.grouping import Grouping, Measure
+from vastream.tables.duck import Field
+from vastream.tables.scanning import Measure
 
 # The groups' table has the number of rows, then the keys and measures by position.
 GROUPS, ROWS, KEY, MEASURE = "*groups", "^rows", "^key{}", "^measure{}"
@@ -32,7 +33,8 @@ class Top(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    grouping: Grouping
+    keys: tuple[Field, ...]
+    measures: tuple[Measure, ...]
     # Of each measure.
     types: list[pa.DataType]
     finish: str
@@ -93,8 +95,8 @@ class _Planner:
             if distinct.args.get("on"):
                 raise Unplanned("it has DISTINCT ON")
             finish.set("distinct", exp.Distinct())
-        grouping = Grouping(tuple(self._keys), tuple(self._measures))
-        return Plan(grouping, list(self._measures.values()), finish.sql(DIALECT), self._top(finish))
+        measures, types = tuple(self._measures), list(self._measures.values())
+        return Plan(tuple(self._keys), measures, types, finish.sql(DIALECT), self._top(finish))
 
     def _group_by(self) -> list[exp.Expr]:
         group, shown = self._tree.args.get("group"), [each.unalias() for each in self._tree.expressions]

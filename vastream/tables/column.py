@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from vastream.core.errors import VastreamError
 from vastream.tables.encoding import NULL, PAGE, SIZES, Array
+from vastream.tables.kernels import Coded, Picked, ids_of
 from vastream.tables.memory import memory
 
 
@@ -89,26 +90,53 @@ class Index:
     """Which ids each chunk has."""
 
     def __init__(self, file: Packed) -> None:
-        ids, ends = file.read().to_numpy(), np.cumsum(json.loads(file.metadata.metadata[SIZES]))
-        self.chunks, self.nbytes = np.split(ids, ends[:-1]), ids.nbytes
-        self.lowest, self.highest = ids[np.r_[0, ends[:-1]]], ids[ends - 1]
+        self.ids, self.sizes = file.read().to_numpy(), np.array(json.loads(file.metadata.metadata[SIZES]))
+        self.starts, self.nbytes = np.r_[0, self.sizes.cumsum()], self.ids.nbytes
+        self.lowest, self.highest = self.ids[self.starts[:-1]], self.ids[self.starts[1:] - 1]
+
+    def __getitem__(self, chunk: int) -> Array:
+        return self.ids[self.starts[chunk] : self.starts[chunk + 1]]  # type: ignore[no-any-return]
 
 
 class Codes:
     """Each row's code in as few bits as its chunk allows: none, 1, 8 or 16."""
 
     def __init__(self, file: Packed, index: Index, rows: Sequence[int]) -> None:
-        self._file, self._rows, self._sizes = file, rows, [len(each) for each in index.chunks]
-        self._unpacked: dict[int, Array] = {}
-        self.nbytes = sum(_bits(size) * count for size, count in zip(self._sizes, rows, strict=True)) // 8
+        self._file, self._rows, self._bits = file, rows, [_bits(each) for each in index.sizes.tolist()]
+        self._offsets = np.r_[0, ((np.multiply(self._bits, rows) + 15) // 16 * 2).cumsum()]
+        # The system gives it memory only as it is filled.
+        self._data = np.empty(self._offsets[-1], np.uint8)
+        self._packed, self.nbytes = {at for at, bits in enumerate(self._bits) if bits}, self._data.nbytes
 
     def __getitem__(self, chunk: int) -> Array:
-        if not (bits := _bits(self._sizes[chunk])):
-            return np.zeros(self._rows[chunk], np.uint8)
-        if (codes := self._unpacked.get(chunk)) is None:
-            codes = self._file.read([chunk]).to_numpy().astype(np.uint16 if bits > 8 else np.uint8)
-            codes = self._unpacked[chunk] = np.packbits(codes) if bits == 1 else codes
-        return np.unpackbits(codes, count=self._rows[chunk]) if bits == 1 else codes
+        data, rows, bits = (
+            self.unpacked([chunk])[0][self._offsets[chunk] :],
+            self._rows[chunk],
+            self._bits[chunk],
+        )
+        if bits == 1:
+            return np.unpackbits(data, count=rows, bitorder="little")
+        return (
+            data[: 2 * rows].view(np.uint16)
+            if bits > 8
+            else data[:rows]
+            if bits
+            else np.zeros(rows, np.uint8)
+        )
+
+    def unpacked(self, chunks: Sequence[int]) -> tuple[Array, Array]:
+        """All the bytes, of which at least these chunks' are filled, and each chunk's offset."""
+        if missing := sorted(self._packed.intersection(chunks)):
+            ends = np.cumsum([self._rows[each] for each in missing])
+            for chunk, codes in zip(
+                missing, np.split(self._file.read(missing).to_numpy(), ends), strict=False
+            ):
+                bits, offset = self._bits[chunk], self._offsets[chunk]
+                data = np.packbits(codes, bitorder="little") if bits == 1 else codes
+                data = data.view(np.uint8) if bits > 8 else data
+                self._data[offset : offset + len(data)] = data
+            self._packed.difference_update(missing)
+        return self._data, self._offsets
 
 
 class Column:
@@ -122,10 +150,17 @@ class Column:
     def codes(self) -> Codes:
         return memory().plain.kept(self._codes.name, lambda: Codes(self._codes, self.index(), self._rows))
 
+    def coded(self, chunks: Array) -> Coded:
+        index = self.index()
+        return Coded(*self.codes().unpacked(chunks.tolist()), index.ids, index.starts)
+
     def ids(self, chunks: Sequence[int]) -> Array:
         """One for each row of these chunks."""
         index, codes = self.index(), self.codes()
-        return np.concatenate([index.chunks[each].take(codes[each]) for each in chunks])
+        return np.concatenate([index[each].take(codes[each]) for each in chunks])
+
+    def picked_ids(self, picked: Picked) -> Array:
+        return ids_of(self.coded(picked.chunks), picked)
 
 
 def physical(values: pa.Array) -> pa.Array:

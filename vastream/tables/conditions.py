@@ -1,9 +1,9 @@
 """Conditions on rows, and what is left of one in each chunk once the chunk's ids are known."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -54,29 +54,35 @@ class Holds:
 
 
 @dataclass(frozen=True)
-class Cuts:
+class Sampled:
+    """Each row with this chance. The same seed picks the same rows."""
+
+    share: float
+    seed: int
+
+
+# These are tuples, which are quick to look up in the cache.
+class Cuts(NamedTuple):
     """Within one chunk: the codes at which a run of passing values starts or ends."""
 
     field: Field
     codes: bytes
 
 
-@dataclass(frozen=True)
-class Not:
+class Not(NamedTuple):
     """Every other row, so also those where `part` meets a null."""
 
     part: "Condition"
 
 
-@dataclass(frozen=True)
-class Joined:
+class Joined(NamedTuple):
     """Passes where all of its parts do, or else where any does."""
 
     all: bool
     parts: frozenset["Condition"]
 
 
-Condition = bool | Among | Compared | Holds | Cuts | Not | Joined
+Condition = bool | Among | Compared | Holds | Sampled | Cuts | Not | Joined
 
 
 def every(parts: Iterable[Condition]) -> Condition:
@@ -100,7 +106,7 @@ def simplified(where: Condition, segment: Segment, chunks: Sequence[int]) -> lis
             return [_joined(where.all, each) for each in found.values()]
         case Not():
             parts = simplified(where.part, segment, chunks)
-            return [not each if isinstance(each, bool) else replace(where, part=each) for each in parts]
+            return [not each if isinstance(each, bool) else Not(each) for each in parts]
         case Among() | Compared() | Holds():
             return _cuts(where, segment, chunks)
     return [where] * len(chunks)
@@ -114,9 +120,12 @@ def passing(left: Condition, segment: Segment, chunk: int) -> Array:
             return reduce(np.logical_and if left.all else np.logical_or, masks)
         case Not():
             return ~passing(left.part, segment, chunk)
+        case Sampled():
+            random = np.random.default_rng([left.seed, int(segment.id, 16), chunk])
+            return random.random(segment.rows[chunk], np.float32) < left.share
         case Cuts():
             column, cuts = segment.column(left.field), np.frombuffer(left.codes, np.int32)
-            codes, size = column.codes()[chunk], len(column.index().chunks[chunk])
+            codes, size = column.codes()[chunk], int(column.index().sizes[chunk])
             if len(cuts) <= 2:
                 low, high = [*cuts.tolist(), size][:2]
                 return np.asarray((codes >= low) & (codes < high))
@@ -138,12 +147,13 @@ def _cuts(test: Among | Compared | Holds, segment: Segment, chunks: Sequence[int
         if firsts[chunk] == lasts[chunk]:
             return first_passes
         # Two edges with none of the chunk's ids between them cancel out.
-        codes, times = np.unique(
-            index.chunks[chunk].searchsorted(edges[firsts[chunk] : lasts[chunk]]), return_counts=True
-        )
-        if not len(cuts := codes[times % 2 == 1].astype(np.int32)):
+        cuts = index[chunk].searchsorted(edges[firsts[chunk] : lasts[chunk]])
+        if len(cuts) > 2:
+            codes, times = np.unique(cuts, return_counts=True)
+            cuts = codes[times % 2 == 1]
+        if not len(cuts) or (len(cuts) == 2 and cuts[0] == cuts[1]):
             return first_passes
-        return Cuts(test.field, bytes(4 * first_passes) + cuts.tobytes())
+        return Cuts(test.field, bytes(4 * first_passes) + cuts.astype(np.int32).tobytes())
 
     return [left(each) for each in chunks]
 

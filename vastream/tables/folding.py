@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from vastream.tables.encoding import Array
+from vastream.tables.kernels import add_at
 
 Operation = Literal["sum", "min", "max"]
 
@@ -27,8 +28,20 @@ class Folded(NamedTuple):
     def nbytes(self) -> int:
         return sum(100 + each.nbytes for each in (*self.keys, self.rows, *self.measures))
 
-    def only(self, at: Array) -> "Folded":
+    def only(self, at: Array | slice) -> "Folded":
         return Folded([each[at] for each in self.keys], self.rows[at], [each[at] for each in self.measures])
+
+
+def stacked(parts: Sequence[Folded]) -> Folded:
+    """End to end, with equal keys still apart."""
+    if len(parts) == 1:
+        return parts[0]
+    keys, rows, measures = zip(*parts, strict=True)
+    return Folded(
+        [np.concatenate(each) for each in zip(*keys, strict=True)],
+        np.concatenate(rows),
+        [np.concatenate(each) for each in zip(*measures, strict=True)],
+    )
 
 
 def neutral(operation: Operation, like: Array) -> float:
@@ -51,8 +64,8 @@ def fold(
     if isinstance(rows, int):
         counts = np.bincount(cell, minlength=cells) if cells > 1 else np.full(cells, rows)
     else:
-        counts = _reduced("sum", rows, cell, cells)
-    used = np.flatnonzero(counts)
+        counts = _reduced("sum", rows.astype(np.int64, copy=False), cell, cells)
+    used = np.flatnonzero(counts > 0)
     return Folded(keys_of(used), counts[used], [_reduced(*each, cell, cells)[used] for each in measures])
 
 
@@ -63,7 +76,7 @@ def _reduced(operation: Operation, values: Array, cell: Array, cells: int) -> Ar
                 [_UFUNCS[operation].reduce(values, initial=neutral(operation, values))], values.dtype
             )
         found = np.full(cells, neutral(operation, values), values.dtype)
-        _UFUNCS[operation].at(found, cell, values)
+        (add_at if operation == "sum" else _UFUNCS[operation].at)(found, cell, values)
     return found
 
 

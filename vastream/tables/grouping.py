@@ -2,36 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from itertools import pairwise
 
-import numpy as np
 import pyarrow as pa
 
 from vastream.tables.conditions import Condition
 from vastream.tables.duck import Field
-from vastream.tables.encoding import NULL, Array
-from vastream.tables.folding import Folded, Operation, fold, neutral
+from vastream.tables.encoding import Array
+from vastream.tables.folding import Folded, fold, stacked
 from vastream.tables.memory import memory
 from vastream.tables.merged import Merged, merged
-from vastream.tables.segment import Segment
-from vastream.tables.selection import Work, positions, selection
+from vastream.tables.parts import Part, parts
+from vastream.tables.scanning import Grouping, Measure, scanned
+from vastream.tables.segment import threads
+from vastream.tables.selection import Work, picked
 from vastream.tables.table import Table
 
-
-class Measure(NamedTuple):
-    """Of the values that are not null."""
-
-    kind: Literal["count", "sum", "min", "max"]
-    field: Field
-
-    @property
-    def operation(self) -> Operation:
-        return "sum" if self.kind == "count" else self.kind
+# One grouping of one segment may fill this share of the cache, before it starts afresh.
+_SHARE = 1 / 8
+_BYTES_PER_CHUNK = 300
 
 
-class Grouping(NamedTuple):
-    keys: tuple[Field, ...]
-    measures: tuple[Measure, ...] = ()
+class _Known(dict[tuple[int, Condition], tuple[Folded, int, int]]):
+    """For each chunk and condition: the result of a scan, and the range of it that is theirs."""
+
+    nbytes = 0
 
 
 @dataclass(frozen=True)
@@ -46,85 +41,54 @@ class Groups:
         return self.dictionaries[key].take(self.folded.keys[key][at])
 
 
-def group(table: Table, grouping: Grouping, where: Condition) -> Groups:
+def group(table: Table, keys: tuple[Field, ...], measures: tuple[Measure, ...], where: Condition) -> Groups:
     """Of a table that has rows."""
-    dictionaries = [merged(table, each) for each in grouping.keys]
-    parts, work = [], Work(skipped=table.rows)
-    for number, segment in enumerate(table.segments):
-        if found := chunk_results(segment, grouping, selection(segment, where), work):
-            part = _stacked(found)
-            ids = zip(dictionaries, part.keys, strict=True)
-            parts.append(part._replace(keys=[each.ids(number, keys) for each, keys in ids]))
+    dictionaries = [merged(table, each) for each in keys]
+
+    def together(found: Sequence[Folded]) -> Folded:
+        ids, rows, measured = stacked(found)
+        sizes, operations = (each.size for each in dictionaries), (each.operation for each in measures)
+        return fold(list(zip(ids, sizes, strict=True)), rows, list(zip(operations, measured, strict=True)))
+
+    def of(part: Part) -> tuple[Folded, Work]:
+        found, work = chunk_results(part, Grouping(keys, measures))
+        ids = [each.ids(part.number, own) for each, own in zip(dictionaries, found.keys, strict=True)]
+        found = found._replace(keys=ids)
+        return together([found]) if len(found.rows) > 100_000 else found, work
+
+    held, work = list[Folded](), Work(skipped=table.rows)
+    for found, done in threads.map(of, parts(table, where)):
+        held, work = [*held, found], work + done
         # Folding as it goes keeps no more than the answer in memory, and about as much again.
-        if len(parts) > 1 and sum(len(each.rows) for each in parts[1:]) > len(parts[0].rows) + 1_000_000:
-            parts = [together(parts, grouping, [each.size for each in dictionaries])]
-    parts = parts or [_scanned(table.segments[0], grouping, (0, False))]
-    return Groups(together(parts, grouping, [each.size for each in dictionaries]), dictionaries, work)
+        if sum(len(each.rows) for each in held[1:]) > len(held[0].rows) + 1_000_000:
+            held = [together(held)]
+    # With no rows, a chunk that none pass gives the columns their types.
+    return Groups(together(held or [of(Part(table, 0, {0: False}))[0]]), dictionaries, work)
 
 
-def chunk_results(
-    segment: Segment, grouping: Grouping, chunks: dict[int, Condition], work: Work
-) -> list[Folded]:
-    """With the segment's ids as keys."""
-    results, found, missing = memory().results, {}, []
-    for chunk in chunks.items():
-        found[chunk[0]] = results.get((segment.id, chunk, grouping))
-        if found[chunk[0]] is None:
-            missing.append(chunk)
-    rows = sum(segment.rows[chunk] for chunk in chunks)
-    scanned = sum(segment.rows[chunk] for chunk, _ in missing)
-    work.skipped -= rows
-    work.cached += rows - scanned
-    work.scanned += scanned
-    for chunk in missing:
-        found[chunk[0]] = results.put((segment.id, chunk, grouping), _scanned(segment, grouping, chunk))
-    return list(found.values())
+def chunk_results(part: Part, grouping: Grouping) -> tuple[Folded, Work]:
+    """End to end, by the segment's ids or by bins. The work takes the part's rows off those skipped."""
+    segment, results = part.segment, memory().results
+    known = results.kept((segment.id, grouping), _Known)
+    missing = {each[0]: each[1] for each in part.chunks.items() if each not in known}
+    found = [known[each] for each in part.chunks.items() if each[0] not in missing]
+    if missing:
+        new, bounds = scanned(segment, grouping, picked(segment, missing))
+        found.append((new, 0, len(new.rows)))
+        known = known if known.nbytes < _SHARE * results.capacity else _Known()
+        known.update(zip(missing.items(), ((new, *each) for each in pairwise(bounds.tolist())), strict=True))
+        known.nbytes += new.nbytes + _BYTES_PER_CHUNK * len(missing)
+        results.put((segment.id, grouping), known)
+    rows, fresh = part.rows, sum(segment.rows[each] for each in missing)
+    work = Work(-rows, rows - fresh, fresh)
+    return stacked([whole.only(slice(start, end)) for whole, start, end in _joined(found)]), work
 
 
-def together(parts: Sequence[Folded], grouping: Grouping, sizes: Sequence[int]) -> Folded:
-    keys, rows, measures = _stacked(parts)
-    operations = (each.operation for each in grouping.measures)
-    return fold(list(zip(keys, sizes, strict=True)), rows, list(zip(operations, measures, strict=True)))
-
-
-def _stacked(parts: Sequence[Folded]) -> Folded:
-    if len(parts) == 1:
-        return parts[0]
-    keys, rows, measures = zip(*parts, strict=True)
-    return Folded(
-        [np.concatenate(each) for each in zip(*keys, strict=True)],
-        np.concatenate(rows),
-        [np.concatenate(each) for each in zip(*measures, strict=True)],
-    )
-
-
-def _scanned(segment: Segment, grouping: Grouping, selected: tuple[int, Condition]) -> Folded:
-    chunk, left = selected
-    at = None if left is True else positions(segment, chunk, left).astype(np.intp)
-
-    def read(field: Field) -> tuple[Array, Array]:
-        column = segment.column(field)
-        codes = column.codes()[chunk]
-        return codes if at is None else codes.take(at), column.index().chunks[chunk]
-
-    keys, measures = [read(each) for each in grouping.keys], {}
-    for each in grouping.measures:
-        codes, ids = read(each.field)
-        if each.kind != "count":
-            numbers = segment.column(each.field).dictionary.numbers().take(ids)
-            numbers[: int(ids[0] == NULL)] = neutral(each.operation, numbers)
-            measures[each] = numbers.take(codes)
-        elif ids[0] == NULL:
-            measures[each] = (codes != 0).astype(np.int64)
-    found = fold(
-        [(codes, len(ids)) for codes, ids in keys],
-        segment.rows[chunk] if at is None else len(at),
-        [(each.operation, values) for each, values in measures.items()],
-    )
-    measured = dict(zip(measures, found.measures, strict=True))
-    return Folded(
-        [ids.take(codes) for codes, (_, ids) in zip(found.keys, keys, strict=True)],
-        found.rows,
-        # With no null in the chunk, a count is that of the rows.
-        [measured.get(each, found.rows) for each in grouping.measures],
-    )
+def _joined(ranges: list[tuple[Folded, int, int]]) -> list[tuple[Folded, int, int]]:
+    """Neighbouring ranges of one result as one."""
+    joined = ranges[:1]
+    for whole, start, end in ranges[1:]:
+        if whole is joined[-1][0] and start == joined[-1][2]:
+            start = joined.pop()[1]
+        joined.append((whole, start, end))
+    return joined

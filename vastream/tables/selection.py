@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pyarrow as pa
 from vastream.tables.conditions import Condition, passing, simplified
 from vastream.tables.duck import Field
 from vastream.tables.encoding import Array
+from vastream.tables.kernels import Picked
 from vastream.tables.memory import memory
 from vastream.tables.segment import Segment
 from vastream.tables.table import Table
@@ -49,6 +51,18 @@ def positions(segment: Segment, chunk: int, left: Condition) -> Array:
     """Those of a chunk's rows that pass. The charts of one click share them."""
     return memory().results.kept(
         (segment.id, chunk, left), lambda: np.flatnonzero(passing(left, segment, chunk)).astype(np.uint16)
+    )
+
+
+def picked(segment: Segment, chunks: Mapping[int, Condition]) -> Picked:
+    listed = {chunk: positions(segment, chunk, left) for chunk, left in chunks.items() if left is not True}
+    firsts = dict(zip(listed, accumulate(map(len, listed.values()), initial=0), strict=False))
+    rows = (len(listed[each]) if each in listed else segment.rows[each] for each in chunks)
+    return Picked(
+        np.fromiter(chunks, np.int64),
+        np.fromiter(accumulate(rows, initial=0), np.int64),
+        np.fromiter((firsts.get(each, -1) for each in chunks), np.int64),
+        np.concatenate([np.zeros(0, np.uint16), *listed.values()]),
     )
 
 
