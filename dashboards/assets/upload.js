@@ -6,6 +6,8 @@
     line.textContent = message;
     line.className = failed ? "failed" : "dim";
   };
+  // The last whole line of an answer that tells how an import is going.
+  const news = () => (request.status === 202 && JSON.parse(request.responseText.split("\n").at(-2) ?? "{}")) || {};
 
   function send(chosen) {
     if (!(file = chosen)) return;
@@ -26,8 +28,19 @@
       say(loaded < total ? `Sending ${file.name}: ${Math.floor((100 * loaded) / total)}%` : `Reading ${file.name}…`);
     request.onerror = () => fail("The server did not take the file. Is it still running?");
     request.onabort = () => (say(""), enter(""));
-    request.onload = () =>
-      request.status === 201 ? dash_clientside.address.go({ stream: request.responseText }) : fail(request.responseText);
+    request.onprogress = () => {
+      const { done } = news();
+      if (done != null) say(`Importing ${file.name}: ${Math.floor(100 * done)}%`);
+    };
+    request.onload = () => {
+      if (request.status === 201) return dash_clientside.address.go({ stream: request.responseText });
+      if (request.status !== 202) return fail(request.responseText);
+      const { change, notes, error } = news();
+      if (!change) return fail(error ?? "The import failed. The server's log has more.");
+      const sendNotifications = notes.map((message) => ({ action: "show", color: "yellow", autoClose: false, message }));
+      dash_clientside.set_props("toasts", { sendNotifications });
+      dash_clientside.address.go(change);
+    };
     if (file.size > form.dataset.limit) return fail(form.dataset.tooLarge);
     enter("sending");
     request.send(file);

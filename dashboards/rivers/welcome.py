@@ -5,18 +5,11 @@ from dash import dcc, html
 from dash.development.base_component import Component
 from flask import Blueprint, Response
 
-from dashboards.shell.frame import SELECT
-from dashboards.shell.welcome import GUESSED, columns_and_dates, receive, upload_form, ways_in
+from dashboards.shell.welcome import GUESSED, columns_and_dates, decimals, receive, upload_form, ways_in
 from dashboards.shell.widgets import text
 from vastream.tasks.rivers.upload import upload_readings, upload_stations
 
 routes = Blueprint("rivers", __name__)
-
-_DECIMALS = [
-    {"value": "guess", "label": GUESSED},
-    {"value": "comma", "label": "About one"},
-    {"value": "point", "label": "About a thousand"},
-]
 
 
 def welcome() -> Component:
@@ -35,7 +28,7 @@ def welcome() -> Component:
             dmc.TextInput(name="units", label="Units", placeholder="flow=cfs, temp=degF"),
             dmc.TextInput(name="attributes", label="Columns", placeholder="Sonde 3=oxygen"),
             dmc.TextInput(name="no_data", label="No-data marks", placeholder="Besides the usual: 9999, -1"),
-            dmc.Select(name="decimal", label="1,234 is", data=_DECIMALS, value="guess", **SELECT),
+            decimals(),
             dmc.TextInput(name="station_column", label="Station column", placeholder=GUESSED),
             dmc.TextInput(name="attribute_column", label="Parameter column", placeholder="Of a long table"),
             dmc.TextInput(name="value_column", label="Value column", placeholder="Of a long table"),

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 
 import polars as pl
@@ -38,6 +38,16 @@ def table_name(given: str) -> str:
 
 def table_names() -> list[str]:
     return sorted(each.parent.name for each in (home() / "tables").glob(f"*/{MANIFEST}"))
+
+
+def claim_name(wanted: str) -> str:
+    """For an import that must replace nothing: that name, or it with a number. No other claim gets it."""
+    (home() / "tables").mkdir(parents=True, exist_ok=True)
+    for name in chain([wanted], (f"{wanted[:56]}_{number}" for number in count(2))):
+        with suppress(FileExistsError):
+            _folder(name).mkdir()
+            break
+    return name
 
 
 def stored_table(name: str) -> Table:
