@@ -6,10 +6,12 @@ import polars as pl
 from dash.development.base_component import Component
 
 from dashboards.events.view import posts_of
+from dashboards.shell.exploring import between, explore_link
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import Tag, box, change, link, table, text
 from vastream.core.wording import span, stamp, when
+from vastream.tasks.copies.names import RECORDS, event_posts, posts_holding
 from vastream.tasks.events.listing import name
 from vastream.tasks.events.posts import Search, all_posts, late_windows, page_of_posts
 from vastream.tasks.moments import Moment
@@ -46,10 +48,21 @@ def posts(scene: Scene) -> list[Component]:
     pages = [link("First page", change(since=""), "button")] if scene.time("since") else []
     pages += [link("Later posts", change(since=stamp(following)), "button")] if following else []
     return [
-        box(f"Posts{of}{holding}, {span(moment.window)}, oldest first.", "about"),
+        box([f"Posts{of}{holding}, {span(moment.window)}, oldest first. ", *_explore(scene)], "about"),
         *(map(post, found.to_dicts()) if found.height else [box("There are none.", "blank")]),
         box(pages, "actions"),
     ]
+
+
+def _explore(scene: Scene) -> list[Component]:
+    moment, search = _wanted(scene)
+    if search.words:
+        # No mark stands for an event and words together.
+        return (
+            [] if search.event_id else [explore_link(scene, posts_holding(search.words, moment.window.start))]
+        )
+    table = event_posts(search.event_id) if search.event_id else RECORDS
+    return [explore_link(scene, table, between("time", moment.window.start, moment.window.end))]
 
 
 def _late(scene: Scene) -> pl.DataFrame:

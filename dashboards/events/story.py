@@ -10,10 +10,12 @@ from dashboards.events.marks import event_buttons
 from dashboards.events.posts import post
 from dashboards.events.ranking import change_badge
 from dashboards.events.view import choose, in_focus, posts_of
+from dashboards.shell.exploring import explore_link
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link, text
 from vastream.core.wording import counted, when
+from vastream.tasks.copies.names import event_posts
 from vastream.tasks.events.listing import Event, name
 from vastream.tasks.moments import Moment
 
@@ -34,6 +36,7 @@ def story(scene: Scene) -> list[Component]:
             link(counted(event["posts"], "post"), posts_of(moment.window.start, event["event_id"])),
             f" {seen}",
         ],
+        "All posts": explore_link(scene, event_posts(event["event_id"])),
         "Most like": _precedent(event, moment),
         "Mark as": event_buttons(scene, event["event_id"]),
     }

@@ -8,6 +8,7 @@ import polars as pl
 from dash.development.base_component import Component
 
 from dashboards.shell.charts import BLUE, ORANGE, TIME_AXIS, chart, plain, plot, titled
+from dashboards.shell.exploring import between, explore_link
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.versions import ready_rival, what_differs
@@ -15,6 +16,7 @@ from dashboards.shell.widgets import box, change, link, table
 from vastream.core.wording import counted, stamp
 from vastream.reports.page import cell_text
 from vastream.tasks import history
+from vastream.tasks.copies.names import RECORDS
 from vastream.tasks.moments import kept, totals
 from vastream.tasks.streams import open_stream
 from vastream.tasks.workflows.plain import total_title
@@ -112,7 +114,11 @@ def _rows(scene: Scene) -> pl.DataFrame:
 def rows(scene: Scene) -> list[Component]:
     if (found := _rows(scene)).is_empty():
         raise Blank(f"The table {_name(scene)} has no rows in this window.")
-    return _table(found)
+    return [box(_explore(scene, _name(scene), "window_start"), "about"), *_table(found)]
+
+
+def _explore(scene: Scene, table: str, time: str) -> Component:
+    return explore_link(scene, table, between(time, scene.moment.window.start, scene.moment.window.end))
 
 
 def _records(scene: Scene, blocks: int | None = None) -> pl.DataFrame:
@@ -126,10 +132,8 @@ def _records(scene: Scene, blocks: int | None = None) -> pl.DataFrame:
 @panel("records", "Records of this window", _records)
 def records(scene: Scene) -> list[Component]:
     found = _records(scene, 1).head(_SHOWN).with_columns(pl.col("time").dt.to_string("%Y-%m-%d %H:%M:%S"))
-    return [
-        box(f"The first {counted(found.height, 'record')}, with times in UTC. The CSV has all.", "about"),
-        *_table(found),
-    ]
+    about = f"The first {counted(found.height, 'record')}, with times in UTC. The CSV has all. "
+    return [box([about, _explore(scene, RECORDS, "time")], "about"), *_table(found)]
 
 
 @panel("in-force", "Settings that made its results", lambda scene: scene.moment.settings.table())

@@ -1,6 +1,6 @@
 """A station's history, with its statuses, flags, filled values and neighbours (T2)."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import polars as pl
@@ -25,14 +25,17 @@ from dashboards.shell.charts import (
     plot,
     translucent,
 )
+from dashboards.shell.exploring import among, between, explore_link
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link, text
 from vastream.core.windows import format_duration
-from vastream.core.wording import length, stamp
+from vastream.core.wording import length, stamp, when
 from vastream.rivers.attributes import ATTRIBUTES, LEVELS
+from vastream.rivers.habits import SERIES
 from vastream.rivers.statuses import STATUSES
 from vastream.rivers.titles import title, unit, with_unit
+from vastream.tasks.copies.names import RECORDS
 from vastream.tasks.rivers.history import readings_of, rows_of, spells, thinned, with_breaks
 from vastream.tasks.rivers.stations import along_the_river
 
@@ -82,7 +85,28 @@ def history(scene: Scene) -> list[Component]:
     figure["layout"]["selectionrevision"] = scene.text("from") + scene.text("to")
     flagged = set(rows.drop_nulls("flag")["attribute"])
     toggles = [_toggle(each, shown, each in flagged, station) for each in known[:_MOST_CHIPS]]
-    return [box([box(toggles, "chips"), box(periods, "chips")], "bar"), chart("readings", figure)]
+    return [
+        box([box(toggles, "chips"), box(periods, "chips")], "bar"),
+        chart("readings", figure),
+        box(_explore(scene, rows.filter(pl.col("attribute").is_in(shown)), shown), "bar small"),
+    ]
+
+
+def _explore(scene: Scene, rows: pl.DataFrame, shown: list[str]) -> list[Component]:
+    """Links to what is drawn or brushed, and to a flagged reading that was clicked."""
+    end, is_brushed = scene.moment.window.end, scene.time("from") or scene.time("to")
+    start, end = view.brushed(scene) if is_brushed else (end - view.period(scene), end)
+    steps = among("station", [_station(scene)]), among("attribute", shown), between("time", start, end)
+    links = {"The selected range" if is_brushed else "These readings": explore_link(scene, RECORDS, *steps)}
+    flagged = rows.drop_nulls("flag")
+    if flagged["time"].is_between(start, end, closed="left").any():
+        links["Their flags"] = explore_link(scene, "flags", *steps)
+    at = (scene.time("at") or end).astimezone(UTC)
+    if scene.time("at") and (clicked := flagged.filter(time=at)).height:
+        instant = between("time", at, at + timedelta(microseconds=1))
+        sensors = (among(each, clicked[each].unique().sort().to_list()) for each in SERIES)
+        links[f"Flagged at {when(at)}"] = explore_link(scene, RECORDS, *sensors, instant)
+    return [text([text(f"{what}: ", "dim"), each]) for what, each in links.items()]
 
 
 def history_figure(

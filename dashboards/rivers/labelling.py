@@ -11,6 +11,7 @@ from dashboards.rivers import view
 from dashboards.rivers.looks import named
 from dashboards.rivers.ranking import chips
 from dashboards.shell.actions import name_field, pressed, reporting
+from dashboards.shell.exploring import among, between, explore_link
 from dashboards.shell.labels import label_table
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
@@ -18,6 +19,7 @@ from dashboards.shell.settings_form import typed_time
 from dashboards.shell.widgets import box, change, control, link, text
 from vastream.core.wording import counted, stamp, when
 from vastream.rivers.statuses import STATUSES
+from vastream.tasks.copies.names import RECORDS
 from vastream.tasks.labels import Label, standing
 from vastream.tasks.rivers.training import label_stations
 
@@ -33,7 +35,9 @@ def selection(scene: Scene) -> list[Component]:
     stations, (start, end) = _subjects(scene), view.brushed(scene)
     who = stations[0][:60] if len(stations) == 1 else counted(len(stations), "station")
     how = "Click a station or lasso some on the map, and drag across the history for a range."
-    return [box(how, "about"), chips(scene), html.P([html.B(who), f" from {when(start)} to {when(end)} UTC"])]
+    readings = explore_link(scene, RECORDS, among("station", stations), between("time", start, end))
+    chosen = html.P([html.B(who), f" from {when(start)} to {when(end)} UTC. ", readings])
+    return [box(how, "about"), chips(scene), chosen]
 
 
 def label_form() -> Component:

@@ -10,12 +10,14 @@ from dashboards.rivers import view
 from dashboards.rivers.looks import NO_READINGS, named, number
 from dashboards.rivers.model import model_note
 from dashboards.rivers.ranking import reason
+from dashboards.shell.exploring import among, explore_link
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link, table, text
 from vastream.core.wording import when
 from vastream.rivers.attributes import ATTRIBUTES
 from vastream.rivers.titles import summed
+from vastream.tasks.copies.names import RECORDS
 from vastream.tasks.rivers.reasons import chief_reasons
 from vastream.tasks.rivers.stations import along_the_river, standings, weights
 
@@ -34,6 +36,7 @@ def station(scene: Scene) -> list[Any]:
         ],
         "Cluster": named(found["cluster"]),
         "Last read": f"{when(found['seen'])} UTC",
+        "Readings": explore_link(scene, RECORDS, among("station", [found["station"]])),
     }
     for side, others in along_the_river(scene.moment, found["station"]).items():
         if others:

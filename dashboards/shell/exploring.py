@@ -1,0 +1,41 @@
+"""Links from a mark to its records on the Explore page."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime
+from urllib.parse import quote, urlencode
+
+from dash.development.base_component import Component
+
+from dashboards.shell.scene import Scene
+from dashboards.shell.widgets import Tag, text
+from vastream.core.wording import stamp
+from vastream.tasks.copies.names import RECORDS, copy_name
+
+# Longer ones do not survive every proxy, mail or chat.
+MAX_ADDRESS = 2_000
+
+Step = dict[str, object]
+
+
+def among(column: str, values: Sequence[str]) -> Step:
+    return {"do": "among", "column": column, "values": list(values)}
+
+
+def between(column: str, low: datetime, high: datetime) -> Step:
+    """With `low`, and without `high`."""
+    return {"do": "between", "column": column, "low": stamp(low), "high": stamp(high)}
+
+
+def explore_address(table: str, steps: Sequence[Step] = ()) -> str:
+    given = {"steps": json.dumps(steps, ensure_ascii=False, separators=(",", ":"))} if steps else {}
+    return f"/explore?{urlencode({'table': table, **given}, safe=':,@', quote_via=quote)}"
+
+
+def explore_link(scene: Scene, table: str, *steps: Step) -> Component:
+    """To a table of the scene's stream, as the scene's version has it."""
+    version = None if table == RECORDS or scene.version == scene.live_version else scene.version
+    address = explore_address(copy_name(scene.stream, table, version), steps)
+    if len(address) > MAX_ADDRESS:
+        return text("Too much for a link to Explore", "dim")
+    return Tag("A", "Open in Explore", href=address, className="link together")
