@@ -1,4 +1,4 @@
-"""The column store beside DuckDB and Polars, on the PowerDrill paper's queries. See docs/figures.md."""
+"""The column store and Explore beside DuckDB and Polars. See docs/figures.md."""
 
 import argparse
 import json
@@ -14,9 +14,11 @@ from typing import Any
 import duckdb
 import polars as pl
 
+from benchmarks.explore_clicks import first_pictures, session
 from benchmarks.explore_logs import write_logs
 from benchmarks.measuring import apart, peak_gib
 from vastream.sources.tables.cells import TableFormat
+from vastream.sql.preparing import prepared, question
 from vastream.tables.memory import memory
 from vastream.tasks.tables import ask, import_table
 
@@ -57,13 +59,20 @@ def imported(file: Path) -> dict[str, float]:
     }
 
 
-def ours() -> tuple[Timings, float]:
+def ours() -> tuple[Timings, Timings, float]:
+    """With each query's plan kept, as it is in use, and with that forgotten too."""
+
     def answer(query: str) -> Rows:
         memory().results.clear()
         with ask(query, {}) as found:
             return [tuple(row.values()) for batch in found.batches for row in batch.to_pylist()]
 
-    return timings(answer), peak_gib()
+    def unplanned(query: str) -> Rows:
+        question.cache_clear()
+        prepared.cache_clear()
+        return answer(query)
+
+    return timings(answer), timings(unplanned), peak_gib()
 
 
 def by_duckdb(file: Path) -> Timings:
@@ -81,15 +90,17 @@ def by_polars(file: Path) -> Timings:
 def measure(folder: Path, rows: int) -> dict[str, float]:
     apart(write_logs, file := folder / f"{rows}.parquet", rows)
     figures = apart(imported, file)
-    own, figures["answers_peak_gib"] = apart(ours)
+    own, unplanned, figures["answers_peak_gib"] = apart(ours)
     peers, leads = {"duckdb": apart(by_duckdb, file), "polars": apart(by_polars, file)}, {}
     for query, (first, seconds, answer) in own.items():
         if wrong := [name for name, peer in peers.items() if peer[query][2] != answer]:
             sys.exit(f"The answer to {query} differs from that of {wrong[0]}.")
         figures |= {f"{query}_first_ms": first * 1e3, f"{query}_ms": seconds * 1e3}
+        figures[f"{query}_unplanned_ms"] = unplanned[query][1] * 1e3
         figures |= {f"{query}_{name}_ms": peer[query][1] * 1e3 for name, peer in peers.items()}
         leads[f"{query}_times_faster"] = min(peer[query][1] for peer in peers.values()) / seconds
-    return figures | leads | {"times_faster": geometric_mean(leads.values())}
+    figures |= leads | {"times_faster": geometric_mean(leads.values())}
+    return figures | session(file.with_suffix(".duckdb")) | apart(first_pictures)
 
 
 def main() -> None:
@@ -103,6 +114,8 @@ def main() -> None:
             for name, value in measure(Path(folder), millions * 1_000_000).items():
                 figures[f"{millions}m_{name}"] = round(value, 2)
                 print(f"{name:<28}{value:>12,.2f}", flush=True)
+    if len(firsts := [value for name, value in figures.items() if name.endswith("m_first_picture_ms")]) > 1:
+        figures["first_picture_growth"] = round(firsts[-1] / firsts[0], 2)
     print(json.dumps(figures))
 
 

@@ -24,8 +24,12 @@ def write_logs(file: Path, rows: int, seed: int = 1) -> None:
             writer.write_table(part)
 
 
+def table_name(rank: int) -> str:
+    return f"warehouse.team{rank % 97}.dataset{rank % 1009}.table{rank}"
+
+
 def _parts(rows: int, random: np.random.Generator) -> Iterator[pa.Table]:
-    names = pa.array(f"warehouse.team{each % 97}.dataset{each % 1009}.table{each}" for each in range(NAMES))
+    names = pa.array(map(table_name, range(NAMES)))
     for done in range(0, rows, _PART_ROWS):
         count, span = min(_PART_ROWS, rows - done), DAYS * 86_400
         seconds = np.sort(random.integers(span * done // rows, span * (done + count) // rows, count))

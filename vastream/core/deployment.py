@@ -197,7 +197,9 @@ class Retention(Table):
 
 class Tables(Table):
     # What the column store may keep in one process. DuckDB may use as much again.
-    memory_mb: int = Field(default=1_024, ge=64)
+    memory_mb: int = Field(default=2_048, ge=64)
+    # What runs Explore's sketches. Spark's executors must see the home's folder at the same path.
+    engine: Literal["local", "spark"] = "local"
 
 
 class Lab(Table):

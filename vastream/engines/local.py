@@ -48,7 +48,9 @@ class LocalEngine:
         self._partitions = partitions
 
     def dataset(self, frame: pl.DataFrame, together: str | None = None) -> "LocalDataset[pl.DataFrame]":
-        parts = slices(frame, self._partitions or partition_count(frame.height, CORES), together)
+        return self.over(slices(frame, self._partitions or partition_count(frame.height, CORES), together))
+
+    def over(self, parts: Sequence[T]) -> "LocalDataset[T]":
         return LocalDataset(len(parts), parts.__getitem__)
 
     def archived(

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 import polars as pl
 
 from vastream.core.config import deployment
-from vastream.core.dataset import Dataset
+from vastream.core.dataset import Dataset, T
 from vastream.core.errors import InputError, VastreamError, needing_extra
 from vastream.core.pipeline import Pipeline, S, Tables
 from vastream.core.records import TIME
@@ -30,6 +30,9 @@ Records = pl.DataFrame | Dataset[pl.DataFrame]
 class Engine(Protocol):
     def dataset(self, frame: pl.DataFrame, together: str | None = None) -> Dataset[pl.DataFrame]:
         """Cut a frame into partitions, keeping its order, and never within a run of a sorted column."""
+
+    def over(self, parts: Sequence[T]) -> Dataset[T]:
+        """A partition for each of these, which must be small and able to be pickled."""
 
     def archived(
         self, stream: Stream, start: datetime, end: datetime, length: timedelta

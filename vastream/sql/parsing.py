@@ -9,6 +9,7 @@ import sqlglot
 from sqlglot import exp
 
 from vastream.core.errors import InputError, VastreamError
+from vastream.tables.duck import MAX_SECONDS
 
 DIALECT = "duckdb"
 MAX_QUERY = 1_000_000
@@ -87,6 +88,8 @@ def explained(error: duckdb.Error) -> VastreamError:
     """DuckDB's own messages mark the place in the query."""
     if isinstance(error, duckdb.PermissionException):
         return _only_tables()
+    if isinstance(error, duckdb.InterruptException):
+        return VastreamError(f"an expression took more than {MAX_SECONDS} seconds. Make it simpler.")
     if isinstance(error, duckdb.OutOfMemoryException):
         return VastreamError(
             "the query needs more memory than tables.memory_mb. Raise that, or ask for less."

@@ -12,48 +12,16 @@ from vastream.tables.duck import Field, session
 # What depends on nothing but its own row. Anything else is left to DuckDB.
 _ROW_WISE = (
     *(exp.Column, exp.Identifier, exp.Literal, exp.Null, exp.Boolean, exp.Var, exp.Interval, exp.Paren),
-    *(exp.DataType, exp.DataTypeParam, exp.Cast, exp.Case, exp.If, exp.Coalesce, exp.Nullif),
-    *(
-        exp.And,
-        exp.Or,
-        exp.Not,
-        exp.EQ,
-        exp.NEQ,
-        exp.LT,
-        exp.LTE,
-        exp.GT,
-        exp.GTE,
-        exp.Is,
-        exp.In,
-        exp.Between,
-    ),
-    *(exp.NullSafeEQ, exp.NullSafeNEQ, exp.Like, exp.ILike, exp.RegexpLike, exp.StartsWith, exp.EndsWith),
-    *(
-        exp.Add,
-        exp.Sub,
-        exp.Mul,
-        exp.Div,
-        exp.IntDiv,
-        exp.Mod,
-        exp.Neg,
-        exp.Abs,
-        exp.Round,
-        exp.Floor,
-        exp.Ceil,
-    ),
-    *(exp.Sqrt, exp.Ln, exp.Pow, exp.Greatest, exp.Least, exp.DPipe, exp.Lower, exp.Upper, exp.Length),
-    *(exp.Substring, exp.Left, exp.Right, exp.Trim, exp.Contains, exp.SplitPart, exp.Replace),
-    *(
-        exp.Date,
-        exp.DateTrunc,
-        exp.TimestampTrunc,
-        exp.Extract,
-        exp.Year,
-        exp.Month,
-        exp.Day,
-        exp.Hour,
-        exp.Minute,
-    ),
+    *(exp.DataType, exp.DataTypeParam, exp.Cast, exp.Try, exp.Case, exp.If, exp.Coalesce, exp.Nullif),
+    *(exp.And, exp.Or, exp.Not, exp.Is, exp.In, exp.Between, exp.NullSafeEQ, exp.NullSafeNEQ),
+    *(exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Greatest, exp.Least),
+    *(exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.Neg, exp.Pow),
+    *(exp.Abs, exp.Sign, exp.Round, exp.Floor, exp.Ceil, exp.Sqrt, exp.Exp, exp.Ln, exp.Log),
+    *(exp.Like, exp.ILike, exp.RegexpLike, exp.RegexpExtract, exp.StartsWith, exp.EndsWith, exp.Contains),
+    *(exp.DPipe, exp.Lower, exp.Upper, exp.Length, exp.Trim, exp.Replace),
+    *(exp.Substring, exp.Left, exp.Right, exp.SplitPart),
+    *(exp.Date, exp.DateTrunc, exp.TimestampTrunc, exp.Extract, exp.TimeToUnix, exp.DayOfWeek),
+    *(exp.Year, exp.Month, exp.Day, exp.Hour, exp.Minute),
 )
 
 
@@ -95,7 +63,7 @@ class Scope:
         if not (field := self.field(node)).reads:
             raise Unplanned(f"{field.sql} is a constant")
         types = pa.schema([self._schema.field(name) for name in field.reads])
-        kind = types[0].type if field.is_column else _type_of(field, types)
+        kind = types[0].type if field.is_column else type_of(field, types)
         plain = (
             pa.float64(),
             pa.large_string(),
@@ -121,5 +89,5 @@ def constant(sql: str) -> Any:
 
 
 @lru_cache(1_024)
-def _type_of(field: Field, reads: pa.Schema) -> pa.DataType:
+def type_of(field: Field, reads: pa.Schema) -> pa.DataType:
     return field.over(reads.empty_table()).type

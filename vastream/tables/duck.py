@@ -4,12 +4,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from tempfile import TemporaryDirectory
+from threading import Timer
 from typing import Any, NamedTuple
 
 import duckdb
 import pyarrow as pa
 
 from vastream.tables.memory import budget
+
+# For one expression over one segment.
+MAX_SECONDS = 60
+_BATCH_ROWS = 8_192
 
 
 class Field(NamedTuple):
@@ -27,8 +32,14 @@ class Field(NamedTuple):
         return self.sql == quoted(self.reads[0])
 
     def over(self, rows: pa.Table) -> pa.ChunkedArray:
-        with session({"rows": rows}) as db:
-            return db.sql(f"SELECT {self.sql} FROM rows").to_arrow_table()[0]
+        """Within the limits of time and memory."""
+        with session({"rows": rows}) as db, _interrupted(db, MAX_SECONDS):
+            batches, room = [], budget()
+            for batch in (reader := db.sql(f"SELECT {self.sql} FROM rows").to_arrow_reader(_BATCH_ROWS)):
+                batches.append(batch)
+                if (room := room - batch.nbytes) < 0:
+                    raise duckdb.OutOfMemoryException("an expression's values do not fit")
+            return pa.Table.from_batches(batches, reader.schema)[0]
 
 
 def quoted(name: str) -> str:
@@ -42,6 +53,18 @@ def session(tables: Mapping[str, Any]) -> Iterator[duckdb.DuckDBPyConnection]:
         for name, table in tables.items():
             db.register(name, table)
         yield db
+
+
+@contextmanager
+def _interrupted(db: duckdb.DuckDBPyConnection, seconds: float) -> Iterator[None]:
+    (timer := Timer(seconds, db.interrupt)).start()
+    try:
+        yield
+    except (OSError, pa.ArrowException) as error:
+        # A reader has only the text of what went wrong.
+        raise (duckdb.InterruptException if timer.finished.is_set() else duckdb.Error)(str(error)) from None
+    finally:
+        timer.cancel()
 
 
 @cache

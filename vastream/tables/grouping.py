@@ -73,7 +73,7 @@ def chunk_results(part: Part, grouping: Grouping) -> tuple[Folded, Work]:
     missing = {each[0]: each[1] for each in part.chunks.items() if each not in known}
     found = [known[each] for each in part.chunks.items() if each[0] not in missing]
     if missing:
-        new, bounds = scanned(segment, grouping, picked(segment, missing))
+        new, bounds = scanned(segment, grouping, picked(segment, missing) if found else part.picked)
         found.append((new, 0, len(new.rows)))
         known = known if known.nbytes < _SHARE * results.capacity else _Known()
         known.update(zip(missing.items(), ((new, *each) for each in pairwise(bounds.tolist())), strict=True))

@@ -191,7 +191,7 @@ def digits(cells: Array, bounds: Array, sizes: Array, ids: Array, starts: Array)
 
 @_compiled
 def used(counts: Array, origins: Array) -> tuple[Array, Array, Array]:
-    """The cells that have rows: their places in `counts` and in their chunk's table, and the chunks' bounds."""
+    """The cells with rows: their places in `counts` and in their chunk's table, and the chunks' bounds."""
     places, cells = np.empty(len(counts) + 1, np.int64), np.empty(len(counts) + 1, np.uint32)
     bounds, found = np.zeros(len(origins), np.int64), 0
     for at in range(len(origins) - 1):

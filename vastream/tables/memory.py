@@ -44,7 +44,7 @@ class Layer:
             return found
         made = make()
         with self._lock:
-            return self._put(key, self._kept.get(key, (made, 0))[0])
+            return self._put(key, self._kept[key][0] if key in self._kept else made)
 
     def clear(self) -> None:
         with self._lock:

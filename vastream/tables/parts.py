@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ class Part:
         """Whether they pass or not."""
         return sum(map(self.segment.rows.__getitem__, self.chunks))
 
+    @cached_property
     def picked(self) -> Picked:
         return picked(self.segment, self.chunks)
 

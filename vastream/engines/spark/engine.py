@@ -1,11 +1,11 @@
 """The Spark engine: partitions run as Spark tasks, with Spark's own networking and retries."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 import polars as pl
 
-from vastream.core.dataset import Dataset
+from vastream.core.dataset import Dataset, T
 from vastream.core.windows import Window
 from vastream.engines.intake import DirectIntake, Intake
 from vastream.engines.local import partition_count, slices
@@ -28,7 +28,10 @@ class SparkEngine:
         self._partitions = partitions
 
     def dataset(self, frame: pl.DataFrame, together: str | None = None) -> SparkDataset[pl.DataFrame]:
-        return SparkDataset.of(session(), slices(frame, self._count(frame.height), together))
+        return self.over(slices(frame, self._count(frame.height), together))
+
+    def over(self, parts: Sequence[T]) -> SparkDataset[T]:
+        return SparkDataset.of(session(), parts)
 
     def archived(
         self, stream: Stream, start: datetime, end: datetime, length: timedelta

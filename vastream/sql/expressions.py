@@ -1,0 +1,176 @@
+"""The language of computed columns and filters: SQL that reads one row and nothing else."""
+
+import re
+from collections.abc import Mapping
+from math import prod
+from typing import NamedTuple
+
+import duckdb
+import pyarrow as pa
+import sqlglot
+from sqlglot import exp
+
+from vastream.core.errors import InputError
+from vastream.core.wording import suggestion
+from vastream.sql.parsing import DIALECT, explained
+from vastream.sql.scope import Scope, Unplanned, check_row_wise, type_of
+from vastream.sql.where import condition
+from vastream.tables.conditions import Condition
+from vastream.tables.duck import Field
+
+# Also with the computed columns that it names spelled out.
+MAX_LENGTH = 4_000
+# How many times longer `replace` may make a text.
+MAX_GROWTH = 20
+_CASTS = (
+    "text",
+    "varchar",
+    "int",
+    "bigint",
+    "double",
+    "boolean",
+    "date",
+    "timestamp",
+    "timestampntz",
+    "timestamptz",
+)
+
+
+class Column(NamedTuple):
+    field: Field
+    # One of the store's types.
+    type: str
+
+
+class BadExpression(InputError):
+    """`text[start:end]` is where it is wrong."""
+
+    def __init__(self, problem: str, text: str, start: int, end: int) -> None:
+        super().__init__(problem)
+        self.text, self.start, self.end = text, start, end
+
+
+class Expressions:
+    def __init__(self, schema: pa.Schema, columns: Mapping[str, Column]) -> None:
+        """`columns` has the computed ones too."""
+        self._schema, self._columns, self._scope = schema, columns, Scope("", schema)
+
+    def column(self, text: str) -> Column:
+        """A row on which it fails gets an empty cell."""
+        field, kind = self._typed(self._checked(text))
+        name, cast = _stored_as(kind)
+        return Column(field._replace(sql=f"TRY({cast.format(field.sql)})"), name)
+
+    def condition(self, text: str) -> Condition:
+        tree = self._checked(text)
+        if not pa.types.is_boolean(self._typed(tree)[1]):
+            raise BadExpression("a filter must be true or false, as in: size > 10", text, 0, len(text))
+        return condition(self._spelled_out(tree), self._scope)
+
+    def _checked(self, text: str) -> exp.Expr:
+        tree = _parsed(text)
+        for node in tree.walk():
+            if problem := self._fault(node):
+                raise BadExpression(problem, text, *_span(node, text))
+        if prod(map(_growth, tree.find_all(exp.Replace))) > MAX_GROWTH:
+            raise BadExpression("replace would make the text too long.", text, 0, len(text))
+        # From the leaves up, so that the smallest part that fails is the one marked.
+        for node in [tree] if self._binds(tree) else reversed([*tree.find_all(exp.Func, exp.Binary), tree]):
+            try:
+                self._typed(node)
+            except duckdb.Error as error:
+                raise BadExpression(_plainly(error), text, *_span(node, text)) from None
+        return tree
+
+    def _binds(self, node: exp.Expr) -> bool:
+        try:
+            return bool(self._typed(node))
+        except duckdb.Error:
+            return False
+
+    def _fault(self, node: exp.Expr) -> str:
+        if isinstance(node, exp.Column) and (node.table or not self._named(node)):
+            hint = suggestion(node.name, self._columns, "column")
+            return f"there is no column {node.sql(DIALECT)}. {hint} Text goes in 'single quotes'."
+        if isinstance(node, exp.DataType) and not node.is_type(*_CASTS):
+            return "cast to text, bigint, double, boolean, date or timestamp."
+        try:
+            check_row_wise(node)
+        except Unplanned:
+            what = f"the function {node.sql(DIALECT).partition('(')[0].lower()}"
+            return f"{what if isinstance(node, exp.Func) else 'this'} cannot be used here."
+        return ""
+
+    def _named(self, node: exp.Column) -> Column | None:
+        return next((it for name, it in self._columns.items() if name.lower() == node.name.lower()), None)
+
+    def _spelled_out(self, tree: exp.Expr) -> exp.Expr:
+        def stored(node: exp.Expr) -> exp.Expr:
+            column = isinstance(node, exp.Column) and self._named(node)
+            return sqlglot.parse_one(column.field.sql, DIALECT) if column else node
+
+        return tree.transform(stored)
+
+    def _typed(self, tree: exp.Expr) -> tuple[Field, pa.DataType]:
+        plain = self._spelled_out(tree)
+        field = self._scope.field(plain)
+        if len(field.sql) > MAX_LENGTH or prod(map(_growth, plain.find_all(exp.Replace))) > MAX_GROWTH:
+            raise InputError("the expression is too large, with the computed columns that it uses.")
+        field = field._replace(reads=field.reads or tuple(self._schema.names[:1]))
+        return field, type_of(field, pa.schema(map(self._schema.field, field.reads)))
+
+
+def _parsed(text: str) -> exp.Expr:
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"the expression is past the limit of {MAX_LENGTH:,} characters.")
+    try:
+        [tree] = sqlglot.parse(text, DIALECT)
+    except sqlglot.ParseError as error:
+        found = error.errors[0] if error.errors else {}
+        before = sum(len(each) for each in text.splitlines(keepends=True)[: (found.get("line") or 1) - 1])
+        end = before + (found.get("col") or len(text))
+        start = max(end - len(found.get("highlight") or " "), 0)
+        raise BadExpression("something is missing or out of place here.", text, start, end) from None
+    except sqlglot.TokenError:
+        start = max(text.rfind("'"), text.rfind('"'), 0)
+        raise BadExpression("a quote is not closed.", text, start, len(text)) from None
+    except (ValueError, RecursionError):
+        tree = None
+    if tree is None or max(each.depth for each in tree.walk()) > 60:
+        raise BadExpression("give one expression, at most 60 deep.", text, 0, len(text))
+    return tree
+
+
+def _span(node: exp.Expr, text: str) -> tuple[int, int]:
+    """Only names and literals know their places."""
+    while not (known := [each.meta for each in node.walk() if "start" in each.meta]) and node.parent:
+        node = node.parent
+    if isinstance(node, exp.Func) and "start" in node.meta:
+        known = [node.meta]
+    return (min(it["start"] for it in known), max(it["end"] for it in known) + 1) if known else (0, len(text))
+
+
+def _growth(node: exp.Replace) -> float:
+    old, new = node.expression, node.args.get("replacement")
+    if not (new and new.is_string):
+        return MAX_GROWTH + 1
+    return max(1, len(new.name) / max(len(old.name) if old.is_string else 1, 1))
+
+
+def _plainly(error: duckdb.Error) -> str:
+    said = str(explained(error)).partition("\n")[0]
+    return re.sub(r"\.? (You might need|- an explicit).*", ".", said)
+
+
+def _stored_as(kind: pa.DataType) -> tuple[str, str]:
+    """The store's type, and the SQL that gives it. A length of time becomes its seconds."""
+    tests = [
+        (pa.types.is_boolean, "boolean", "{}"),
+        (pa.types.is_integer, "integer", "CAST({} AS BIGINT)"),
+        (pa.types.is_floating, "number", "CAST({} AS DOUBLE)"),
+        (pa.types.is_decimal, "number", "CAST({} AS DOUBLE)"),
+        (pa.types.is_interval, "number", "EPOCH({})"),
+        (pa.types.is_date, "date", "{}"),
+        (pa.types.is_timestamp, "time", "CAST({} AS TIMESTAMPTZ)"),
+    ]
+    return next(((name, cast) for fits, name, cast in tests if fits(kind)), ("text", "CAST({} AS TEXT)"))

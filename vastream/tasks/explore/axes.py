@@ -1,0 +1,71 @@
+"""Chooses a chart's bins from what is in the view: the first of its two passes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from vastream.sketches.bins import Categories, Ranges
+from vastream.sketches.edges import finer, round_edges
+from vastream.sketches.frequent import Candidates, Frequencies, commonest
+from vastream.sketches.summary import SomeTexts
+from vastream.sketches.tally import Counted, Extent, Tally
+from vastream.sketches.values import ordered, plain
+from vastream.tables.duck import Field
+from vastream.tables.merged import TooMany, merged
+from vastream.tasks.explore.view import View
+
+NAMES = ("text", "boolean")
+# Past this many values in a column's dictionaries, only candidates for the commonest are counted.
+MAX_COUNTED, CANDIDATES = 4_000_000, 100
+_SAMPLED_TEXTS = 500
+
+
+@dataclass(frozen=True)
+class Axis:
+    column: str
+    type: str
+    bins: Ranges | Categories
+
+
+def any_axis(view: View, name: str, most: int) -> Axis:
+    return (commonest_axis if view.columns[name].type in NAMES else range_axis)(view, name, most)
+
+
+def range_axis(view: View, name: str, most: int, finer_by: int = 1) -> Axis:
+    """Text is cut so that each bin has about as many different values."""
+    field, kind = view.columns[name]
+    edges: tuple[Any, ...]
+    if kind == "text":
+        texts = sorted(set(view.result(SomeTexts(field, _SAMPLED_TEXTS)).values()))
+        return Axis(name, kind, Ranges(field, ("", *texts[:: -(-len(texts) // most) or 1][1:], None)))
+    edges = round_edges(*(view.result(Extent(field)) or (0, 0)), kind, most)
+    return Axis(name, kind, Ranges(field, finer(edges, finer_by, kind != "number")))
+
+
+def commonest_axis(view: View, name: str, most: int) -> Axis:
+    field, kind = view.columns[name]
+    if counting := frequencies(view, field):
+        return commonest_of(view, name, view.result(counting), most)[0]
+    found = Categories(field, tuple(sorted(view.result(Candidates(field, CANDIDATES)), key=ordered))[:60_000])
+    ids = commonest(view.result(Tally((found,))).counts[:-1], most)
+    return Axis(name, kind, Categories(field, tuple(found.values[each - 1] for each in ids.tolist())))
+
+
+def frequencies(view: View, field: Field) -> Frequencies | None:
+    """None if the values are too many, or there are none."""
+    if not 0 < sum(each.column(field).dictionary.size for each in view.table.segments) <= MAX_COUNTED:
+        return None
+    try:
+        return Frequencies(field, merged(view.table, field).size)
+    except TooMany:
+        return None
+
+
+def commonest_of(view: View, name: str, by_id: Counted, most: int) -> tuple[Axis, Counted]:
+    """From the result of `frequencies`, with no further pass."""
+    (field, kind), ids = view.columns[name], commonest(by_id.counts, most)
+    counts = by_id.counts[np.r_[0, ids, 0]]
+    counts[-1] = by_id.counts.sum() - counts[:-1].sum()
+    values = tuple(plain(merged(view.table, field).take(ids)))
+    return Axis(name, kind, Categories(field, values)), Counted(counts, by_id.work)
