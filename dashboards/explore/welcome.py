@@ -1,5 +1,6 @@
 """The Explore page before it has a table."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -10,9 +11,19 @@ from flask import Blueprint, Response, request
 
 from dashboards.shell.welcome import GUESSED, dates, decimals, receive_slowly, upload_form
 from dashboards.shell.widgets import box, change, text
+from vastream.core.errors import InputError
 from vastream.tasks.table_upload import upload_table
 
 routes = Blueprint("explore-upload", __name__)
+
+# As the import's advice has them, and as only this form does.
+_FIELDS = {
+    "keep the column as written, with --text": "set “Keep as written” to",
+    "--text": "“Keep as written”",
+    "--partition-by": "“Most filtered by”",
+    "--encoding": "“Encoding”",
+}
+_FLAG = re.compile("|".join(_FIELDS))
 
 
 def welcome() -> Component:
@@ -46,7 +57,10 @@ def _receive() -> Response:
     upload = partial(upload_table, request.args.get("name", ""), request.stream, request.args)
 
     def work(progress: Callable[[float], None], warn: Callable[[str], None]) -> str:
-        # The steps taken in another table mean nothing in this one.
-        return change(table=upload(progress, warn), phase="", steps="")
+        try:
+            # The steps taken in another table mean nothing in this one.
+            return change(table=upload(progress, warn), phase="", steps="")
+        except InputError as error:
+            raise InputError(_FLAG.sub(lambda flag: _FIELDS[flag[0]], str(error))) from None
 
     return receive_slowly(work)

@@ -85,11 +85,8 @@ def history(scene: Scene) -> list[Component]:
     figure["layout"]["selectionrevision"] = scene.text("from") + scene.text("to")
     flagged = set(rows.drop_nulls("flag")["attribute"])
     toggles = [_toggle(each, shown, each in flagged, station) for each in known[:_MOST_CHIPS]]
-    return [
-        box([box(toggles, "chips"), box(periods, "chips")], "bar"),
-        chart("readings", figure),
-        box(_explore(scene, rows.filter(pl.col("attribute").is_in(shown)), shown), "bar small"),
-    ]
+    links = _explore(scene, rows.filter(pl.col("attribute").is_in(shown)), shown)
+    return [box([box(toggles, "chips"), box(periods, "chips"), *links], "bar"), chart("readings", figure)]
 
 
 def _explore(scene: Scene, rows: pl.DataFrame, shown: list[str]) -> list[Component]:
@@ -106,7 +103,7 @@ def _explore(scene: Scene, rows: pl.DataFrame, shown: list[str]) -> list[Compone
         instant = between("time", at, at + timedelta(microseconds=1))
         sensors = (among(each, clicked[each].unique().sort().to_list()) for each in SERIES)
         links[f"Flagged at {when(at)}"] = explore_link(scene, RECORDS, *sensors, instant)
-    return [text([text(f"{what}: ", "dim"), each]) for what, each in links.items()]
+    return [text([text(f"{what}: ", "dim"), each], "small") for what, each in links.items()]
 
 
 def history_figure(

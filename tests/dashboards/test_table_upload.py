@@ -52,8 +52,9 @@ def test_a_name_that_is_taken_gets_a_number():
 
 def test_what_is_wrong_is_said_in_the_words_of_the_form_and_takes_no_name():
     body = b"day,zip,n\n03/04/2024,10115,1\n"
-    assert post(body, name="a.csv")["error"].startswith("a.csv, line 2")
-    assert "“03/04 is”" in post(body, name="a.csv")["error"]
+    said = post(body, name="a.csv")["error"]
+    assert said.startswith("a.csv, line 2")
+    assert said.endswith('Set “03/04 is”. Or set “Keep as written” to "day".')
     assert "a.csv" in post(b"", name="a.csv")["error"]
     assert "cannot name a table" in post(body, name="a.csv", table="../a")["error"]
     post(body, name="a.csv", order="day-first", text="zip", partition_by="zip, day")

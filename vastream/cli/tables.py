@@ -13,6 +13,9 @@ app = typer.Typer(help="Tables of your own, stored for quick answers in SQL.", n
 SQL_EXAMPLE = 'Example: vastream sql "SELECT country, count(*) FROM t GROUP BY 1" --table t=logs.csv'
 
 TableArgument = Annotated[str, typer.Argument(metavar="TABLE", help="A name from: vastream table list")]
+AnyTable = Annotated[
+    str, typer.Argument(metavar="TABLE", help="An imported table, or a stream's, such as demo.records.")
+]
 Text = Annotated[list[str] | None, _reading("Keep a column as written. May be repeated.", metavar="COLUMN")]
 
 
@@ -52,7 +55,7 @@ def list_tables(format: FormatOption = Format.table) -> None:
 
 
 @app.command(epilog="Example: vastream table info logs")
-def info(table: TableArgument, format: FormatOption = Format.table) -> None:
+def info(table: AnyTable, format: FormatOption = Format.table) -> None:
     """List a table's columns, with their types and sizes."""
     from vastream.cli import querying
 
