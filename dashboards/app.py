@@ -1,10 +1,12 @@
 """The Dash app: the shell around each page. A page is in the navigation once it is listed here."""
 
+from functools import partial
 from pathlib import Path
 
 from dash import Dash, _dash_renderer
 
 from dashboards.events.page import page as events
+from dashboards.explore import page as explore
 from dashboards.plain.page import plain_page
 from dashboards.rivers.page import page as rivers
 from dashboards.shell import frame, panels, pulse, runs
@@ -34,6 +36,8 @@ app = Dash(
 app.index_string = frame.index(app.index_string)
 app.layout = frame.layout()
 app.server.register_blueprint(panels.downloads(pages, workflows))
-for routes in filter(None, [runs.routes, *(each.routes for each in PAGES)]):
+for routes in filter(None, [runs.routes, *explore.ROUTES, *(each.routes for each in PAGES)]):
     app.server.register_blueprint(routes)
-pulse.follow(pages, workflows)
+pulse.follow(
+    pages, {workflows.path: partial(pulse.overview_screen, workflows), frame.EXPLORE: explore.screen}
+)

@@ -1,6 +1,7 @@
 // The address holds the whole view. Controls, links and marks change it, and the server draws what it says.
 (() => {
   const LASSO_CORNERS = 60;
+  const SUBJECTS = ["stream", "table"];
   const dash = (window.dash_clientside ??= {});
   const parameters = () => new URLSearchParams(location.search);
   const current = () => ({ path: location.pathname, query: Object.fromEntries(parameters()) });
@@ -11,9 +12,9 @@
   function go(change, replace = false) {
     const changes = new URLSearchParams(change);
     let query = parameters();
-    // Times, events and versions mean nothing in another stream.
-    const moving = changes.has("stream") && query.has("stream") && changes.get("stream") !== query.get("stream");
-    if (moving || (changes.has("stream") && query.get("phase") === "add")) query = new URLSearchParams();
+    // Times, events and versions mean nothing in another stream, nor steps and charts in another table.
+    const leaves = (name) => (query.has(name) && changes.get(name) !== query.get(name)) || query.get("phase") === "add";
+    if (SUBJECTS.some((name) => changes.has(name) && leaves(name))) query = new URLSearchParams();
     for (const [name, value] of changes) value ? query.set(name, value) : query.delete(name);
     if (String(query) === String(parameters())) return;
     const search = String(query).replaceAll("%3A", ":").replaceAll("%2C", ",");
@@ -33,7 +34,7 @@
     read: current,
     obey(change) {
       if (!change) return;
-      go(change, !parameters().has("stream"));
+      go(change, !SUBJECTS.some((name) => parameters().has(name)));
       dash.set_props("change", { data: "" });
     },
     sync() {

@@ -23,7 +23,12 @@ TIME_AXIS = {"type": "date", "title": {"text": "Time (UTC)", "standoff": 6, "fon
 
 
 def chart(name: str, figure: Figure, tools: Sequence[str] = (), *, wheel: bool = False) -> Component:
-    config: Any = {
+    config = configured(tools, wheel=wheel)
+    return dcc.Graph(id={"chart": name}, figure=figure, config=config, responsive=True, className="chart")
+
+
+def configured(tools: Sequence[str] = (), *, wheel: bool = False) -> Any:
+    return {
         "displayModeBar": bool(tools),
         "modeBarButtons": [list(tools)],
         "displaylogo": False,
@@ -31,7 +36,6 @@ def chart(name: str, figure: Figure, tools: Sequence[str] = (), *, wheel: bool =
         "showTips": False,
         "topojsonURL": "/assets/outlines/",
     }
-    return dcc.Graph(id={"chart": name}, figure=figure, config=config, responsive=True, className="chart")
 
 
 def plot(traces: Sequence[Trace], x: dict[str, Any], y: dict[str, Any], **layout: Any) -> Figure:

@@ -12,6 +12,7 @@ from dashboards.shell.page import Page
 from dashboards.shell.runs import PATH
 from dashboards.shell.widgets import box, change, control, icon, labelled, link, text
 
+EXPLORE = "/explore"
 PULSE_MILLISECONDS = 1_000
 # A select that cannot be emptied.
 SELECT = {"allowDeselect": False, "checkIconPosition": "right", "rightSectionWidth": 26}
@@ -37,7 +38,7 @@ def layout() -> Component:
 
 def navigation(pages: Sequence[Page], shown: str) -> list[Component]:
     current: dict[str, Any] = {"aria-current": "page"}
-    titles = {f"/{each.pipeline}": each.title for each in pages} | {PATH: "Workflows"}
+    titles = {f"/{each.pipeline}": each.title for each in pages} | {EXPLORE: "Explore", PATH: "Workflows"}
     return [html.A(title, href=path, **(current if path == shown else {})) for path, title in titles.items()]
 
 

@@ -1,7 +1,7 @@
 """Once a second, and at each change of address: find the scene, and send the browser what has changed."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any
@@ -36,6 +36,9 @@ class Screen:
     scene: Any = ""
     change: str = ""
 
+
+# Of the pages that belong to no pipeline, by path.
+Screens = Mapping[str, Callable[[Query], Screen]]
 
 _OUTPUTS = {
     "pages": Output("pages", "children"),
@@ -80,20 +83,18 @@ def page_at(pages: Sequence[Page], path: str, query: Query) -> Page:
     return next((each for each, names in filled if query.get("stream", names[0]) in names), pages[0])
 
 
-def _overview_screen(page: Overview, query: Query) -> Screen:
+def overview_screen(page: Overview, query: Query) -> Screen:
     streams = list_streams()
     pinned = "" if query.get("stream") or not streams else change(stream=streams[0])
     told = [*page.notices(), *outage_notices()]
     return Screen(page.layout(), sorted(streams), notices=told, scene=page.scene(query).data(), change=pinned)
 
 
-def _parts(
-    pages: Sequence[Page], overview: Overview, path: str, query: Query, *, fresh: bool
-) -> dict[str, Any]:
+def _parts(pages: Sequence[Page], others: Screens, path: str, query: Query, *, fresh: bool) -> dict[str, Any]:
     """Without the archive, what is on the screen stays there."""
     try:
-        if path.rstrip("/") == overview.path:
-            return vars(_overview_screen(overview, query)) | {"pages": navigation(pages, overview.path)}
+        if other := others.get(path.rstrip("/")):
+            return vars(other(query)) | {"pages": navigation(pages, path.rstrip("/"))}
         page = page_at(pages, path, query)
         return vars(screen(page, query)) | {"pages": navigation(pages, f"/{page.pipeline}")}
     except VastreamError as error:
@@ -113,7 +114,7 @@ def _sign(address: dict[str, Any]) -> int:
     return zlib.crc32(ascii(signs).encode()) if token else 0
 
 
-def follow(pages: Callable[[], Sequence[Page]], overview: Overview) -> None:
+def follow(pages: Callable[[], Sequence[Page]], others: Screens) -> None:
     @callback(
         output={
             **_OUTPUTS,
@@ -133,7 +134,7 @@ def follow(pages: Callable[[], Sequence[Page]], overview: Overview) -> None:
         if sign and sign == shown.get("sign"):
             return no_update
         parts, digests = news(
-            _parts(pages(), overview, address["path"], address["query"], fresh=not shown), shown
+            _parts(pages(), others, address["path"], address["query"], fresh=not shown), shown
         )
         parts, digests = dict.fromkeys(_OUTPUTS, no_update) | parts, shown | digests | {"sign": sign}
         if digests == shown:

@@ -170,6 +170,14 @@ class Columns:
         return [name for name, each in self.all.items() if is_figure or each.type in ("text", "boolean")]
 
 
+def any_of(steps: Sequence[Step]) -> tuple[Step, ...]:
+    """Steps that keep what any of these does. Those that pick values are all of one column."""
+    picks = [each for each in steps if isinstance(each, Pick)]
+    together = [Pick(column=it.column, values=sum((each.values for each in picks), ())) for it in picks[:1]]
+    apart: list[Step] = [*together, *(each for each in steps if not isinstance(each, Pick))]
+    return apart[0], *(With(do="union", steps=(each,)) for each in apart[1:])
+
+
 def written(value: Value, type: str) -> str | None:
     """As a step has it.
 

@@ -93,7 +93,7 @@ def _in_tables(
             return rows.astype(np.int64)
         sums = np.zeros(len(counts), numbers.dtype)
         kernels.add(column.coded(picked.chunks), picked, numbers, cells, origins, sums)
-        return np.take(sums, places)
+        return np.asarray(sums.take(places))
 
     found = [kernels.digits(used, bounds, key.sizes, key.coded.ids, key.starts) for key in reversed(keys)]
     return Folded(found[::-1], rows, [total(each) for each in measures]), bounds

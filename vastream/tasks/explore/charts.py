@@ -82,10 +82,14 @@ def plan(view: View, chart: Chart, colour: str = "", steps: tuple[Step, ...] = (
         return _tally(*axes, *(any_axis(view, each, MULTIPLES) for each in rest[1:]))
     colours = [any_axis(view, colour, COLOURS)] if colour else []
     if chart.kind == "histogram" and kind != "boolean":
-        return _tally(range_axis(view, first, BARS // 2 if kind == "text" else BARS, FINER), *colours)
+        return _tally(range_axis(view, first, BARS, points_per_bar(kind)), *colours)
     if not colours and (counting := frequencies(view, field)):
         return Plan(counting, partial(_commonest, view, first))
     return _tally(commonest_axis(view, first, TOP), *colours)
+
+
+def points_per_bar(type: str) -> int:
+    return 1 if type == "text" else FINER
 
 
 def _tally(*axes: Axis) -> Plan:

@@ -11,6 +11,7 @@ from vastream.sketches.tally import Tally
 from vastream.sketches.values import Value, looked_up, ordered
 from vastream.sql.views import Match
 from vastream.tables.conditions import Sampled, either
+from vastream.tables.memory import memory
 from vastream.tasks.explore.charts import Picture, Plan
 from vastream.tasks.explore.view import View
 
@@ -26,7 +27,7 @@ class Sheet:
     shown: tuple[str, ...]
     # Each one's name, and whether it descends.
     sort: tuple[tuple[str, bool], ...] = ()
-    # Where it begins: at a row, or else at a share of the rows.
+    # Where it begins: at a row, or failing that at a share of the rows.
     row: Place | None = None
     share: float = 0
     # From there: a page back, or on to a match. If `again`, to one after the first row.
@@ -50,7 +51,7 @@ def plan_page(view: View, sheet: Sheet) -> Plan:
     if not sheet.shown:
         raise InputError("choose at least one column.")
     order = Order(tuple(view.columns[name].field for name in sheet.columns), tuple(sheet.columns.values()))
-    start = _values_at(view, order, sheet.row) if sheet.row else _scrolled(view, order, sheet.share)
+    start = (sheet.row and _values_at(view, order, sheet.row)) or _scrolled(view, order, sheet.share)
     if start and sheet.back:
         start = _page_before(view, order, start)
     found = _match(view, order, sheet, start) if sheet.find else None
@@ -59,11 +60,15 @@ def plan_page(view: View, sheet: Sheet) -> Plan:
 
 
 def _values_at(view: View, order: Order, place: Place) -> tuple[Value, ...] | None:
-    """None once its segment has been merged into another, or the table imported again."""
-    with suppress(StopIteration, IndexError):
+    """Remembered, since a growing table's segments are merged into new ones. None if it is gone."""
+
+    def read() -> tuple[Value, ...]:
         segment = next(each for each in view.table.segments if each.id == place.segment)
         columns = [segment.column(each) for each in order.fields]
         return tuple(looked_up(it.dictionary, it.ids([place.chunk])[[place.position]])[0] for it in columns)
+
+    with suppress(StopIteration, IndexError):
+        return memory().results.kept((place, order.fields), read)
     return None
 
 

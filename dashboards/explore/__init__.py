@@ -1,0 +1,1 @@
+"""The Explore page: a spreadsheet and linked charts over any table."""

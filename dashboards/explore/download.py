@@ -1,0 +1,32 @@
+"""The rows of a view, as CSV."""
+
+from itertools import chain, islice
+
+import duckdb
+from flask import Blueprint, Response, request
+from werkzeug.utils import secure_filename
+
+from dashboards.explore.address import lineage_of
+from vastream.core.errors import VastreamError
+from vastream.sql.parsing import explained
+from vastream.tasks.explore.view import View
+from vastream.tasks.tables import current_table
+
+PATH = "/explore/rows.csv"
+
+routes = Blueprint("explore-download", __name__)
+
+
+@routes.get(PATH)
+def _rows() -> Response:
+    try:
+        lineage = lineage_of(request.args.to_dict())
+        pieces = View.of(current_table(lineage.table), lineage).as_csv()
+        # What fails mostly does so at once, while it can still be told.
+        first = list(islice(pieces, 2))
+    except (VastreamError, duckdb.Error) as error:
+        said = explained(error) if isinstance(error, duckdb.Error) else error
+        return Response(str(said), 400, mimetype="text/plain")
+    saved_as = {"Content-Disposition": f'attachment; filename="{secure_filename(lineage.table)}.csv"'}
+    # The byte order mark tells Excel that this is UTF-8.
+    return Response(chain(["\ufeff"], first, pieces), mimetype="text/csv", headers=saved_as)

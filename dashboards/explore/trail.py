@@ -1,0 +1,58 @@
+"""The steps that led to the view, and the ways to combine it with another."""
+
+from dash.development.base_component import Component
+
+from dashboards.explore.address import TOP, Showing, listed, spelled, to_steps
+from dashboards.explore.words import described, path, percent, shortened
+from dashboards.shell.widgets import Tag, box, change, icon, labelled, link, text
+from vastream.core.wording import counted
+from vastream.sql.views import With
+from vastream.tasks.explore.boards import COUNT, Board, Drawn
+
+
+def size(board: Board) -> Component:
+    rows, drawn = board.view.table.rows, board.drawn.get(COUNT)
+    if not isinstance(drawn, Drawn) or drawn.seen < 1:
+        return text(f"Counting among {counted(rows, 'row')}…", "dim")
+    count = int(drawn.picture.value.counts)
+    among = "" if count == rows else f" of {rows:,} ({percent(count / rows)})"
+    return text([Tag("B", counted(count, "row")), text(among, "dim")])
+
+
+def trail(showing: Showing) -> list[Component]:
+    steps, computed = showing.lineage.steps, showing.lineage.computed
+    chips = [box(link("All rows", to_steps([]), disabled=not steps), "step")]
+    for at, step in enumerate(steps):
+        said = described(step)
+        back = link(
+            shortened(said, 120),
+            to_steps(steps[: at + 1]),
+            title="Go back to here",
+            disabled=at == len(steps) - 1,
+        )
+        remove = link(
+            icon("x"), to_steps([*steps[:at], *steps[at + 1 :]]), "switch", **labelled(f"Remove: {said}")
+        )
+        chips += [icon("chevron-right"), box([back, remove], "step")]
+    if not steps:
+        chips.append(
+            text("Click a mark or a cell, or drag across a chart, and all the others follow.", "dim")
+        )
+    for name, expression in computed:
+        rest = change(**TOP, computed=spelled("computed", [each for each in computed if each[0] != name]))
+        remove = link(icon("x"), rest, "switch", **labelled(f"Remove: {name}"))
+        chips.append(box([text(shortened(f"{name} = {expression}", 80), "raw"), remove], "step computed"))
+    return [box(chips, "trail"), *_combining(showing)]
+
+
+def _combining(showing: Showing) -> list[Component]:
+    if (kept := listed(showing.query, "kept")) is None:
+        return []
+    ways = {"Union": "union", "Intersection": "intersect", "This view without it": "except"}
+    buttons = [
+        link(title, showing.further(With.model_validate({"do": do, "steps": kept}), kept=""), "button")
+        for title, do in ways.items()
+    ]
+    hint = [text("Now go to another view.", "dim")] if kept == showing.lineage.steps else buttons
+    forget = link(icon("x"), change(kept=""), "switch", **labelled("Forget the view set aside"))
+    return [box(["Set aside:", box([text(shortened(path(kept), 120)), forget], "step"), *hint], "trail")]
