@@ -76,6 +76,8 @@
   addEventListener("keydown", (event) => {
     const { target, key } = event;
     if (key === "Enter" && target.matches("#explore input:not([aria-haspopup], [type=checkbox])")) {
+      // What was typed last may not have reached Dash yet.
+      dash.set_props(JSON.parse(target.id), { value: target.value });
       target.closest(".entries, #sheet")?.querySelector(".button")?.click();
     }
     if (!target.matches("#explore .scroll")) return;

@@ -35,7 +35,7 @@ def histogram(name: str, picture: Picture) -> Component:
         "overlaying": "y",
         "side": "right",
         "range": [0, 1.02],
-        "tickformat": ".0%",
+        "ticktext": ["0", "50%", "100%"],
         "tickvals": [0, 0.5, 1],
     }
     shares |= {"showgrid": False, "zeroline": False, "fixedrange": True, "automargin": True}

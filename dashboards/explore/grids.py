@@ -15,6 +15,8 @@ from vastream.tables.encoding import Array
 from vastream.tasks.explore.axes import Axis
 from vastream.tasks.explore.charts import Picture
 
+# It grows lighter all the way, and neither end is the colour of either theme's page.
+_SHADES = [[0, "#5149b0"], [0.4, "#21918c"], [0.7, "#6ccd5a"], [1, "#f5d327"]]
 # Plotly offers a brush only where there is something to select.
 _BRUSHABLE = {"x": [0], "y": [0], "mode": "markers", "opacity": 0, "hoverinfo": "skip"}
 
@@ -103,7 +105,7 @@ def _shading(counts: Array, prefix: str, has_key: bool) -> dict[str, object]:
     ticks = [each * 10**power for power in range(12) for each in ((1,) if most - least > 2 else (1, 2, 5))]
     key = {"tickvals": [log10(it) for it in ticks], "ticktext": [f"{it:,}" for it in ticks], "thickness": 8}
     return {
-        "colorscale": "Viridis",
+        "colorscale": _SHADES,
         "showscale": has_key,
         "colorbar": {"outlinewidth": 0, "title": {"text": "Rows"}, **key},
         f"{prefix}min": least,

@@ -98,7 +98,7 @@ def _beat(address: dict[str, Any], _: int, screen: str, spots: list[dict[str, st
             {"notice": _refusal(explained(error) if isinstance(error, duckdb.Error) else error)},
             False,
         )
-    parts["table"] = guarded(lambda: tools.table_choice(catalog()))
+    parts["table"] = guarded(lambda: tools.table_choice(catalog(), address["query"]["table"]))
     changed, digests = news({each["spot"]: parts.get(each["spot"], "") for each in spots}, drawn)
     return list(changed.values()), digests, BUSY_BEAT if is_busy else IDLE_BEAT
 

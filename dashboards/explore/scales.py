@@ -12,7 +12,19 @@ from dash import dcc
 from dash.development.base_component import Component
 
 from dashboards.explore.words import EMPTY, shortened, shown
-from dashboards.shell.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, Figure, configured, plain, titled
+from dashboards.shell.charts import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PURPLE,
+    RED,
+    Figure,
+    configured,
+    plain,
+    titled,
+    translucent,
+)
 from vastream.sketches.bins import Categories, Ranges
 from vastream.sketches.edges import DAY, SECOND, round_edges
 from vastream.sketches.values import Value
@@ -31,7 +43,12 @@ def graph(name: str, figure: Figure, **meta: Any) -> Component:
     figure["layout"] |= {"meta": meta, "dragmode": "select"}
     for axis in figure["layout"].keys() & {"xaxis", "yaxis", "yaxis2"}:
         # The numbers of the bins mean nothing to a reader.
-        figure["layout"][axis] |= {"ticklabelstandoff": 4, "ticks": "", "hoverformat": " "}
+        figure["layout"][axis] |= {
+            "ticklabelstandoff": 4,
+            "ticklabeloverflow": "allow",
+            "ticks": "",
+            "hoverformat": " ",
+        }
     return dcc.Graph(
         id={"picture": name}, figure=figure, config=configured(), responsive=True, className="chart"
     )
@@ -51,7 +68,7 @@ def labels(axis: Axis, most: int = 60) -> list[str]:
 
 def colours(axis: Axis) -> list[str]:
     own = _COLOURS if isinstance(axis.bins, Categories) else _RISING
-    return ["#c9ced6", *own[: axis.bins.size - 2], GREY]
+    return ["#6b5d4f", *own[: axis.bins.size - 2], translucent(GREY, 0.45)]
 
 
 def steps(axis: Axis) -> list[Step]:
@@ -82,13 +99,16 @@ def scale(axis: Axis, ticks: int = 6, letters: int = 24) -> dict[str, Any]:
     """Bin n reaches from n - 1 to n."""
     count = axis.bins.size - 2
     if isinstance(axis.bins, Categories):
-        at, texts = [each + 0.5 for each in range(count)], labels(axis, letters)[1:-1]
+        at, texts = (
+            [each + 0.5 for each in range(count)],
+            [plain(each) for each in labels(axis, letters)[1:-1]],
+        )
     elif axis.type == "text":
         at = list(range(1, count, max(count // ticks, 1)))
-        texts = [shortened(axis.bins.edges[int(each)], 16) for each in at]
+        texts = [plain(shortened(axis.bins.edges[int(each)], 16)) for each in at]
     else:
         at, texts = round_ticks(axis.bins.edges, axis.type, ticks)
-    own = {"range": [0, count], "tickvals": at, "ticktext": [plain(it) for it in texts], "showgrid": False}
+    own = {"range": [0, count], "tickvals": at, "ticktext": texts, "showgrid": False}
     return titled(name_of(axis), fixedrange=False, **own)
 
 
@@ -117,7 +137,8 @@ def _tick_texts(ticks: Sequence[Any], type: str) -> list[str]:
         return [each.removesuffix(" 00:00:00") if type == "time" else each for each in texts]
     end = None if any(each % (60 * SECOND) for each in ticks) else 16
     # The day is named when it changes.
-    return [it[11 if it[:10] == before[:10] else 0 : end] for before, it in pairwise(["", *texts])]
+    days = ("" if it[:10] == before[:10] else f"<br>{it[:10]}" for before, it in pairwise(["", *texts]))
+    return [it[11:end] + day for it, day in zip(texts, days, strict=True)]
 
 
 def _between(low: Any, high: Any, type: str) -> str:

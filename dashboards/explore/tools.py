@@ -91,7 +91,9 @@ def hidden_columns(showing: Showing) -> Any:
     )
 
 
-def table_choice(tables: dict[str, list[str]]) -> Component:
+def table_choice(tables: dict[str, list[str]], shown: str) -> Component:
+    if not any(shown in names for names in tables.values()):
+        tables = {"From a link": [shown], **tables}
     groups = [{"group": heading, "items": names} for heading, names in tables.items() if names]
     chooser: Component = dmc.Select(
         id=control("table"), data=groups, searchable=True, **SELECT, **labelled("Table")

@@ -58,8 +58,7 @@ def _receive() -> Response:
 
     def work(progress: Callable[[float], None], warn: Callable[[str], None]) -> str:
         try:
-            # The steps taken in another table mean nothing in this one.
-            return change(table=upload(progress, warn), phase="", steps="")
+            return change(table=upload(progress, warn), phase="")
         except InputError as error:
             raise InputError(_FLAG.sub(lambda flag: _FIELDS[flag[0]], str(error))) from None
 

@@ -39,7 +39,7 @@ def parquet():
     ids=["csv", "gzip", "jsonl", "parquet"],
 )
 def test_an_upload_leads_to_a_table_named_after_its_file(name, body, table):
-    assert post(body, name=name) == {"change": f"table={table}&phase=&steps=", "notes": []}
+    assert post(body, name=name) == {"change": f"table={table}&phase=", "notes": []}
     found = current_table(table)
     assert (found.rows, found.manifest.columns) == (2, {"city": "text", "n": "integer"})
 

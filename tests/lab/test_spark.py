@@ -4,6 +4,7 @@ import os
 import shutil
 from collections import Counter
 from concurrent.futures import CancelledError
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import pytest
 
 from benchmarks.lab_job import sent_to_driver
 from tests.lab.runs import ROOT, vastream
+from tests.sketches.views import comparable, every_sketch, random_view
 from tests.toy.pipelines.toy import batch
 from tests.toy.streams import analysed, stored
 from vastream.core.errors import VastreamError
@@ -19,6 +21,8 @@ from vastream.core.records import Batch
 from vastream.engines.spark.session import end_session
 from vastream.engines.steps import open_engine
 from vastream.sources.simulator.posts import START, PostSimulator
+from vastream.sql.views import Sample, Where
+from vastream.tables.memory import memory
 from vastream.tasks import refine
 from vastream.tasks.ingest import import_records
 from vastream.tasks.streams import create_stream
@@ -113,3 +117,14 @@ def test_cluster_runs_a_pipeline_whose_file_it_cannot_see(cluster, tmp_path, mon
         lambda _: (str(Path.cwd()), os.getenv("VASTREAM_HOME"))
     )
     assert all(folder.startswith(str(cluster.home)) and not home for folder, home in parts(where))
+
+
+def test_explore_gives_the_local_engine_s_answers(lab, tmp_path):
+    path = (Where(test="n IS NULL OR n + 1 > 0"), Sample(share=0.9))
+    local, _ = random_view(tmp_path, 17, (path, "true"))
+    spark = replace(local, engine=open_engine("spark"))
+    assert len(local.parts) > 1
+    for sketch in every_sketch(local.table):
+        expected = comparable(local.result(sketch))
+        memory().results.clear()
+        assert comparable(spark.result(sketch)) == expected

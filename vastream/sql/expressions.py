@@ -15,7 +15,7 @@ from vastream.core.wording import suggestion
 from vastream.sql.parsing import DIALECT, explained
 from vastream.sql.scope import Scope, Unplanned, check_row_wise, type_of
 from vastream.sql.where import condition
-from vastream.tables.conditions import Condition
+from vastream.tables.conditions import Condition, every
 from vastream.tables.duck import Field
 
 # Also with the computed columns that it names spelled out.
@@ -62,10 +62,13 @@ class Expressions:
         return Column(field._replace(sql=f"TRY({cast.format(field.sql)})"), name)
 
     def condition(self, text: str) -> Condition:
+        """A row on which it fails does not pass."""
         tree = self._checked(text)
         if not pa.types.is_boolean(self._typed(tree)[1]):
             raise BadExpression("a filter must be true or false, as in: size > 10", text, 0, len(text))
-        return condition(self._spelled_out(tree), self._scope)
+        plain = self._spelled_out(tree).unnest()
+        parts = plain.flatten() if isinstance(plain, exp.And) else [plain]
+        return every(condition(exp.Try(this=it) if _can_fail(it) else it, self._scope) for it in list(parts))
 
     def _checked(self, text: str) -> exp.Expr:
         tree = _parsed(text)
@@ -75,7 +78,7 @@ class Expressions:
         if prod(map(_growth, tree.find_all(exp.Replace))) > MAX_GROWTH:
             raise BadExpression("replace would make the text too long.", text, 0, len(text))
         # From the leaves up, so that the smallest part that fails is the one marked.
-        for node in [tree] if self._binds(tree) else reversed([*tree.find_all(exp.Func, exp.Binary), tree]):
+        for node in [tree] if self._binds(tree) else reversed([tree, *tree.find_all(exp.Func, exp.Binary)]):
             try:
                 self._typed(node)
             except duckdb.Error as error:
@@ -142,12 +145,21 @@ def _parsed(text: str) -> exp.Expr:
 
 
 def _span(node: exp.Expr, text: str) -> tuple[int, int]:
-    """Only names and literals know their places."""
-    while not (known := [each.meta for each in node.walk() if "start" in each.meta]) and node.parent:
+    """Only names and literals know their places. A function is marked by its name."""
+    while not (known := [each.meta for each in node.walk() if "start" in each.meta]):
+        if not node.parent:
+            return 0, len(text)
         node = node.parent
+    start, end = min(each["start"] for each in known), max(each["end"] for each in known) + 1
     if isinstance(node, exp.Func) and "start" in node.meta:
-        known = [node.meta]
-    return (min(it["start"] for it in known), max(it["end"] for it in known) + 1) if known else (0, len(text))
+        return node.meta["start"], node.meta["end"] + 1
+    name = isinstance(node, exp.Func) and re.search(r"(\w+)\s*\(\s*$", text[:start])
+    return name.span(1) if name else (start, end)
+
+
+def _can_fail(test: exp.Expr) -> bool:
+    """Plain comparisons stay as they are, for the dictionaries to settle."""
+    return any(not isinstance(it, exp.Connector) for it in test.find_all(exp.Func, exp.Add, exp.Sub, exp.Mul))
 
 
 def _growth(node: exp.Replace) -> float:

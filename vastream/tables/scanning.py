@@ -93,7 +93,7 @@ def _in_tables(
             return rows.astype(np.int64)
         sums = np.zeros(len(counts), numbers.dtype)
         kernels.add(column.coded(picked.chunks), picked, numbers, cells, origins, sums)
-        return np.asarray(sums.take(places))
+        return sums.take(places)
 
     found = [kernels.digits(used, bounds, key.sizes, key.coded.ids, key.starts) for key in reversed(keys)]
     return Folded(found[::-1], rows, [total(each) for each in measures]), bounds
@@ -110,7 +110,7 @@ def _row_by_row(
         column = segment.column(measure.field)
         ids = column.picked_ids(picked)
         if measure.kind == "count":
-            return (ids != NULL).astype(np.int64)
+            return np.sign(ids, dtype=np.int64)
         found = column.dictionary.numbers().take(ids)
         found[ids == NULL] = neutral(measure.operation, found)
         return found

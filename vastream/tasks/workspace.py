@@ -22,7 +22,7 @@ FOLDERS = ("pipelines", "dags", "dashboards", "services")
 
 # It also names a stream, a page and DAGs.
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
-_TAKEN = ("assets", "csv", "health", "reports", "workflows")
+_TAKEN = ("assets", "csv", "explore", "health", "reports", "workflows")
 _loading = RLock()
 
 

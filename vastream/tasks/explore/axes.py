@@ -1,6 +1,6 @@
 """Chooses a chart's bins from what is in the view: the first of its two passes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,13 @@ class Axis:
 
 def any_axis(view: View, name: str, most: int) -> Axis:
     return (commonest_axis if view.columns[name].type in NAMES else range_axis)(view, name, most)
+
+
+def steady_axis(axis: Axis) -> Axis:
+    """Values in their own order, so that colours and lanes do not change places at each click."""
+    if isinstance(axis.bins, Ranges):
+        return axis
+    return replace(axis, bins=replace(axis.bins, values=tuple(sorted(axis.bins.values, key=ordered))))
 
 
 def range_axis(view: View, name: str, most: int, finer_by: int = 1) -> Axis:

@@ -23,6 +23,7 @@ from vastream.tasks.explore.axes import (
     commonest_of,
     frequencies,
     range_axis,
+    steady_axis,
 )
 from vastream.tasks.explore.view import View
 
@@ -80,7 +81,7 @@ def plan(view: View, chart: Chart, colour: str = "", steps: tuple[Step, ...] = (
         across, up = (24, 16) if rest[1:] else (60, 40)
         axes = [_heat_axis(view, first, across), _heat_axis(view, rest[0], up)]
         return _tally(*axes, *(any_axis(view, each, MULTIPLES) for each in rest[1:]))
-    colours = [any_axis(view, colour, COLOURS)] if colour else []
+    colours = [steady_axis(any_axis(view, colour, COLOURS))] if colour else []
     if chart.kind == "histogram" and kind != "boolean":
         return _tally(range_axis(view, first, BARS, points_per_bar(kind)), *colours)
     if not colours and (counting := frequencies(view, field)):
@@ -117,7 +118,7 @@ def _timeline(view: View, names: tuple[str, ...], colour: str, steps: tuple[Step
     for step in steps:
         if isinstance(step, During) and (step.start, step.end) == (start, end):
             extent = read(step.low, type), read(step.high, type)
-    lanes, kinds = commonest_axis(view, lane, LANES), commonest_axis(view, kind, COLOURS)
+    lanes, kinds = (steady_axis(commonest_axis(view, *it)) for it in ((lane, LANES), (kind, COLOURS)))
     sketch = Timeline(starts, ends, lanes.bins, kinds.bins, *extent)  # type: ignore[arg-type]
     window = Axis(start, type, Ranges(starts, extent))
     return Plan(sketch, partial(Picture, axes=(window, lanes, kinds)))
