@@ -44,7 +44,8 @@ def imported(tmp_path, rows):
 def drawn(table, **given):
     query = {name: each if isinstance(each, str) else json.dumps(each) for name, each in given.items()}
     showing = Showing(query, lineage := lineage_of(query), View.of(table, lineage))
-    assert (board := Board(showing.view, showing.wish)).done.wait(60)
+    board = Board(showing.view, showing.wish)
+    assert board.done.wait(60)
     cards = [card(showing, each, board.drawn[each]) for each in showing.charts]
     rows = guarded(lambda: sheet(showing, board.drawn[showing.sheet]))
     return [to_json_plotly(each) for each in (*cards, legend(board.drawn, showing.wish.colour), rows)]

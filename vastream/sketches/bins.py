@@ -10,6 +10,7 @@ from vastream.sketches.values import Value, ids_around
 from vastream.tables.column import Dictionary
 from vastream.tables.duck import Field
 from vastream.tables.encoding import NULL, Array
+from vastream.tables.kernels import Runs
 
 _LARGEST = np.iinfo(np.int64).max
 
@@ -25,10 +26,9 @@ class Ranges:
     def size(self) -> int:
         return len(self.edges) + 1
 
-    def by_id(self, of: Dictionary) -> Array:
-        cuts = np.r_[NULL, NULL + 1, self._cuts(of), of.size]
-        bins = np.r_[0, self.size - 1, 1 : self.size].astype(np.uint16)
-        return np.repeat(bins, np.diff(cuts))
+    def runs(self, of: Dictionary) -> Runs:
+        ends = np.concatenate([[NULL + 1], self._cuts(of), [of.size]])
+        return Runs.of(ends, np.concatenate([[0, self.size - 1], np.arange(1, self.size)]))
 
     def _cuts(self, of: Dictionary) -> Sequence[int] | Array:
         if self.edges[-1] is None:
@@ -50,10 +50,10 @@ class Categories:
     def size(self) -> int:
         return len(self.values) + 2
 
-    def by_id(self, of: Dictionary) -> Array:
-        bins = np.full(of.size, self.size - 1, np.uint16)
-        bins[NULL] = 0
-        for at, value in enumerate(self.values, start=1):
-            if value is not None:
-                bins[slice(*ids_around(of, value))] = at
-        return bins
+    def runs(self, of: Dictionary) -> Runs:
+        listed = sorted((ids_around(of, it), at) for at, it in enumerate(self.values, 1) if it is not None)
+        ends, bins, others = [NULL + 1], [0], self.size - 1
+        for around, at in listed:
+            ends += around
+            bins += others, at
+        return Runs.of([*ends, of.size], [*bins, others])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vastream.sketches.bins import Categories
+from vastream.tables.column import Dictionary
 from vastream.tables.duck import Field
 from vastream.tables.encoding import NULL, Array
 from vastream.tables.parts import Part
@@ -46,14 +47,20 @@ class Timeline:
     high: Any
 
     def create(self, part: Part) -> Traced:
-        def read(field: Field, by_id: Any) -> tuple[Array, Array]:
+        def read(field: Field) -> tuple[Dictionary, Array]:
             column = part.segment.column(field)
-            return by_id(column.dictionary).take(ids := column.picked_ids(part.picked)), ids != NULL
+            return column.dictionary, column.picked_ids(part.picked)
 
-        (starts, known), (ends, over) = (read(it, lambda of: of.numbers()) for it in (self.start, self.end))
+        (starts, known), (ends, over) = (
+            (of.numbers().take(ids), ids != NULL) for of, ids in map(read, (self.start, self.end))
+        )
         ends = np.where(over & (ends > starts), ends, starts)
         shown = np.flatnonzero(known & (starts <= self.high) & (ends >= self.low))
-        lanes, kinds = (read(each.field, each.by_id)[0][shown] for each in (self.lanes, self.kinds))
+        lanes, kinds = (
+            axis.runs(of).bins_of(ids[shown])
+            for axis in (self.lanes, self.kinds)
+            for of, ids in [read(axis.field)]
+        )
         starts, ends = starts[shown], ends[shown]
         changes = np.zeros((self.lanes.size, self.kinds.size, COLUMNS + 1), np.int64)
         np.add.at(changes, (lanes, kinds, self._column(starts)), 1)

@@ -56,17 +56,23 @@ class Dictionary:
         return int(self._file.metadata.num_rows)
 
     def values(self) -> pa.Array:
-        return self._kept("values", self._file.read)
+        """Unpacked anew, since what is made from all of them is kept instead."""
+        return self._file.read()
 
     def numbers(self) -> Array:
         """As 64-bit numbers, with 0 for null."""
         return self._kept("numbers", lambda: physical(self._file.read()).fill_null(0).to_numpy())  # type: ignore[no-any-return]
 
     def take(self, ids: Array) -> pa.Array:
-        if len(ids) * PAGE > 8 * self.size or not len(ids):
-            return (self.values() if len(ids) else self._page(0)).take(ids)
-        pages, at = np.unique(ids // PAGE, return_inverse=True)
-        return pa.chunked_array(map(self._page, pages.tolist())).take(at * PAGE + ids % PAGE).combine_chunks()
+        if self.size <= PAGE or not len(ids):
+            return self._page(0).take(ids)
+        if len(ids) * PAGE > 8 * self.size:
+            return self._kept("values", self.values).take(ids)
+        pages, order = ids // PAGE, np.argsort(ids)
+        found = [
+            self._page(int(each)).take(ids[order][pages[order] == each] % PAGE) for each in np.unique(pages)
+        ]
+        return pa.concat_arrays(found).take(np.argsort(order))
 
     def before(self, value: Any) -> int:
         """The first id whose value is not less."""

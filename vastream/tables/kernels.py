@@ -52,6 +52,24 @@ class Picked(NamedTuple):
         return Picked(chunks[firsts], np.r_[firsts, len(at)], firsts, positions.astype(np.uint16))
 
 
+class Runs(NamedTuple):
+    """The ids below the first end are in the first bin, those up to the second in the second, and so on."""
+
+    ends: Array
+    bins: Array
+
+    @classmethod
+    def of(cls, ends: Any, bins: Any) -> "Runs":
+        return cls(np.array(ends, np.int32), np.array(bins, np.uint16))
+
+    @property
+    def nbytes(self) -> int:
+        return self.ends.nbytes + self.bins.nbytes
+
+    def bins_of(self, ids: Array) -> Array:
+        return self.bins[self.ends.searchsorted(ids, "right")]
+
+
 def _compiled(function: F) -> F:
     try:
         return numba.njit(nogil=True, cache=True)(function)  # type: ignore[no-any-return]
@@ -129,8 +147,22 @@ def ends(column: Coded, picked: Picked, low: int, high: int) -> tuple[int, int]:
 
 
 @_compiled
-def place(column: Coded, picked: Picked, sizes: Array, bins: Array, cells: Array) -> None:
-    """Adds a digit to each row's cell: its code, or else, given the bin of each id, its bin."""
+def _bin_codes(ids: Array, runs: Runs, bin_of: Array) -> None:
+    code = 0
+    for run in range(len(runs.ends)):
+        first, end = code, runs.ends[run]
+        # In strides, since a run may have tens of thousands of codes.
+        for stride in (1_024, 32, 1):
+            while code + stride <= len(ids) and ids[code + stride - 1] < end:
+                code += stride
+        own, bin = bin_of[first:code], runs.bins[run]
+        for each in range(len(own)):
+            own[each] = bin
+
+
+@_compiled
+def place(column: Coded, picked: Picked, sizes: Array, runs: Runs, cells: Array) -> None:
+    """Adds a digit to each row's cell: its code, or else, given runs, its bin."""
     scratch, bin_of = np.empty(_CHUNK, np.uint16), np.empty(_CHUNK, np.uint16)
     for at in range(len(picked.chunks)):
         size = np.uint32(sizes[at])
@@ -138,17 +170,13 @@ def place(column: Coded, picked: Picked, sizes: Array, bins: Array, cells: Array
             continue
         codes, ids = _chunk(column, picked, at, scratch)
         own = cells[picked.bounds[at] :]
-        if len(bins) == 0:
-            for row in range(len(codes)):
-                own[row] = own[row] * size + codes[row]
-        elif len(ids) > len(codes):
-            for row in range(len(codes)):
-                own[row] = own[row] * size + bins[np.uint32(ids[codes[row]])]
-        else:
-            for code in range(len(ids)):
-                bin_of[code] = bins[np.uint32(ids[code])]
+        if len(runs.ends) > 0:
+            _bin_codes(ids, runs, bin_of)
             for row in range(len(codes)):
                 own[row] = own[row] * size + bin_of[codes[row]]
+        else:
+            for row in range(len(codes)):
+                own[row] = own[row] * size + codes[row]
 
 
 @_compiled

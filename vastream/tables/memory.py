@@ -75,7 +75,7 @@ def budget() -> int:
 
 @cache
 def memory() -> Memory:
-    return Memory(Layer(budget() // 4), Layer(budget() // 2), Layer(budget() // 4))
+    return Memory(*(Layer(budget() * sixteenths // 16) for sixteenths in (2, 11, 3)))
 
 
 def _size(value: Any) -> int:

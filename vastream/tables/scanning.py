@@ -10,13 +10,13 @@ from vastream.tables.column import Dictionary
 from vastream.tables.duck import Field
 from vastream.tables.encoding import NULL, Array
 from vastream.tables.folding import Folded, Operation, fold, neutral
-from vastream.tables.kernels import Picked
+from vastream.tables.kernels import Picked, Runs
 from vastream.tables.memory import memory
 from vastream.tables.segment import Segment
 
 # Past this many cells for each row, and for each chunk, sorting the rows beats counting into tables.
 _CELLS_PER_ROW, _CELLS_PER_CHUNK = 4, 8_192
-_NO_BINS, _NO_STARTS = np.zeros(0, np.uint16), np.zeros(0, np.int64)
+_NO_RUNS, _NO_STARTS = Runs.of([], []), np.zeros(0, np.int64)
 
 
 class Bins(Hashable, Protocol):
@@ -28,8 +28,7 @@ class Bins(Hashable, Protocol):
     @property
     def size(self) -> int: ...
 
-    def by_id(self, of: Dictionary) -> Array:
-        """The bin of each value, in 16 bits."""
+    def runs(self, of: Dictionary) -> Runs: ...
 
 
 class Measure(NamedTuple):
@@ -53,10 +52,10 @@ class _Key:
         column = segment.column(key if isinstance(key, Field) else key.field)
         self.coded = column.coded(picked.chunks)
         if isinstance(key, Field):
-            self.bins, self.size = _NO_BINS, column.dictionary.size
+            self.runs, self.size = _NO_RUNS, column.dictionary.size
             self.sizes, self.starts = column.index().sizes[picked.chunks], self.coded.starts[picked.chunks]
         else:
-            self.bins = memory().plain.kept((segment.id, key), lambda: key.by_id(column.dictionary))
+            self.runs = memory().results.kept((segment.id, key), lambda: key.runs(column.dictionary))
             self.size, self.sizes, self.starts = key.size, np.full(len(picked.chunks), key.size), _NO_STARTS
 
 
@@ -78,7 +77,7 @@ def _in_tables(
 ) -> tuple[Folded, Array]:
     cells, counts = np.zeros(picked.rows, np.uint32), np.zeros(origins[-1], np.int32)
     for key in keys:
-        kernels.place(key.coded, picked, key.sizes, key.bins, cells)
+        kernels.place(key.coded, picked, key.sizes, key.runs, cells)
     kernels.count(picked.bounds, cells, origins, counts)
     places, used, bounds = kernels.used(counts, origins)
     rows = counts.take(places)
@@ -104,7 +103,7 @@ def _row_by_row(
 ) -> tuple[Folded, Array]:
     def values(key: _Key) -> Array:
         ids = kernels.ids_of(key.coded, picked)
-        return key.bins.take(ids) if len(key.bins) else ids
+        return ids if key.runs is _NO_RUNS else key.runs.bins_of(ids)
 
     def numbers(measure: Measure) -> Array:
         column = segment.column(measure.field)
