@@ -77,6 +77,7 @@ def ours() -> tuple[Timings, Timings, float]:
 
 def by_duckdb(file: Path) -> Timings:
     with duckdb.connect(file.with_suffix(".duckdb")) as db:
+        db.execute("SET enable_progress_bar = false")
         db.execute("CREATE TABLE logs AS FROM read_parquet(?)", [str(file)]).execute("CHECKPOINT")
         return timings(lambda query: db.execute(query).fetchall())
 

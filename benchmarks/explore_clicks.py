@@ -90,7 +90,7 @@ def by_duckdb(file: Path, pictures: list[list[Picture]]) -> float:
     """One query for each chart. It is handed the axes, which cost Explore a pass of their own."""
     seconds = 0.0
     with duckdb.connect(file, read_only=True) as db:
-        db.execute("SET TimeZone = 'UTC'; SELECT max(COLUMNS(*)) FROM logs")
+        db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'; SELECT max(COLUMNS(*)) FROM logs")
         for steps, click in zip(clicks(), pictures, strict=True):
             for (chart, colour), picture in zip(CHARTS, click, strict=True):
                 is_top = chart.kind == "top" and not colour

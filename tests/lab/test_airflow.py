@@ -29,6 +29,7 @@ from vastream.tasks.rivers.saving import save_readings
 from vastream.tasks.rivers.training import label_stations, train
 from vastream.tasks.runners import rest
 from vastream.tasks.streams import open_stream
+from vastream.tasks.tables import ask
 from vastream.tasks.workspace import init_workspace
 
 pytestmark = pytest.mark.lab
@@ -107,6 +108,8 @@ def test_scheduled_runs_write_their_reports_and_start_explain_by_their_asset(air
             links = rest.request(airflow, "GET", *path)["extra_links"]
             assert links == {title: airflow.dashboard + address for title, address in run.links.items()}
     assert [each.state for each in ended(first("maintenance", "scheduled"), "done").tasks] == ["done"] * 5
+    with ask('SELECT workflow FROM "workflows.tasks" WHERE ended >= started', {}) as spans:
+        assert {"maintenance", "events_inspect"} <= {*next(spans.batches)["workflow"].to_pylist()}
 
 
 @ON_BOTH

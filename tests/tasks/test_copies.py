@@ -101,7 +101,7 @@ def test_a_record_that_is_a_little_late_costs_little(stream, written):
     assert sum(written) < 40
 
 
-def test_late_repeated_and_misdated_records_are_each_there_once(stream, written):
+def test_late_repeated_and_misdated_records_are_each_there_once(form, stream, written):
     random = Random(1)
     for now in range(100, 1_000, 30):
         odd = random.choice([[], [], [now - 1], [now - 0.5], [random.random() * now], [now + 10**9], [-now]])
@@ -144,7 +144,7 @@ def test_expired_rows_leave_and_the_copy_goes_on_growing_by_its_new_rows(stream,
     assert written == [10]
 
 
-def test_results_follow_the_live_version_unless_the_name_has_one(stream):
+def test_results_follow_the_live_version_unless_the_name_has_one(form, stream):
     feed(stream, range(200))
     old, version = copied("toy.summary"), replay(stream, {"weight": 3})
     assert copied("toy.summary").equals(old)

@@ -9,9 +9,8 @@ from typing import Any, Protocol
 import duckdb
 import pyarrow as pa
 
-from vastream.sql.finishing import groups_table
+from vastream.sql.finishing import run
 from vastream.sql.parsing import explained, named_columns, named_tables
-from vastream.sql.planning import GROUPS
 from vastream.sql.preparing import LEFT_TO_DUCKDB, prepared, question, reason
 from vastream.tables.conditions import Condition
 from vastream.tables.duck import Field, session
@@ -67,9 +66,8 @@ def _answer(
                 selection(segment, condition)
             where[name] = condition
             if ready.plan:
-                groups, work = groups_table(stored[name], ready.plan, condition)
-                db.register(GROUPS, groups)
-                rows = db.sql(ready.plan.finish).to_arrow_table().rename_columns(ready.names)
+                rows, work = run(stored[name], ready.plan, condition)
+                rows = rows.rename_columns(ready.names)
                 return Answer(_with_empty(iter(rows.to_batches(_BATCH_ROWS)), rows.schema), work=work)
     except LEFT_TO_DUCKDB as error:
         why = reason(error)

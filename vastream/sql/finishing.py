@@ -1,11 +1,15 @@
-"""Runs a plan's first half in the store, and lays out the groups for its second."""
+"""Runs a plan: its first half in the store, and its second on the groups."""
+
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 
-from vastream.sql.planning import KEY, MEASURE, ROWS, Plan, Top
+from vastream.sql.planning import GROUPS, KEY, MEASURE, ROWS, Plan
 from vastream.sql.scope import Unplanned
+from vastream.sql.shortcuts import Listing, Top
 from vastream.tables.conditions import Condition
+from vastream.tables.duck import session
 from vastream.tables.encoding import NULL, Array
 from vastream.tables.grouping import group
 from vastream.tables.merged import TooMany
@@ -13,8 +17,39 @@ from vastream.tables.scanning import Measure
 from vastream.tables.selection import Work
 from vastream.tables.table import Table
 
+# Up to this many groups are listed sooner than DuckDB would have started.
+_FEW_GROUPS = 10_000
 
-def groups_table(table: Table, plan: Plan, where: Condition) -> tuple[pa.Table, Work]:
+
+def run(table: Table, plan: Plan, where: Condition) -> tuple[pa.Table, Work]:
+    groups, work = _groups_table(table, plan, where)
+    if plan.listing and len(groups) <= _FEW_GROUPS and _sorts_alike(groups, plan.listing):
+        columns, order, offset, limit = plan.listing
+        groups = (groups.sort_by(order) if order else groups).slice(offset, limit)
+        schema = _answer_schema(plan.finish, groups.schema)
+        return pa.table(
+            [groups[name].cast(it.type) for name, it in zip(columns, schema, strict=True)], schema
+        ), work
+    return _by_duckdb(plan.finish, groups), work
+
+
+def _by_duckdb(finish: str, groups: pa.Table) -> pa.Table:
+    with session({GROUPS: groups}) as db:
+        return db.sql(finish).to_arrow_table()
+
+
+@lru_cache(256)
+def _answer_schema(finish: str, groups: pa.Schema) -> pa.Schema:
+    return _by_duckdb(finish, groups.empty_table()).schema
+
+
+def _sorts_alike(groups: pa.Table, listing: Listing) -> bool:
+    """Arrow puts NaN last in either direction."""
+    numbers = (groups[name] for name, _ in listing.order if pa.types.is_floating(groups[name].type))
+    return not any(np.isnan(each.drop_null().to_numpy()).any() for each in numbers)
+
+
+def _groups_table(table: Table, plan: Plan, where: Condition) -> tuple[pa.Table, Work]:
     measures = plan.measures
     for measure, kind in zip(measures, plan.types, strict=True):
         if measure.kind == "sum" and pa.types.is_integer(kind):

@@ -1,7 +1,6 @@
 """Splits a query in two: the store folds the rows into groups, and DuckDB finishes the query on those."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import pyarrow as pa
 import sqlglot
@@ -9,6 +8,7 @@ from sqlglot import exp
 
 from vastream.sql.parsing import DIALECT
 from vastream.sql.scope import Scope, Unplanned, check_row_wise
+from vastream.sql.shortcuts import COUNTED, Listing, Top, shortcuts
 from vastream.sql.where import condition
 from vastream.tables.conditions import Condition
 from vastream.tables.duck import Field
@@ -17,18 +17,7 @@ from vastream.tables.scanning import Measure
 # The groups' table has the number of rows, then the keys and measures by position.
 GROUPS, ROWS, KEY, MEASURE = "*groups", "^rows", "^key{}", "^measure{}"
 _CLAUSES = {"expressions", "from_", "where", "group", "having", "order", "limit", "offset", "distinct"}
-_COUNTED = "CAST(COALESCE(SUM({}), 0) AS BIGINT)"
-# With a row for each group, these are in the order of their column.
-_IN_ORDER = ("{}", "SUM({})", "MIN({})", "MAX({})", _COUNTED)
 _STRUCTURE = (exp.Alias, exp.Ordered, exp.Order, exp.Having, exp.Limit, exp.Offset)
-
-
-class Top(NamedTuple):
-    """Only the groups with this many of the first values of a column, ties included, can be in the answer."""
-
-    column: str
-    descending: bool
-    limit: int
 
 
 @dataclass(frozen=True)
@@ -38,7 +27,9 @@ class Plan:
     # Of each measure.
     types: list[pa.DataType]
     finish: str
+    # Of a query that only picks and orders the groups.
     top: Top | None
+    listing: Listing | None
 
 
 def only_table(tree: exp.Expr | None) -> exp.Table:
@@ -96,7 +87,9 @@ class _Planner:
                 raise Unplanned("it has DISTINCT ON")
             finish.set("distinct", exp.Distinct())
         measures, types = tuple(self._measures), list(self._measures.values())
-        return Plan(tuple(self._keys), measures, types, finish.sql(DIALECT), self._top(finish))
+        # With further keys, several rows of the groups' table make one of the answer.
+        top, listing = shortcuts(finish) if self._keys == self._grouped else (None, None)
+        return Plan(tuple(self._keys), measures, types, finish.sql(DIALECT), top, listing)
 
     def _group_by(self) -> list[exp.Expr]:
         group, shown = self._tree.args.get("group"), [each.unalias() for each in self._tree.expressions]
@@ -158,7 +151,7 @@ class _Planner:
         if name == "count" and (
             of is None or isinstance(of, exp.Literal) or (isinstance(of, exp.Star) and not _given(of))
         ):
-            return _COUNTED.format(f'"{ROWS}"')
+            return COUNTED.format(f'"{ROWS}"')
         if is_distinct := isinstance(of, exp.Distinct) and len(of.expressions) == 1:
             of = of.expressions[0]
         field, kind = self._scope.stored(of)
@@ -170,7 +163,7 @@ class _Planner:
             raise Unplanned(f"it adds up values of type {kind}")
         count = self._measure(Measure("count", field), pa.int64())
         if name == "count":
-            return _COUNTED.format(count)
+            return COUNTED.format(count)
         if name in ("min", "max"):
             return f"{name}({self._measure(Measure(name, field), kind)})"  # type: ignore[arg-type]
         total = self._measure(Measure("sum", field), kind if pa.types.is_floating(kind) else pa.int64())
@@ -179,20 +172,6 @@ class _Planner:
     def _measure(self, measure: Measure, kind: pa.DataType) -> str:
         self._measures.setdefault(measure, kind)
         return f'"{MEASURE.format(list(self._measures).index(measure))}"'
-
-    def _top(self, finish: exp.Select) -> Top | None:
-        order, limit, offset = (finish.args.get(each) for each in ("order", "limit", "offset"))
-        counts = [each.expression for each in (limit, offset) if each]
-        if not (order and limit) or _given(finish) & {"having", "distinct"} or self._keys != self._grouped:
-            return None
-        first = order.expressions[0]
-        by = (finish.expressions[int(first.this.name) - 1] if first.this.is_int else first.this).unnest()
-        columns = list(by.find_all(exp.Column))
-        if len(columns) != 1 or not all(each.is_int for each in counts):
-            return None
-        if by.sql(DIALECT) not in (each.format(columns[0].sql(DIALECT)) for each in _IN_ORDER):
-            return None
-        return Top(columns[0].name, bool(first.args.get("desc")), sum(int(each.name) for each in counts))
 
 
 def _given(node: exp.Expr) -> set[str]:
