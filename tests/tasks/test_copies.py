@@ -92,7 +92,7 @@ def test_only_new_rows_are_written_and_an_unchanged_stream_writes_nothing(stream
     assert sum(written) == 120 + 2
 
 
-def test_a_record_that_is_a_little_late_costs_little(stream, written):
+def test_a_record_that_is_a_little_late_costs_little(form, stream, written):
     feed(stream, range(0, 4_000, 2))
     current_table("toy.records")
     written.clear()
@@ -101,7 +101,7 @@ def test_a_record_that_is_a_little_late_costs_little(stream, written):
     assert sum(written) < 40
 
 
-def test_late_repeated_and_misdated_records_are_each_there_once(form, stream, written):
+def test_late_repeated_and_misdated_records_are_each_there_once(stream, written):
     random = Random(1)
     for now in range(100, 1_000, 30):
         odd = random.choice([[], [], [now - 1], [now - 0.5], [random.random() * now], [now + 10**9], [-now]])
