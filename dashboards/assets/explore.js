@@ -10,7 +10,9 @@
     const steps = JSON.parse(query.get("steps") ?? "[]");
     const excluding = (query.get("mode") === "exclude") !== reversed;
     const together = excluding ? { do: "except", steps: chosen } : { do: "intersect", steps: chosen };
-    const taken = new Set(steps.map((each) => JSON.stringify(each)));
+    // A union may have brought back what a step before it left out.
+    const holding = steps.slice(steps.findLastIndex((each) => each.do === "union") + 1);
+    const taken = new Set(holding.map((each) => JSON.stringify(each)));
     const added = (excluding ? [together] : chosen).filter((each) => !taken.has(JSON.stringify(each)));
     if (added.length) go({ steps: JSON.stringify([...steps, ...added]) });
   }
@@ -19,15 +21,20 @@
   function spanning({ steps, origin = 0, width = 1 }, ends) {
     const bin = (end) => Math.min(Math.max(Math.floor((end - origin) / width), 0), steps.length - 1);
     const own = steps.slice(bin(Math.min(...ends)), bin(Math.max(...ends)) + 1);
+    if (own.length === 1) return own[0];
     if (own.every((each) => each.values)) return { ...own[0], values: own.flatMap((each) => each.values) };
-    if (own.every((each, at) => !each.values && (!at || each.low === own[at - 1].high))) {
+    if (own.every((each, at) => "low" in each && (!at || each.low === own[at - 1].high))) {
       return { ...own[0], high: own.at(-1).high };
     }
     return { do: "intersect", steps: [own[0], ...own.slice(1).map((each) => ({ do: "union", steps: [each] }))] };
   }
 
   function reach({ range, points: [point] }, property) {
-    if (property === "clickData") return { x: point.customdata ?? [point.lon ?? point.x], y: [point.lat ?? point.y] };
+    if (property === "clickData") {
+      // A span has its two ends and its lane.
+      const [left = point.lon ?? point.x, right = left, lane] = point.customdata ?? [];
+      return { x: [left, right], y: [point.lat ?? point.y], lane };
+    }
     return range?.geo ? { x: range.geo.map(([lon]) => lon), y: range.geo.map(([, lat]) => lat) } : range;
   }
 
@@ -40,7 +47,9 @@
         dash.set_props(id, { [property]: null });
         const [{ meta }, ends] = [figures[at].layout, reach(value, property)];
         const axes = ["x", "y"].filter((each) => meta[each] && ends?.[each]);
-        if (axes.length) take([...(meta.also ? [meta.also] : []), ...axes.map((it) => spanning(meta[it], ends[it]))]);
+        const chosen = [meta.also, meta.lanes?.[ends?.lane], ...axes.map((it) => spanning(meta[it], ends[it]))];
+        if (axes.length) take(chosen.filter(Boolean));
+        document.querySelectorAll("#explore .hoverlayer").forEach((tips) => tips.replaceChildren());
       });
     },
   };

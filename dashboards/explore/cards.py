@@ -9,7 +9,7 @@ from dash.development.base_component import Component
 
 from dashboards.explore import bars, grids
 from dashboards.explore.address import Showing, spelled
-from dashboards.explore.scales import colours, edge_text, labels, picking, steps
+from dashboards.explore.scales import all_steps, colours, edge_text, labels, picking
 from dashboards.explore.timeline import timeline
 from dashboards.explore.words import percent, shortened, shown
 from dashboards.shell.panels import Blank, guarded
@@ -18,7 +18,7 @@ from vastream.core.errors import VastreamError
 from vastream.core.wording import counted
 from vastream.sketches.bins import Categories, Ranges
 from vastream.sketches.summary import KEPT_HASHES, Summarised
-from vastream.sql.views import Between, Step, With, any_of
+from vastream.sql.views import Between, Step
 from vastream.tables.encoding import Array
 from vastream.tasks.explore.axes import Axis
 from vastream.tasks.explore.boards import Drawn, Item
@@ -114,10 +114,7 @@ def _left_out(showing: Showing, chart: Chart, drawn: Drawn | VastreamError | Non
     if empty:
         notes.append(link(f"{empty:,} empty", showing.further(picking(axis.column, None, axis.type))))
     if others and isinstance(axis.bins, Categories):
-        listed = [*steps(axis), picking(axis.column, None, axis.type)]
-        notes.append(
-            link(f"{others:,} with other values", showing.further(With(do="except", steps=any_of(listed))))
-        )
+        notes.append(link(f"{others:,} with other values", showing.further(all_steps(axis)[-1])))
     elif others:
         notes.append(text(f"{others:,} infinite or NaN"))
     if isinstance(axis.bins, Ranges) and (bulk := _bulk(axis, counts[1:-1])):
@@ -144,11 +141,11 @@ def legend(drawn: Mapping[Item, Drawn | VastreamError], colour: str) -> Any:
     if not (colour and whole):
         return ""
     axis, rows = whole.picture.axes[1], whole.picture.value.counts.sum(axis=0)
-    chosen, keys = [picking(colour, None, axis.type), *steps(axis), None], []
-    for label, shade, step, count in zip(labels(axis, 30), colours(axis), chosen, rows, strict=True):
+    keys = []
+    for label, shade, step, count in zip(labels(axis, 30), colours(axis), all_steps(axis), rows, strict=True):
         parts = [Tag("Span", className="swatch", style={"background": shade}), label]
-        wiring: dict[str, Any] = {"data-step": step.model_dump_json(exclude_none=True)} if step else {}
-        keys += [Tag("Button" if step else "Span", parts, className="key", **wiring)] if count else []
+        wiring: dict[str, Any] = {"data-step": step.model_dump_json(exclude_none=True)}
+        keys += [Tag("Button", parts, className="key", **wiring)] if count else []
     return box(keys, "line")
 
 

@@ -5,7 +5,7 @@ from math import log10
 import numpy as np
 from dash.development.base_component import Component
 
-from dashboards.explore.scales import choices, graph, labels, scale, steps
+from dashboards.explore.scales import all_steps, choices, graph, labels, scale
 from dashboards.shell.charts import Figure, plot, tip, world
 from dashboards.shell.panels import Blank
 from dashboards.shell.widgets import box
@@ -26,7 +26,7 @@ def heat_map(name: str, picture: Picture) -> Component:
     meta = {"x": choices(across), "y": choices(up)}
     if not third:
         return graph(name, _heat(across, up, counts, counts, has_key=True), **meta)
-    also = [None, *(each.model_dump(exclude_none=True) for each in steps(third[0])), None]
+    also = [each.model_dump(exclude_none=True) for each in all_steps(third[0])]
     filled, titles, multiples = np.flatnonzero(counts.any(axis=(0, 1))).tolist(), labels(third[0], 40), []
     for at in filled:
         figure = _heat(across, up, counts[..., at], counts, has_key=at == filled[-1])

@@ -5,6 +5,7 @@ A figure's `meta` has, for each axis, the step that chooses each bin. assets/exp
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from hashlib import md5
 from itertools import pairwise
 from typing import Any
 
@@ -28,12 +29,13 @@ from dashboards.shell.charts import (
 from vastream.sketches.bins import Categories, Ranges
 from vastream.sketches.edges import DAY, SECOND, round_edges
 from vastream.sketches.values import Value
-from vastream.sql.views import Between, Pick, Step, written
+from vastream.sql.views import Between, Pick, Step, Where, With, any_of, written
+from vastream.tables.duck import quoted
 from vastream.tasks.explore.axes import Axis
 
 _COLOURS = (BLUE, ORANGE, GREEN, PURPLE, RED, "#b8b02c")
 _RISING = ("#9ecae1", "#5ba3d0", "#2b7bba", "#7a5195", "#c8508a", "#e69f00")
-# A longer value is chosen by its beginning, to keep the address short.
+# A longer value is chosen by its hash, to keep the address short.
 _LONGEST = 200
 # Steps cannot name a time after the year 9999.
 _END_OF_DAYS = 2_932_897
@@ -79,13 +81,21 @@ def steps(axis: Axis) -> list[Step]:
     return [Between(column=axis.column, low=low, high=high) for low, high in pairwise(edges)]
 
 
+def all_steps(axis: Axis) -> list[Step]:
+    """For the empty cells first, and for the rest last."""
+    named = [picking(axis.column, None, axis.type), *steps(axis)]
+    return [*named, With(do="except", steps=any_of(named))]
+
+
 def choices(axis: Axis, **placing: float) -> dict[str, Any]:
     return {"steps": [each.model_dump(exclude_none=True) for each in steps(axis)], **placing}
 
 
 def picking(column: str, value: Value, type: str) -> Step:
     if isinstance(value, str) and len(value) > _LONGEST:
-        return Between(column=column, low=value[:_LONGEST], high=value[:_LONGEST] + "\U0010ffff")
+        return Where(
+            test=f"md5({quoted(column)}) = '{md5(value.encode(), usedforsecurity=False).hexdigest()}'"
+        )
     return Pick(column=column, values=(written(value, type),))
 
 
@@ -124,9 +134,15 @@ def round_ticks(edges: Sequence[Any], type: str, most: int) -> tuple[list[float]
 
     def position(tick: Any) -> float:
         at = min(bisect_right(edges, tick), len(edges) - 1) - 1
-        return float(at + (tick - edges[at]) / (edges[at + 1] - edges[at] or 1))
+        return float(at + share_of(tick, edges[at], edges[at + 1]))
 
     return [position(each) for each in ticks], _tick_texts(ticks, type)
+
+
+def share_of(value: Any, low: Any, high: Any) -> float:
+    """Fractions are halved lest they overflow, and whole numbers are not lest they be rounded."""
+    value, low, high = (each / 2 if isinstance(each, float) else each for each in (value, low, high))
+    return float((value - low) / (high - low or 1))
 
 
 def _tick_texts(ticks: Sequence[Any], type: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from random import randrange
 from typing import Any
 
 from dash import ALL, Input, State, callback, set_props
@@ -35,7 +36,7 @@ def _submit(_: list[int], entries: list[Any], address: dict[str, Any]) -> None:
         elif tool == "filter":
             _take(showing, Where(test=entries[0] or ""))
         elif tool == "sample":
-            _take(showing, _sample(entries[0], seed=len(showing.lineage.steps)))
+            _take(showing, _sample(entries[0]))
         else:
             _add_chart(showing, tool, entries)
 
@@ -82,9 +83,9 @@ def _take(showing: Showing, step: Step) -> None:
     go(**TOP, tool="", steps=spelled("steps", [*showing.lineage.steps, step]))
 
 
-def _sample(percent: Any, seed: int) -> Sample:
+def _sample(percent: Any) -> Sample:
     try:
-        return Sample(share=float(percent) / 100, seed=seed)
+        return Sample(share=float(percent) / 100, seed=randrange(1_000_000))
     except (TypeError, ValueError):
         raise InputError("give a percentage above 0, and at most 100.") from None
 

@@ -2,17 +2,25 @@
 
 from collections.abc import Iterator
 from itertools import groupby, pairwise
-from math import inf, nextafter
 from typing import Any, NamedTuple
 
 from dash.development.base_component import Component
 
-from dashboards.explore.scales import colours, edge_text, graph, labels, name_of, round_ticks
+from dashboards.explore.scales import (
+    all_steps,
+    colours,
+    edge_text,
+    graph,
+    labels,
+    name_of,
+    round_ticks,
+    share_of,
+)
 from dashboards.explore.words import shown
 from dashboards.shell.charts import plain, plot, tip, titled
 from vastream.core.wording import counted, figure
 from vastream.sketches.bins import Ranges
-from vastream.sketches.edges import SECOND, finer
+from vastream.sketches.edges import SECOND, round_edges
 from vastream.sketches.timeline import COLUMNS, Span, Traced
 from vastream.sql.views import During
 from vastream.tasks.explore.charts import Chart, Picture
@@ -49,7 +57,7 @@ def timeline(name: str, picture: Picture, chart: Chart) -> Component:
             "y": [used.index(it.lane) + 0.1 + 0.8 * (it.row + 0.5) / it.rows for it in own],
             "width": [0.75 / it.rows for it in own],
             "marker": {"color": shade, "opacity": [it.opacity for it in own], "line": {"width": 0}},
-            "customdata": [[it.left, it.right] for it in own],
+            "customdata": [[it.left, it.right, it.lane] for it in own],
             "hovertext": [tip(kind, lane_names[it.lane], it.note) for it in own],
         }
         for at, (kind, shade) in enumerate(zip(labels(kinds, 24), colours(kinds), strict=True))
@@ -69,7 +77,8 @@ def timeline(name: str, picture: Picture, chart: Chart) -> Component:
         barmode="overlay",
         selectdirection="h",
     )
-    return graph(name, drawn, x={"steps": _zooms(chart, low, high, window.type)})
+    picks = [each.model_dump(exclude_none=True) for each in all_steps(lanes)]
+    return graph(name, drawn, x=_zooms(chart, low, high, window.type), lanes=picks)
 
 
 def _spans(spans: list[Span], low: Any, high: Any, type: str) -> Iterator[_Bar]:
@@ -82,7 +91,7 @@ def _spans(spans: list[Span], low: Any, high: Any, type: str) -> Iterator[_Bar]:
             ends[row : row + 1] = [span.end]
             placed.append((span, row))
         for span, row in placed:
-            left, right = (min(max((it - low) / (high - low or 1), 0), 1) * COLUMNS for it in span[:2])
+            left, right = (min(max(COLUMNS * share_of(it, low, high), 0), COLUMNS) for it in span[:2])
             length = (
                 f"{figure((span.end - span.start) / SECOND)} s" if type == "time" else shown(span.end, type)
             )
@@ -101,9 +110,10 @@ def _crowded(traced: Traced) -> Iterator[_Bar]:
         yield _Bar(int(kinds[lane, column]), column, column + 1, lane, 0, 1, opacity, note)
 
 
-def _zooms(chart: Chart, low: Any, high: Any, type: str) -> list[dict[str, Any]]:
-    edges = finer((low, nextafter(high, inf) if type == "number" else high + 1), COLUMNS, type != "number")
-    start, end, texts = *chart.columns[:2], [edge_text(each, type) or "9999-12-31" for each in edges]
-    return [
-        During(start=start, end=end, low=left, high=right).model_dump() for left, right in pairwise(texts)
-    ]
+def _zooms(chart: Chart, low: Any, high: Any, type: str) -> dict[str, Any]:
+    """A zoom ends at round values."""
+    edges, (start, end) = round_edges(low, high, type, COLUMNS), chart.columns[:2]
+    texts = [edge_text(each, type) or ("9999-12-31" if each > 0 else "0001-01-01") for each in edges]
+    first, last = (COLUMNS * share_of(each, low, high) for each in (edges[0], min(edges[-1], 1e308)))
+    steps = [During(start=start, end=end, low=a, high=b).model_dump() for a, b in pairwise(texts)]
+    return {"steps": steps, "origin": first, "width": (last - first) / len(steps) or 1}

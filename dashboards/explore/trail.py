@@ -5,14 +5,18 @@ from dash.development.base_component import Component
 from dashboards.explore.address import TOP, Showing, listed, spelled, to_steps
 from dashboards.explore.words import described, path, percent, shortened
 from dashboards.shell.widgets import Tag, box, change, icon, labelled, link, text
+from vastream.core.errors import VastreamError
 from vastream.core.wording import counted
 from vastream.sql.views import With
-from vastream.tasks.explore.boards import COUNT, Board, Drawn
+from vastream.tasks.explore.boards import COUNT, Board
+from vastream.tasks.explore.view import View
 
 
 def size(board: Board) -> Component:
     rows, drawn = board.view.table.rows, board.drawn.get(COUNT)
-    if not isinstance(drawn, Drawn) or drawn.seen < 1:
+    if isinstance(drawn, VastreamError):
+        return text("The rows cannot be counted.", "failed")
+    if drawn is None or drawn.seen < 1:
         return text(f"Counting among {counted(rows, 'row')}…", "dim")
     count = int(drawn.picture.value.counts)
     among = "" if count == rows else f" of {rows:,} ({percent(count / rows)})"
@@ -39,10 +43,19 @@ def trail(showing: Showing) -> list[Component]:
             text("Click a mark or a cell, or drag across a chart, and all the others follow.", "dim")
         )
     for name, expression in computed:
-        rest = change(**TOP, computed=spelled("computed", [each for each in computed if each[0] != name]))
-        remove = link(icon("x"), rest, "switch", **labelled(f"Remove: {name}"))
+        remove = _removing(showing, name)
         chips.append(box([text(shortened(f"{name} = {expression}", 80), "raw"), remove], "step computed"))
     return [box(chips, "trail"), *_combining(showing)]
+
+
+def _removing(showing: Showing, name: str) -> Component:
+    rest = tuple(each for each in showing.lineage.computed if each[0] != name)
+    try:
+        View.of(showing.view.table, showing.lineage.model_copy(update={"computed": rest}))
+    except VastreamError:
+        return text("in use", "switch")
+    without = change(**TOP, computed=spelled("computed", rest))
+    return link(icon("x"), without, "switch", **labelled(f"Remove: {name}"))
 
 
 def _combining(showing: Showing) -> list[Component]:

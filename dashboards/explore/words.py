@@ -43,9 +43,10 @@ def described(step: Step) -> str:
             more = f" and {len(step.values) - 3} more" if step.values[3:] else ""
             return f"{step.column}: {', '.join(values)}{more}"
         case Between():
-            return f"{step.column}: {_range(step.low, step.high)}"
+            low, high = map(_end, (step.low, step.high))
+            return f"{low and f'{low} ≤ '}{step.column}{high and f' < {high}'}"
         case During():
-            return f"under way {_range(step.low, step.high)}"
+            return f"under way {_end(step.low)} to {_end(step.high)}"
         case Match():
             verb = "matches" if step.pattern else "contains"
             return f"{step.column or 'a cell'} {verb} “{shortened(step.text, 40)}”"
@@ -61,11 +62,8 @@ def path(steps: Sequence[Step]) -> str:
     return "; ".join(map(described, steps)) or "all rows"
 
 
-def _range(low: str | None, high: str | None) -> str:
-    low, high = (each and shortened(_trimmed(each), 30) for each in (low, high))
-    return (
-        f"{low} to {high}" if low and high else f"from {low}" if low else f"below {high}" if high else "any"
-    )
+def _end(text: str | None) -> str:
+    return shortened(_trimmed(text or ""), 30)
 
 
 def _trimmed(text: str) -> str:

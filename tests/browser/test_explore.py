@@ -71,7 +71,7 @@ def test_a_drill_down_filters_every_view_and_can_be_walked_back(page):
     has_rows(page, 500)
     drag(page, point_at(page, N, 5.5, 3), point_at(page, N, 14.5, 3))
     has_rows(page, 100)
-    expect(page.locator(".trail .step")).to_have_text(["All rows", "country: US", "n: 100 to 300"])
+    expect(page.locator(".trail .step")).to_have_text(["All rows", "country: US", "100 ≤ n < 300"])
     assert plotted(page, COUNTRY, "plot.data[0].x[0] == 100 && plot.data[0].x") == [100]
 
     page.get_by_text("Exclude", exact=True).click()
@@ -133,6 +133,14 @@ def test_two_views_unite_intersect_and_subtract(page):
         press(page, way)
         has_rows(page, count)
         page.go_back()
+    press(page, "All rows")
+    has_rows(page, 1_000)
+    click_mark(page, page.locator(f"#{COUNTRY} .point").first)
+    has_rows(page, 500)
+    press(page, "Union")
+    has_rows(page, 650)
+    click_mark(page, page.locator(f"#{COUNTRY} .point").first)
+    has_rows(page, 500)
 
 
 def test_a_shared_link_shows_the_same_view_to_a_server_that_never_saw_it(page, tab, serve, home):
@@ -147,13 +155,13 @@ def test_a_shared_link_shows_the_same_view_to_a_server_that_never_saw_it(page, t
     expect(page.locator(f"#{TIMELINE} .foot")).to_contain_text("200 spans")
     drag(page, point_at(page, TIMELINE, 20.5, 1), point_at(page, TIMELINE, 40.5, 1))
     expect(page.locator(".trail")).to_contain_text("under way")
-    has_rows(page, 24)
+    has_rows(page, 25)
     assert parameter(page, "colour") == "hundreds"
 
     VISITS.write_csv(file := home.with_name("visits.csv"))
     import_table("visits", [file], TableFormat(), warn=print)
     with serve("serve") as address:
-        has_rows(other := tab(f"{address}/explore?{page.url.partition('?')[2]}"), 24)
+        has_rows(other := tab(f"{address}/explore?{page.url.partition('?')[2]}"), 25)
         assert other.locator("#sheet table").inner_text() == page.locator("#sheet table").inner_text()
 
 

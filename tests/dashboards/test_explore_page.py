@@ -11,7 +11,7 @@ from plotly.io.json import to_json_plotly
 from dashboards.explore import download
 from dashboards.explore.address import Showing, lineage_of
 from dashboards.explore.cards import card, legend
-from dashboards.explore.scales import steps
+from dashboards.explore.scales import all_steps
 from dashboards.explore.sheet import sheet
 from dashboards.shell.panels import guarded
 from vastream.core.errors import InputError
@@ -27,9 +27,11 @@ ODD = {
     "no text": pl.Series([None] * 4, dtype=pl.String),
     "same": [0.0] * 4,
     '^a "b" <i>.*$': [float("nan"), float("inf"), -1.7e308, 1.7e308],
+    "far": [-1.7e308, 1.7e308, 0.0, 1.0],
+    "blank": ["", " ", "", None],
     "tiny": [5e-324, 0.1, 0.1 + 2e-17, None],
     "id": [2**63 - 1, -(2**63), 1234567890123456789, 1234567890123456788],
-    "zip": ["007", "", "<b>x</b>", "é" * 1_000_000],
+    "zip": ["007", "é" * 999_999 + "x", "<b>x</b>", "é" * 1_000_000],
     "yes": [True, False, None, True],
     "day": [date(1, 1, 1), date(9999, 12, 31), None, date(2024, 2, 29)],
     "time": [datetime(year, 12, 31, 23, tzinfo=UTC) for year in (1, 1970, 2024, 9999)],
@@ -77,8 +79,17 @@ def test_each_bar_s_step_keeps_just_the_rows_that_it_counts(tmp_path):
     table = imported(tmp_path, pl.DataFrame(ODD))
     view = View.of(table, lineage_of({}))
     for axis in (any_axis(view, name, 10) for name in table.schema.names):
-        kept = [view.narrowed(view.columns.selected([each])).result(Tally()).counts for each in steps(axis)]
-        assert kept == view.result(Tally((axis.bins,))).counts[1:-1].tolist(), axis.column
+        kept = [
+            view.narrowed(view.columns.selected([each])).result(Tally()).counts for each in all_steps(axis)
+        ]
+        assert kept == view.result(Tally((axis.bins,))).counts.tolist(), axis.column
+
+
+def test_a_timeline_shows_what_a_union_brings_back(tmp_path):
+    table = imported(tmp_path, pl.DataFrame({"at": range(10), "lane": "a"}))
+    early, late = ({"do": "during", "start": "at", "end": "at", "low": at, "high": at + 2} for at in (0, 7))
+    charts = [{"kind": "timeline", "columns": ["at", "at", "lane"]}]
+    assert "4 spans" in drawn(table, charts=charts, steps=[early, {"do": "union", "steps": [late]}])[0]
 
 
 @pytest.mark.parametrize(

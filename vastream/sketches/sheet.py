@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, log
+from sys import getsizeof
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ class Page(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return sum(100 + len(str(each)) for row in self.rows for each in row.values)
+        return _size(self.rows)
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class NextRows:
 class Marked(list[Row]):
     @property
     def nbytes(self) -> int:
-        return 100 * sum(2 + len(each.values) for each in self)
+        return _size(self)
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,10 @@ class Marks:
 
     def combine(self, results: Sequence[Marked]) -> Marked:
         return Marked(self.order.sorted(row for each in results for row in each))
+
+
+def _size(rows: Sequence[Row]) -> int:
+    return sum(200 + sum(map(getsizeof, each.values)) for each in rows)
 
 
 def sampled_share(rows: int) -> float:

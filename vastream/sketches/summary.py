@@ -17,7 +17,7 @@ from vastream.tables.parts import Part
 
 # Up to this many different values are counted exactly. Past it, the standard error is 1 in its root.
 KEPT_HASHES = 16_384
-_PREFIX = 60
+_PREFIX = 300
 
 
 class Summarised(NamedTuple):
@@ -38,7 +38,10 @@ class Summarised(NamedTuple):
 
     @property
     def deviation(self) -> float | None:
-        return float(np.sqrt(self.squares / (self.finite - 1))) if self.finite > 1 else None
+        """None too where 64 bits cannot tell it."""
+        found = float(np.sqrt(self.squares / (self.finite - 1))) if self.finite > 1 else np.inf
+        is_lost = abs(self.mean) > 2**53 and found < abs(self.mean) * 1e-13
+        return None if is_lost or not np.isfinite(found) else found
 
     @property
     def is_exact(self) -> bool:

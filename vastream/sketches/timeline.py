@@ -78,5 +78,5 @@ class Timeline:
         return Traced(sum((each.busy for each in results), idle), total, spans)
 
     def _column(self, times: Array) -> Array:
-        shares = (times.astype(float) - self.low) / (self.high - self.low or 1)
+        shares = (times / 2 - self.low / 2) / (self.high / 2 - self.low / 2 or 1)
         return (shares * COLUMNS).clip(0, COLUMNS - 1).astype(np.intp)  # type: ignore[no-any-return]

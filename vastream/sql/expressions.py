@@ -13,14 +13,14 @@ from sqlglot import exp
 from vastream.core.errors import InputError
 from vastream.core.wording import suggestion
 from vastream.sql.parsing import DIALECT, explained
-from vastream.sql.scope import Scope, Unplanned, check_row_wise, type_of
+from vastream.sql.scope import Scope, Unplanned, check_row_wise, constant, type_of
 from vastream.sql.where import condition
 from vastream.tables.conditions import Condition, every
 from vastream.tables.duck import Field
 
 # Also with the computed columns that it names spelled out.
 MAX_LENGTH = 4_000
-# How many times longer `replace` may make a text.
+# How many times longer than its longest cell an expression may make a text.
 MAX_GROWTH = 20
 _CASTS = (
     "text",
@@ -34,6 +34,15 @@ _CASTS = (
     "timestampntz",
     "timestamptz",
 )
+_COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.In, exp.Between)
+_PLAIN = (*_COMPARISONS, exp.Connector, exp.Is, exp.Like, exp.ILike)
+_SPELLINGS = {
+    "integer": ("BIGINT", "a whole number"),
+    "number": ("DOUBLE", "a number"),
+    "boolean": ("BOOLEAN", "true or false"),
+    "date": ("DATE", "a day such as '2024-03-05'"),
+    "time": ("TIMESTAMPTZ", "a time such as '2024-03-05 14:30'"),
+}
 
 
 class Column(NamedTuple):
@@ -68,15 +77,18 @@ class Expressions:
             raise BadExpression("a filter must be true or false, as in: size > 10", text, 0, len(text))
         plain = self._spelled_out(tree).unnest()
         parts = plain.flatten() if isinstance(plain, exp.And) else [plain]
-        return every(condition(exp.Try(this=it) if _can_fail(it) else it, self._scope) for it in list(parts))
+        try:
+            return every(condition(exp.Try(this=it) if _can_fail(it) else it, self._scope) for it in [*parts])
+        except duckdb.Error as error:
+            raise BadExpression(_plainly(error), text, 0, len(text)) from None
 
     def _checked(self, text: str) -> exp.Expr:
         tree = _parsed(text)
         for node in tree.walk():
             if problem := self._fault(node):
                 raise BadExpression(problem, text, *_span(node, text))
-        if prod(map(_growth, tree.find_all(exp.Replace))) > MAX_GROWTH:
-            raise BadExpression("replace would make the text too long.", text, 0, len(text))
+        if _growth(tree) > MAX_GROWTH:
+            raise BadExpression(f"a text may grow at most {MAX_GROWTH} times.", text, 0, len(text))
         # From the leaves up, so that the smallest part that fails is the one marked.
         for node in [tree] if self._binds(tree) else reversed([tree, *tree.find_all(exp.Func, exp.Binary)]):
             try:
@@ -95,14 +107,29 @@ class Expressions:
         if isinstance(node, exp.Column) and (node.table or not self._named(node)):
             hint = suggestion(node.name, self._columns, "column")
             return f"there is no column {node.sql(DIALECT)}. {hint} Text goes in 'single quotes'."
-        if isinstance(node, exp.DataType) and not node.is_type(*_CASTS):
+        if isinstance(node, exp.Cast) and not node.to.is_type(*_CASTS):
             return "cast to text, bigint, double, boolean, date or timestamp."
+        if isinstance(node, exp.Replace) and not (node.args.get("replacement") or node).is_string:
+            return "replace takes its new text in 'single quotes'."
+        if isinstance(node, exp.Literal) and isinstance(node.parent, _COMPARISONS):
+            return self._misfit(node, node.parent)
         try:
             check_row_wise(node)
         except Unplanned:
             what = f"the function {node.sql(DIALECT).partition('(')[0].lower()}"
             return f"{what if isinstance(node, exp.Func) else 'this'} cannot be used here."
         return ""
+
+    def _misfit(self, literal: exp.Literal, comparison: exp.Expr) -> str:
+        """DuckDB would find out only on the rows."""
+        other = next((it for it in comparison.iter_expressions() if isinstance(it, exp.Column)), None)
+        if not (other and (column := self._named(other))):
+            return ""
+        if column.type == "text":
+            return "" if literal.is_string else f"{other.name} is text, so write '{literal.name}'."
+        kind, example = _SPELLINGS[column.type]
+        fits = not literal.is_string or constant(f"TRY_CAST({literal.sql(DIALECT)} AS {kind}) IS NOT NULL")
+        return "" if fits else f"{other.name} needs {example}."
 
     def _named(self, node: exp.Column) -> Column | None:
         return next((it for name, it in self._columns.items() if name.lower() == node.name.lower()), None)
@@ -117,7 +144,7 @@ class Expressions:
     def _typed(self, tree: exp.Expr) -> tuple[Field, pa.DataType]:
         plain = self._spelled_out(tree)
         field = self._scope.field(plain)
-        if len(field.sql) > MAX_LENGTH or prod(map(_growth, plain.find_all(exp.Replace))) > MAX_GROWTH:
+        if len(field.sql) > MAX_LENGTH or _growth(plain) > MAX_GROWTH:
             raise InputError("the expression is too large, with the computed columns that it uses.")
         field = field._replace(reads=field.reads or tuple(self._schema.names[:1]))
         return field, type_of(field, pa.schema(map(self._schema.field, field.reads)))
@@ -151,6 +178,8 @@ def _span(node: exp.Expr, text: str) -> tuple[int, int]:
             return 0, len(text)
         node = node.parent
     start, end = min(each["start"] for each in known), max(each["end"] for each in known) + 1
+    if isinstance(node, exp.Cast) and (cast := re.match(r"(?i)\s*(::|as)\s*(\w+)", text[end:])):
+        return end + cast.start(2), end + cast.end(2)
     if isinstance(node, exp.Func) and "start" in node.meta:
         return node.meta["start"], node.meta["end"] + 1
     name = isinstance(node, exp.Func) and re.search(r"(\w+)\s*\(\s*$", text[:start])
@@ -159,19 +188,24 @@ def _span(node: exp.Expr, text: str) -> tuple[int, int]:
 
 def _can_fail(test: exp.Expr) -> bool:
     """Plain comparisons stay as they are, for the dictionaries to settle."""
-    return any(not isinstance(it, exp.Connector) for it in test.find_all(exp.Func, exp.Add, exp.Sub, exp.Mul))
+    sides = (side for each in test.find_all(*_COMPARISONS) for side in [*each.iter_expressions()][1:])
+    working = (each for each in test.find_all(exp.Func, exp.Binary) if not isinstance(each, _PLAIN))
+    return any(each.find(exp.Column) for each in (*sides, *working))
 
 
-def _growth(node: exp.Replace) -> float:
-    old, new = node.expression, node.args.get("replacement")
-    if not (new and new.is_string):
-        return MAX_GROWTH + 1
-    return max(1, len(new.name) / max(len(old.name) if old.is_string else 1, 1))
+def _growth(tree: exp.Expr) -> float:
+    def of(node: exp.Replace) -> float:
+        old = node.expression
+        return max(1, len(node.args["replacement"].name) / max(len(old.name) if old.is_string else 1, 1))
+
+    joined = sum(1 for each in tree.find_all(exp.Column) if each.find_ancestor(exp.DPipe))
+    return max(joined, 1) * prod(map(of, tree.find_all(exp.Replace)))
 
 
 def _plainly(error: duckdb.Error) -> str:
     said = str(explained(error)).partition("\n")[0]
-    return re.sub(r"\.? (You might need|- an explicit).*", ".", said)
+    hint = " For a length of time in seconds, write epoch(a - b)." * ("INTERVAL" in said)
+    return re.sub(r"\.? (You might need|- an explicit).*", ".", said) + hint
 
 
 def _stored_as(kind: pa.DataType) -> tuple[str, str]:

@@ -16,12 +16,12 @@ _ROW_WISE = (
     *(exp.And, exp.Or, exp.Not, exp.Is, exp.In, exp.Between, exp.NullSafeEQ, exp.NullSafeNEQ),
     *(exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Greatest, exp.Least),
     *(exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.Neg, exp.Pow),
-    *(exp.Abs, exp.Sign, exp.Round, exp.Floor, exp.Ceil, exp.Sqrt, exp.Exp, exp.Ln, exp.Log),
+    *(exp.Abs, exp.Sign, exp.Round, exp.Floor, exp.Ceil, exp.Sqrt, exp.Exp, exp.Ln, exp.Log, exp.IsNan),
     *(exp.Like, exp.ILike, exp.RegexpLike, exp.RegexpExtract, exp.StartsWith, exp.EndsWith, exp.Contains),
     *(exp.DPipe, exp.Lower, exp.Upper, exp.Length, exp.Trim, exp.Replace),
-    *(exp.Substring, exp.Left, exp.Right, exp.SplitPart),
+    *(exp.Substring, exp.Left, exp.Right, exp.SplitPart, exp.MD5),
     *(exp.Date, exp.DateTrunc, exp.TimestampTrunc, exp.Extract, exp.TimeToUnix, exp.DayOfWeek),
-    *(exp.Year, exp.Month, exp.Day, exp.Hour, exp.Minute),
+    *(exp.Year, exp.Month, exp.Day, exp.Hour, exp.Minute, exp.Second),
 )
 
 

@@ -3,6 +3,7 @@
 Values are written as text, since a browser would round a number of 19 digits.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -26,6 +27,7 @@ from vastream.tables.duck import Field, quoted
 from vastream.tables.table import TYPES, schema_of
 
 MAX_STEPS, MAX_COMPUTED, MAX_TEXT = 100, 12, 1_000
+_FIGURE = re.compile(r"(?i)[-+.:\de ]*\d[-+.:\de ]*|-?inf|nan")
 
 
 class _Step(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True):
@@ -144,7 +146,7 @@ class Columns:
                 reaches = either(self._compared(each, ">=", step.low) for each in (step.start, step.end))
                 return every([reaches, self._compared(step.start, "<", step.high)])
             case Match():
-                return either(_matching(each, step) for each in map(self.__getitem__, self.searched(step)))
+                return either(_matching(each, step) for each in map(self.__getitem__, self._searched(step)))
             case Where():
                 return Expressions(self.stored, self.all).condition(step.test)
             case Sample():
@@ -160,13 +162,11 @@ class Columns:
         except (ValueError, KeyError, OverflowError):
             raise InputError(f'"{text}" does not suit the {self[name].type} column {name}.') from None
 
-    def searched(self, step: Match) -> list[str]:
+    def _searched(self, step: Match) -> list[str]:
         """Numbers and times are spelled out only for what could be in them."""
         if step.column is not None:
             return [step.column]
-        is_figure = any(map(str.isdigit, step.text)) and (
-            step.pattern or not step.text.strip("0123456789+-.: ")
-        )
+        is_figure = step.pattern or _FIGURE.fullmatch(step.text)
         return [name for name, each in self.all.items() if is_figure or each.type in ("text", "boolean")]
 
 
@@ -221,4 +221,5 @@ def _matching(column: Column, step: Match) -> Condition:
     except duckdb.Error as error:
         raise InputError(f"cannot search for that: {explained(error)}") from None
     # `Holds` gives the field's values the name of the first column that it reads.
-    return Holds(column.field, Field(test.replace("{}", f"CAST({quoted(name)} AS TEXT)", 1), (name,)))
+    cell = f"CAST({quoted(name)} AS TIMESTAMP)" if column.type == "time" else quoted(name)
+    return Holds(column.field, Field(test.replace("{}", f"CAST({cell} AS TEXT)", 1), (name,)))

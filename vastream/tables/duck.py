@@ -14,7 +14,7 @@ from vastream.tables.memory import budget
 
 # For one expression over one segment.
 MAX_SECONDS = 60
-_BATCH_ROWS = 8_192
+_BATCH_ROWS = 2_048
 
 
 class Field(NamedTuple):

@@ -18,6 +18,8 @@ from vastream.tasks.explore.view import View
 NAMES = ("text", "boolean")
 # Past this many values in a column's dictionaries, only candidates for the commonest are counted.
 MAX_COUNTED, CANDIDATES = 4_000_000, 100
+# Room for the candidates of 900 million rows, even if no two parts share one.
+MAX_BINS = 60_000
 _SAMPLED_TEXTS = 500
 
 
@@ -54,7 +56,9 @@ def commonest_axis(view: View, name: str, most: int) -> Axis:
     field, kind = view.columns[name]
     if counting := frequencies(view, field):
         return commonest_of(view, name, view.result(counting), most)[0]
-    found = Categories(field, tuple(sorted(view.result(Candidates(field, CANDIDATES)), key=ordered))[:60_000])
+    found = Categories(
+        field, tuple(sorted(view.result(Candidates(field, CANDIDATES)), key=ordered))[:MAX_BINS]
+    )
     ids = commonest(view.result(Tally((found,))).counts[:-1], most)
     return Axis(name, kind, Categories(field, tuple(found.values[each - 1] for each in ids.tolist())))
 

@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from threading import Event, Lock, Thread
-from time import monotonic
 
 import duckdb
 from cachetools import TTLCache
@@ -74,8 +73,7 @@ class Board:
         """While a table grows, the pictures of the board `before` stay until the new ones are whole."""
         self.view, self.wish, self.done = replace(view, cancelled=Event()), wish, Event()
         self.drawn: dict[Item, Drawn | VastreamError] = dict(before.drawn) if before else {}
-        self.is_refresh, self.seconds, self.is_stale = before is not None, 0.0, False
-        self._began = monotonic()
+        self.is_refresh, self.is_stale = before is not None, False
         Thread(target=self._draw, name="explore", daemon=True).start()
 
     def cancel(self) -> None:
@@ -84,7 +82,6 @@ class Board:
     def _draw(self) -> None:
         with suppress(CancelledError):
             self._draw_all()
-        self.seconds = monotonic() - self._began
         self.done.set()
 
     def _draw_all(self) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, model_validator
@@ -115,7 +116,8 @@ def _timeline(view: View, names: tuple[str, ...], colour: str, steps: tuple[Step
     _check(view.columns, [end], [view.columns[start].type], "A span's ends are of one type")
     (starts, type), ends = view.columns[start], view.columns[end].field
     extent = Extent(starts).combine([view.result(Extent(each)) for each in (starts, ends)]) or (0, 0)
-    for step in steps:
+    # A union may bring back what an earlier zoom left out.
+    for step in reversed([*takewhile(lambda each: each.do != "union", reversed(steps))]):
         if isinstance(step, During) and (step.start, step.end) == (start, end):
             extent = read(step.low, type), read(step.high, type)
     lanes, kinds = (steady_axis(commonest_axis(view, *it)) for it in ((lane, LANES), (kind, COLOURS)))

@@ -10,7 +10,7 @@ from vastream.sketches.sheet import Marks, NextRows, Page, row_at, sampled_share
 from vastream.sketches.tally import Tally
 from vastream.sketches.values import Value, looked_up, ordered
 from vastream.sql.views import Match
-from vastream.tables.conditions import Sampled, either
+from vastream.tables.conditions import Sampled
 from vastream.tables.memory import memory
 from vastream.tasks.explore.charts import Picture, Plan
 from vastream.tasks.explore.view import View
@@ -90,10 +90,7 @@ def _page_before(view: View, order: Order, start: tuple[Value, ...] | None) -> t
 def _match(view: View, order: Order, sheet: Sheet, start: tuple[Value, ...] | None) -> Row | None:
     """After the last, it goes round to the first."""
     assert sheet.find
-    searched = [sheet.find.model_copy(update={"column": name}) for name in view.columns.searched(sheet.find)]
-    matches = view.narrowed(
-        either(view.columns.selected([it]) for it in searched if it.column in sheet.shown)
-    )
+    matches = view.narrowed(view.columns.selected([sheet.find]))
     rows = matches.result(NextRows(order, 2, start)).rows
     if sheet.again and rows and start and list(map(ordered, rows[0].values)) == list(map(ordered, start)):
         rows = rows[1:]

@@ -7,7 +7,7 @@ from itertools import islice
 from vastream.tables.duck import Field
 from vastream.tables.table import Table
 from vastream.tasks.explore.axes import NAMES
-from vastream.tasks.explore.charts import Chart
+from vastream.tasks.explore.charts import TOP, Chart
 
 MOST = 6
 _LOOKED_AT = 30
@@ -39,7 +39,7 @@ def _charts(table: Table) -> Iterator[Chart]:
         yield Chart(kind="map", columns=(east, north))
         taken |= {east, north}
     # Last come those that say little: a single value, or names that never repeat.
-    dull = {it for it, count in values.items() if count < 2 or (it in texts and count > 0.9 * rows > 100)}
+    dull = {it for it, count in values.items() if count < 2 or (it in texts and count > 0.9 * rows > TOP)}
     for name in sorted((each for each in types if each not in taken), key=dull.__contains__):
         if name not in dull or len(types) - len(dull) < 2:
             yield Chart(kind="top" if types[name] in NAMES else "histogram", columns=(name,))
