@@ -114,8 +114,9 @@ def scale(axis: Axis, ticks: int = 6, letters: int = 24) -> dict[str, Any]:
             [plain(each) for each in labels(axis, letters)[1:-1]],
         )
     elif axis.type == "text":
-        at = list(range(1, count, max(count // ticks, 1)))
-        texts = [plain(shortened(axis.bins.edges[int(each)], 16)) for each in at]
+        named = range(0, count, max(count // 4, 1))
+        at = [each + 0.5 for each in named]
+        texts = [f"from {plain(shortened(axis.bins.edges[it], 14)) or 'the first'}" for it in named]
     else:
         at, texts = round_ticks(axis.bins.edges, axis.type, ticks)
     own = {"range": [0, count], "tickvals": at, "ticktext": texts, "showgrid": False}
