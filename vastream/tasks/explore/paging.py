@@ -1,7 +1,7 @@
 """Moves through a view's rows in order: by page, by scroll bar, or to what is sought."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from vastream.core.errors import InputError
@@ -78,7 +78,9 @@ def _scrolled(view: View, order: Order, share: float) -> tuple[Value, ...] | Non
     if share <= 0:
         return None
     sample = Sampled(sampled_share(int(view.result(Tally()).counts)), _SCROLL_SEED)
-    marks = view.narrowed(sample.share == 1 or sample).result(Marks(order))
+    # Each part gives as many marks, so there is just one for each segment.
+    sampled = replace(view.narrowed(sample.share == 1 or sample), part_rows=max(view.table.rows, 1))
+    marks = sampled.result(Marks(order))
     return row_at(marks, share).values if marks else None
 
 

@@ -16,7 +16,7 @@ from vastream.engines.steps import Engine, open_engine
 from vastream.sql.views import Columns, Lineage
 from vastream.tables.conditions import Condition, every
 from vastream.tables.memory import memory
-from vastream.tables.parts import Part, parts
+from vastream.tables.parts import PART_ROWS, Part, parts
 from vastream.tables.selection import Work, scan
 from vastream.tables.table import Table
 
@@ -32,6 +32,7 @@ class View:
     engine: Engine = field(default_factory=lambda: open_engine(deployment().tables.engine))
     cancelled: Event = field(default_factory=Event)
     is_glimpse: bool = False
+    part_rows: int = PART_ROWS
 
     @classmethod
     def of(cls, table: Table, lineage: Lineage) -> "View":
@@ -41,7 +42,7 @@ class View:
     def parts(self) -> list[Part]:
         if self.is_glimpse:
             return list(islice(parts(self.table, self.where, GLIMPSE_ROWS), 1))
-        return list(parts(self.table, self.where))
+        return list(parts(self.table, self.where, self.part_rows))
 
     def narrowed(self, further: Condition) -> "View":
         return replace(self, where=every([self.where, further]))
