@@ -20,7 +20,8 @@ from dash.development.base_component import Component
 
 from dashboards.explore import download, tools, welcome
 from dashboards.explore.address import MAX_CHARTS, Showing, lineage_of
-from dashboards.explore.cards import card, legend
+from dashboards.explore.cards import card
+from dashboards.explore.notes import legend
 from dashboards.explore.sheet import sheet
 from dashboards.explore.submitting import problem
 from dashboards.explore.trail import size, trail

@@ -10,7 +10,8 @@ from plotly.io.json import to_json_plotly
 
 from dashboards.explore import download
 from dashboards.explore.address import Showing, lineage_of
-from dashboards.explore.cards import card, legend
+from dashboards.explore.cards import card
+from dashboards.explore.notes import legend
 from dashboards.explore.scales import all_steps
 from dashboards.explore.sheet import sheet
 from dashboards.shell.panels import guarded

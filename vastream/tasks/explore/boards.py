@@ -55,11 +55,8 @@ def glimpses(view: View, wish: Wish) -> Iterator[tuple[Item, Drawn]]:
     if small := view.glimpse():
         for item in (each for each in wish.items if isinstance(each, Chart)):
             with suppress(VastreamError):
-                planned = wish.plan(small, item)
-                yield (
-                    item,
-                    Drawn(planned, small.result(planned.sketch), small.parts[0].rows / view.table.rows),
-                )
+                planned, seen = wish.plan(small, item), small.parts[0].rows / view.table.rows
+                yield item, Drawn(planned, small.result(planned.sketch), seen)
 
 
 def drawings(view: View, wish: Wish, item: Item) -> Iterator[Drawn]:
