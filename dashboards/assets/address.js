@@ -1,7 +1,8 @@
 // The address holds the whole view. Controls, links and marks change it, and the server draws what it says.
 (() => {
   const LASSO_CORNERS = 60;
-  const SUBJECTS = ["stream", "table"];
+  // The parameter that says what the page is of.
+  const SUBJECT = /^\/explore\/?$/.test(location.pathname) ? "table" : "stream";
   const dash = (window.dash_clientside ??= {});
   const parameters = () => new URLSearchParams(location.search);
   const current = () => ({ path: location.pathname, query: Object.fromEntries(parameters()) });
@@ -13,8 +14,8 @@
     const changes = new URLSearchParams(change);
     let query = parameters();
     // Times, events and versions mean nothing in another stream, nor steps and charts in another table.
-    const leaves = (name) => (query.has(name) && changes.get(name) !== query.get(name)) || query.get("phase") === "add";
-    if (SUBJECTS.some((name) => changes.has(name) && leaves(name))) query = new URLSearchParams();
+    const moving = query.has(SUBJECT) && changes.get(SUBJECT) !== query.get(SUBJECT);
+    if (changes.has(SUBJECT) && (moving || query.get("phase") === "add")) query = new URLSearchParams();
     for (const [name, value] of changes) value ? query.set(name, value) : query.delete(name);
     if (String(query) === String(parameters())) return;
     const search = String(query).replaceAll("%3A", ":").replaceAll("%2C", ",");
@@ -34,7 +35,7 @@
     read: current,
     obey(change) {
       if (!change) return;
-      go(change, !SUBJECTS.some((name) => parameters().has(name)));
+      go(change, !parameters().has(SUBJECT));
       dash.set_props("change", { data: "" });
     },
     sync() {

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.steps import approve, downloaded, phase, plotted, replay
+from tests.browser.steps import approve, downloaded, parameter, phase, plotted, replay
 from tests.news import HOSTILE
 from tests.workflows import manual
 from vastream.tasks.workspace import init_workspace
@@ -54,6 +54,9 @@ def test_users_pipeline_gets_a_page_and_a_broken_one_is_named(tmp_path, monkeypa
         expect(page.locator("#rows")).to_contain_text("/home")
         assert plotted(page, "trend", "plot.data[0].y.length === 35")
         phase(page, "Explain")
+        # Here a table is only a part of the view, as it is not on Explore.
+        page.evaluate("['summary', 'pages'].forEach(table => dash_clientside.address.go({table}))")
+        assert parameter(page, "phase") == "explain"
         assert downloaded(page, "records").startswith("time,visitor,page")
         phase(page, "Refine")
         replay(page, "Windows", "Rise", "50")
