@@ -1,10 +1,11 @@
 """What the store keeps in memory: three layers under one budget, each forgetting its least recently used."""
 
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from functools import cache
-from threading import Lock
+from threading import RLock
 from typing import Any, NamedTuple, TypeVar
+
+from cachetools import LRUCache
 
 from vastream.core.config import deployment
 
@@ -15,27 +16,27 @@ _PER_ENTRY = 600
 
 
 class Layer:
-    """Values tell their size by `nbytes`, or else by their length.
-
-    A click looks up some thousands of keys, and `cachetools` takes five times as long over each.
-    """
+    """Values tell their size by `nbytes`, or else by their length."""
 
     def __init__(self, capacity: int) -> None:
-        self.capacity, self.used = capacity, 0
-        self._kept: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
-        self._lock = Lock()
+        self.capacity, self._lock = capacity, RLock()
+        self._kept: LRUCache[Hashable, Any] = LRUCache(capacity, _size)
+
+    @property
+    def used(self) -> int:
+        return int(self._kept.currsize)
 
     def get(self, key: Hashable) -> Any:
         with self._lock:
-            if (found := self._kept.get(key)) is None:
-                return None
-            self._kept.move_to_end(key)
-            return found[0]
+            return self._kept.get(key)
 
     def put(self, key: Hashable, value: T) -> T:
         """Also for a value that has grown."""
         with self._lock:
-            return self._put(key, value)
+            self._kept.pop(key, None)
+            if _size(value) <= self.capacity:
+                self._kept[key] = value
+        return value
 
     def kept(self, key: Hashable, make: Callable[[], T]) -> T:
         """Threads that make it at once all get the first one's."""
@@ -44,20 +45,12 @@ class Layer:
             return found
         made = make()
         with self._lock:
-            return self._put(key, self._kept[key][0] if key in self._kept else made)
+            first: T = self._kept.get(key, made)
+            return self.put(key, first)
 
     def clear(self) -> None:
         with self._lock:
             self._kept.clear()
-            self.used = 0
-
-    def _put(self, key: Hashable, value: T) -> T:
-        self.used -= self._kept.pop(key, (None, 0))[1]
-        if (size := _size(value)) <= self.capacity:
-            self._kept[key], self.used = (value, size), self.used + size
-        while self.used > self.capacity:
-            self.used -= self._kept.popitem(last=False)[1][1]
-        return value
 
 
 class Memory(NamedTuple):
