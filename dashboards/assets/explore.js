@@ -9,11 +9,11 @@
     const query = new URLSearchParams(location.search);
     const steps = JSON.parse(query.get("steps") ?? "[]");
     const excluding = (query.get("mode") === "exclude") !== reversed;
-    const together = excluding ? { do: "except", steps: chosen } : { do: "intersect", steps: chosen };
+    const wanted = excluding ? [{ do: "except", steps: chosen }] : chosen;
     // A union may have brought back what a step before it left out.
     const holding = steps.slice(steps.findLastIndex((each) => each.do === "union") + 1);
     const taken = new Set(holding.map((each) => JSON.stringify(each)));
-    const added = (excluding ? [together] : chosen).filter((each) => !taken.has(JSON.stringify(each)));
+    const added = wanted.filter((each) => !taken.has(JSON.stringify(each)));
     if (added.length) go({ steps: JSON.stringify([...steps, ...added]) });
   }
 

@@ -105,7 +105,7 @@ def sharing(address: str) -> list[Component]:
     copy = html.Button("Copy link", id="copy-link", className="button", disable_n_clicks=True)
     return [
         copy,
-        html.A([icon("download"), text("Download CSV")], href=address, className="button", id="explore-csv"),
+        html.A([icon("download"), text("Download CSV")], href=address, className="button"),
     ]
 
 

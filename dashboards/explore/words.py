@@ -27,13 +27,12 @@ def shortened(text: str, most: int) -> str:
 
 
 def percent(share: float) -> str:
-    return (
-        "<0.1%"
-        if 0 < share < 0.001
-        else f"{share:.1%}"
-        if share < 0.1
-        else f"{min(share, 0.99 if share < 1 else 1):.0%}"
-    )
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if share < 0.1:
+        return f"{share:.1%}"
+    # Only all of them make 100%.
+    return f"{min(share, 0.99):.0%}" if share < 1 else "100%"
 
 
 def described(step: Step) -> str:

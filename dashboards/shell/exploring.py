@@ -1,35 +1,33 @@
 """Links from a mark to its records on the Explore page."""
 
-import json
 from collections.abc import Sequence
 from datetime import datetime
 from urllib.parse import quote, urlencode
 
 from dash.development.base_component import Component
 
+from dashboards.shell.frame import EXPLORE
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import Tag, text
 from vastream.core.wording import stamp
+from vastream.sql.views import Between, Pick, Step
 from vastream.tasks.copies.names import RECORDS, copy_name
 
 # Longer ones do not survive every proxy, mail or chat.
 MAX_ADDRESS = 2_000
 
-Step = dict[str, object]
-
 
 def among(column: str, values: Sequence[str]) -> Step:
-    return {"do": "among", "column": column, "values": list(values)}
+    return Pick(column=column, values=tuple(values))
 
 
 def between(column: str, low: datetime, high: datetime) -> Step:
-    """With `low`, and without `high`."""
-    return {"do": "between", "column": column, "low": stamp(low), "high": stamp(high)}
+    return Between(column=column, low=stamp(low), high=stamp(high))
 
 
 def explore_address(table: str, steps: Sequence[Step] = ()) -> str:
-    given = {"steps": json.dumps(steps, ensure_ascii=False, separators=(",", ":"))} if steps else {}
-    return f"/explore?{urlencode({'table': table, **given}, safe=':,@', quote_via=quote)}"
+    given = {"steps": f"[{','.join(each.model_dump_json() for each in steps)}]"} if steps else {}
+    return f"{EXPLORE}?{urlencode({'table': table, **given}, safe=':,@', quote_via=quote)}"
 
 
 def explore_link(scene: Scene, table: str, *steps: Step) -> Component:

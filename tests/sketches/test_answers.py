@@ -21,8 +21,8 @@ from vastream.sketches.summary import Summary
 from vastream.sketches.tally import Tally
 from vastream.sketches.timeline import COLUMNS as SCREEN
 from vastream.sketches.timeline import MOST_SPANS, Timeline
-from vastream.sketches.values import ordered
 from vastream.sql.views import Lineage, Match, Sample
+from vastream.tables.column import ordered
 from vastream.tables.conditions import Sampled
 from vastream.tables.duck import Field
 from vastream.tables.table import schema_of

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vastream.sketches.values import Value, ids_around, looked_up, ordered
+from vastream.sketches.values import Value, ids_around, looked_up
+from vastream.tables.column import ordered
 from vastream.tables.duck import Field
 from vastream.tables.encoding import NULL, Array
 from vastream.tables.parts import Part

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from vastream.sketches.values import Value, looked_up, ordered, plain
-from vastream.tables.column import physical
+from vastream.sketches.values import Value, looked_up, plain
+from vastream.tables.column import ordered, physical
 from vastream.tables.duck import Field
 from vastream.tables.encoding import NULL, Array
 from vastream.tables.memory import memory

@@ -26,8 +26,3 @@ def ids_around(dictionary: Dictionary, value: str | float) -> tuple[int, int]:
         return dictionary.before(value), dictionary.after(value)
     numbers = dictionary.numbers()[NULL + 1 :]
     return int(numbers.searchsorted(value, "left")) + 1, int(numbers.searchsorted(value, "right")) + 1
-
-
-def ordered(value: Value) -> tuple[bool, Value]:
-    """A key to sort by, for any but None. NaN is the greatest, and equal to itself."""
-    return (True, 0) if value != value else (False, value)

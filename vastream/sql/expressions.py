@@ -66,14 +66,14 @@ class Expressions:
 
     def column(self, text: str) -> Column:
         """A row on which it fails gets an empty cell."""
-        field, kind = self._typed(self._checked(text))
+        field, kind = self._bound(self._checked(text), text)
         name, cast = _stored_as(kind)
         return Column(field._replace(sql=f"TRY({cast.format(field.sql)})"), name)
 
     def condition(self, text: str) -> Condition:
         """A row on which it fails does not pass."""
         tree = self._checked(text)
-        if not pa.types.is_boolean(self._typed(tree)[1]):
+        if not pa.types.is_boolean(self._bound(tree, text)[1]):
             raise BadExpression("a filter must be true or false, as in: size > 10", text, 0, len(text))
         plain = self._spelled_out(tree).unnest()
         parts = plain.flatten() if isinstance(plain, exp.And) else [plain]
@@ -89,19 +89,19 @@ class Expressions:
                 raise BadExpression(problem, text, *_span(node, text))
         if _growth(tree) > MAX_GROWTH:
             raise BadExpression(f"a text may grow at most {MAX_GROWTH} times.", text, 0, len(text))
-        # From the leaves up, so that the smallest part that fails is the one marked.
-        for node in [tree] if self._binds(tree) else reversed([tree, *tree.find_all(exp.Func, exp.Binary)]):
-            try:
-                self._typed(node)
-            except duckdb.Error as error:
-                raise BadExpression(_plainly(error), text, *_span(node, text)) from None
         return tree
 
-    def _binds(self, node: exp.Expr) -> bool:
+    def _bound(self, tree: exp.Expr, text: str) -> tuple[Field, pa.DataType]:
         try:
-            return bool(self._typed(node))
-        except duckdb.Error:
-            return False
+            return self._typed(tree)
+        except duckdb.Error as error:
+            # From the leaves up, so that the smallest part that fails is the one marked.
+            for node in reversed([*tree.find_all(exp.Func, exp.Binary)]):
+                try:
+                    self._typed(node)
+                except duckdb.Error as inner:
+                    raise BadExpression(_plainly(inner), text, *_span(node, text)) from None
+            raise BadExpression(_plainly(error), text, *_span(tree, text)) from None
 
     def _fault(self, node: exp.Expr) -> str:
         if isinstance(node, exp.Column) and (node.table or not self._named(node)):

@@ -146,7 +146,7 @@ class Columns:
                 reaches = either(self._compared(each, ">=", step.low) for each in (step.start, step.end))
                 return every([reaches, self._compared(step.start, "<", step.high)])
             case Match():
-                return either(_matching(each, step) for each in map(self.__getitem__, self._searched(step)))
+                return either(_matching(each, step) for each in self._searched(step))
             case Where():
                 return Expressions(self.stored, self.all).condition(step.test)
             case Sample():
@@ -162,12 +162,12 @@ class Columns:
         except (ValueError, KeyError, OverflowError):
             raise InputError(f'"{text}" does not suit the {self[name].type} column {name}.') from None
 
-    def _searched(self, step: Match) -> list[str]:
+    def _searched(self, step: Match) -> list[Column]:
         """Numbers and times are spelled out only for what could be in them."""
         if step.column is not None:
-            return [step.column]
+            return [self[step.column]]
         is_figure = step.pattern or _FIGURE.fullmatch(step.text)
-        return [name for name, each in self.all.items() if is_figure or each.type in ("text", "boolean")]
+        return [each for each in self.all.values() if is_figure or each.type in ("text", "boolean")]
 
 
 def any_of(steps: Sequence[Step]) -> tuple[Step, ...]:

@@ -76,14 +76,14 @@ class Dictionary:
 
     def before(self, value: Any) -> int:
         """The first id whose value is not less."""
-        return bisect_left(range(self.size), _ordered(value), NULL + 1, key=self._at)
+        return bisect_left(range(self.size), ordered(value), NULL + 1, key=self._at)
 
     def after(self, value: Any) -> int:
         """The first id whose value is greater."""
-        return bisect_right(range(self.size), _ordered(value), NULL + 1, key=self._at)
+        return bisect_right(range(self.size), ordered(value), NULL + 1, key=self._at)
 
     def _at(self, id: int) -> tuple[bool, Any]:
-        return _ordered(self._page(id // PAGE)[id % PAGE].as_py())
+        return ordered(self._page(id // PAGE)[id % PAGE].as_py())
 
     def _page(self, page: int) -> pa.Array:
         return self._kept(page, lambda: self._file.read([page]))
@@ -115,20 +115,13 @@ class Codes:
         self._packed, self.nbytes = {at for at, bits in enumerate(self._bits) if bits}, self._data.nbytes
 
     def __getitem__(self, chunk: int) -> Array:
-        data, rows, bits = (
-            self.unpacked([chunk])[0][self._offsets[chunk] :],
-            self._rows[chunk],
-            self._bits[chunk],
-        )
+        rows, bits = self._rows[chunk], self._bits[chunk]
+        if not bits:
+            return np.zeros(rows, np.uint8)
+        data = self.unpacked([chunk])[0][self._offsets[chunk] :]
         if bits == 1:
             return np.unpackbits(data, count=rows, bitorder="little")
-        return (
-            data[: 2 * rows].view(np.uint16)
-            if bits > 8
-            else data[:rows]
-            if bits
-            else np.zeros(rows, np.uint8)
-        )
+        return data[: 2 * rows].view(np.uint16) if bits > 8 else data[:rows]
 
     def unpacked(self, chunks: Sequence[int]) -> tuple[Array, Array]:
         """All the bytes, of which at least these chunks' are filled, and each chunk's offset."""
@@ -175,8 +168,8 @@ def physical(values: pa.Array) -> pa.Array:
     return values.cast(pa.float64() if pa.types.is_floating(values.type) else pa.int64())
 
 
-def _ordered(value: Any) -> tuple[bool, Any]:
-    """NaN is the greatest, and equal to itself."""
+def ordered(value: Any) -> tuple[bool, Any]:
+    """A key to sort by, for any but None. NaN is the greatest, and equal to itself."""
     return (True, 0) if value != value else (False, value)
 
 

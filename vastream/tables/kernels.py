@@ -10,10 +10,9 @@ import numba
 import numpy as np
 
 from vastream.tables.encoding import Array
+from vastream.tables.partitioning import MAX_CHUNK_ROWS
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-_CHUNK = 1 << 16
 
 
 class Coded(NamedTuple):
@@ -109,7 +108,7 @@ def _chunk(column: Coded, picked: Picked, at: int, scratch: Array) -> tuple[Arra
 
 @_compiled
 def ids_of(column: Coded, picked: Picked) -> Array:
-    found, scratch = np.empty(picked.bounds[-1], np.int32), np.empty(_CHUNK, np.uint16)
+    found, scratch = np.empty(picked.bounds[-1], np.int32), np.empty(MAX_CHUNK_ROWS, np.uint16)
     for at in range(len(picked.chunks)):
         codes, ids = _chunk(column, picked, at, scratch)
         own = found[picked.bounds[at] :]
@@ -121,7 +120,7 @@ def ids_of(column: Coded, picked: Picked) -> Array:
 @_compiled
 def ends(column: Coded, picked: Picked, low: int, high: int) -> tuple[int, int]:
     """The least and the greatest id from `low` to `high`. They cross if there is none."""
-    least, greatest, scratch = high + 1, low - 1, np.empty(_CHUNK, np.uint16)
+    least, greatest, scratch = high + 1, low - 1, np.empty(MAX_CHUNK_ROWS, np.uint16)
     for at in range(len(picked.chunks)):
         chunk = picked.chunks[at]
         ids = column.ids[column.starts[chunk] : column.starts[chunk + 1]]
@@ -135,7 +134,7 @@ def ends(column: Coded, picked: Picked, low: int, high: int) -> tuple[int, int]:
         if picked.firsts[at] >= 0:
             codes = _chunk(column, picked, at, scratch)[0]
             # Codes outside the range wrap round, and so are never the least.
-            up = down = np.uint16(_CHUNK - 1)
+            up = down = np.uint16(MAX_CHUNK_ROWS - 1)
             for row in range(len(codes)):
                 up = min(up, np.uint16(codes[row] - first))
                 down = min(down, np.uint16(last - codes[row]))
@@ -163,7 +162,7 @@ def _bin_codes(ids: Array, runs: Runs, bin_of: Array) -> None:
 @_compiled
 def place(column: Coded, picked: Picked, sizes: Array, runs: Runs, cells: Array) -> None:
     """Adds a digit to each row's cell: its code, or else, given runs, its bin."""
-    scratch, bin_of = np.empty(_CHUNK, np.uint16), np.empty(_CHUNK, np.uint16)
+    scratch, bin_of = np.empty(MAX_CHUNK_ROWS, np.uint16), np.empty(MAX_CHUNK_ROWS, np.uint16)
     for at in range(len(picked.chunks)):
         size = np.uint32(sizes[at])
         if size == 1:
@@ -194,7 +193,7 @@ def count(bounds: Array, cells: Array, origins: Array, counts: Array) -> None:
 @_compiled
 def add(column: Coded, picked: Picked, numbers: Array, cells: Array, origins: Array, sums: Array) -> None:
     """`numbers` has one for each id."""
-    scratch, number_of = np.empty(_CHUNK, np.uint16), np.empty(_CHUNK, numbers.dtype)
+    scratch, number_of = np.empty(MAX_CHUNK_ROWS, np.uint16), np.empty(MAX_CHUNK_ROWS, numbers.dtype)
     for at in range(len(picked.chunks)):
         codes, ids = _chunk(column, picked, at, scratch)
         own, table = cells[picked.bounds[at] :], sums[origins[at] :]

@@ -10,7 +10,8 @@ from vastream.sketches.edges import finer, round_edges
 from vastream.sketches.frequent import Candidates, Frequencies, commonest
 from vastream.sketches.summary import SomeTexts
 from vastream.sketches.tally import Counted, Extent, Tally
-from vastream.sketches.values import ordered, plain
+from vastream.sketches.values import plain
+from vastream.tables.column import ordered
 from vastream.tables.duck import Field
 from vastream.tables.merged import TooMany, merged
 from vastream.tasks.explore.view import View

@@ -8,8 +8,9 @@ from vastream.core.errors import InputError
 from vastream.sketches.order import Order, Place, Row
 from vastream.sketches.sheet import Marks, NextRows, Page, row_at, sampled_share
 from vastream.sketches.tally import Tally
-from vastream.sketches.values import Value, looked_up, ordered
+from vastream.sketches.values import Value, looked_up
 from vastream.sql.views import Match
+from vastream.tables.column import ordered
 from vastream.tables.conditions import Sampled
 from vastream.tables.memory import memory
 from vastream.tasks.explore.charts import Picture, Plan
