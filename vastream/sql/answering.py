@@ -13,7 +13,7 @@ from vastream.sql.finishing import run
 from vastream.sql.parsing import explained, named_columns, named_tables
 from vastream.sql.preparing import LEFT_TO_DUCKDB, prepared, question, reason
 from vastream.tables.conditions import Condition
-from vastream.tables.duck import Field, session
+from vastream.tables.duck import Field, interrupted, session
 from vastream.tables.selection import Work, scan, selection
 from vastream.tables.table import Table
 
@@ -40,12 +40,17 @@ class Answer:
 
 
 @contextmanager
-def answer(query: str, tables: Mapping[str, Callable[[], Table | Rows]]) -> Iterator[Answer]:
-    """Tables go by their names in lower case, and are opened only if the query names them."""
+def answer(
+    query: str, tables: Mapping[str, Callable[[], Table | Rows]], is_over: Callable[[], bool] = bool
+) -> Iterator[Answer]:
+    """Tables go by their names in lower case, and are opened only if the query names them.
+
+    DuckDB is interrupted once `is_over`.
+    """
     faults: list[BaseException] = []
     try:
         opened = {name: tables[name]() for name in named_tables(question(query), tables)}
-        with session({}) as db:
+        with session({}) as db, interrupted(db, is_over):
             yield _answer(db, query, opened, faults)
     except (duckdb.Error, pa.ArrowException, OSError) as error:
         # DuckDB keeps only the text of what went wrong in a table's reader.

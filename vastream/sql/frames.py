@@ -6,16 +6,25 @@ import pyarrow as pa
 from vastream.tables.duck import session
 
 
-def as_frame(rows: pa.RecordBatch, flat: bool) -> pl.DataFrame:
-    """With `flat`, lists and structs become JSON. A repeated name gets a number, as in `n`, `n_1`."""
-    columns: dict[str, pl.Series] = {}
-    for given, values in zip(rows.schema.names, rows.columns, strict=True):
+def as_frame(rows: pa.RecordBatch | pa.Table, flat: bool) -> pl.DataFrame:
+    """With `flat`, lists and structs become JSON."""
+    names = unique_names(rows.schema.names)
+    return pl.DataFrame({name: _plain(it, flat) for name, it in zip(names, rows.columns, strict=True)})
+
+
+def unique_names(given: list[str]) -> list[str]:
+    """
+    >>> unique_names(["n", "n", "*"])
+    ['n', 'n_1', '(*)']
+    """
+    names: dict[str, None] = {}
+    for each in given:
         # Polars would take these for patterns.
-        name = base = f"({given})" if given == "*" or given.startswith("^") else given
-        for number in range(1, len(columns) + 1):
-            name = f"{base}_{number}" if name in columns else name
-        columns[name] = _plain(values, flat)
-    return pl.DataFrame(columns)
+        name = base = f"({each})" if each == "*" or each.startswith("^") else each
+        for number in range(1, len(names) + 1):
+            name = f"{base}_{number}" if name in names else name
+        names[name] = None
+    return list(names)
 
 
 def _plain(values: pa.Array, flat: bool) -> pl.Series:

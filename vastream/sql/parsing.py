@@ -55,6 +55,18 @@ def parse(query: str) -> exp.Expr | None:
         return None
 
 
+def excerpt(node: exp.Expr) -> str:
+    """For a message: as the user may have written it, and short."""
+
+    def plain(part: exp.Expr) -> exp.Expr:
+        if isinstance(part, exp.Alias):
+            return part.this.transform(plain)  # type: ignore[no-any-return]
+        return type(part)(this=part.this) if isinstance(part, exp.Column | exp.Table) else part
+
+    text = node.transform(plain).sql(DIALECT, comments=False).strip()
+    return text if len(text) <= 80 else f"{text[:79]}…"
+
+
 def named_tables(tree: exp.Expr | None, known: Collection[str]) -> list[str]:
     """All of them, if in doubt."""
     if not isinstance(tree, exp.Query):

@@ -31,7 +31,7 @@ def condition(node: exp.Expr, scope: Scope, truth: bool = True) -> Condition:
         case exp.Not():
             return condition(node.this, scope, not truth)
     with suppress(Unplanned, OverflowError):
-        return _by_dictionary(node, scope, truth)
+        return by_dictionary(node, scope, truth)
     test = scope.field(node)
     test = test._replace(sql=f"coalesce(CAST(({test.sql}) AS BOOLEAN) = {truth}, false)")
     if not test.reads:
@@ -39,7 +39,7 @@ def condition(node: exp.Expr, scope: Scope, truth: bool = True) -> Condition:
     return Holds(Field.of(test.reads[0]), test) if len(test.reads) == 1 else Among(test, (True,))
 
 
-def _by_dictionary(node: exp.Expr, scope: Scope, truth: bool) -> Condition:
+def by_dictionary(node: exp.Expr, scope: Scope, truth: bool) -> Condition:
     """Comparisons with constants, which a search in the sorted values settles."""
     if not isinstance(node, (exp.Is, exp.In, exp.Between, exp.EQ, exp.NEQ, *_ORDERS)):
         raise Unplanned

@@ -1,10 +1,11 @@
 """DuckDB, shut off from files and the network. It alone says what an expression means."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cache
 from tempfile import TemporaryDirectory
-from threading import Timer
+from threading import Thread
+from time import monotonic, sleep
 from typing import Any, NamedTuple
 
 import duckdb
@@ -12,9 +13,9 @@ import pyarrow as pa
 
 from vastream.tables.memory import budget
 
-# For one expression over one segment.
+# For one expression over one segment, or over one part of a batch.
 MAX_SECONDS = 60
-_BATCH_ROWS = 2_048
+_BATCH_ROWS, _LOOK_SECONDS = 2_048, 0.1
 
 
 class Field(NamedTuple):
@@ -33,7 +34,7 @@ class Field(NamedTuple):
 
     def over(self, rows: pa.Table) -> pa.ChunkedArray:
         """Within the limits of time and memory."""
-        with session({"rows": rows}) as db, _interrupted(db, MAX_SECONDS):
+        with limited_session({"rows": rows}) as db:
             batches, room = [], budget()
             for batch in (reader := db.sql(f"SELECT {self.sql} FROM rows").to_arrow_reader(_BATCH_ROWS)):
                 batches.append(batch)
@@ -56,15 +57,38 @@ def session(tables: Mapping[str, Any]) -> Iterator[duckdb.DuckDBPyConnection]:
 
 
 @contextmanager
-def _interrupted(db: duckdb.DuckDBPyConnection, seconds: float) -> Iterator[None]:
-    (timer := Timer(seconds, db.interrupt)).start()
+def limited_session(tables: Mapping[str, Any]) -> Iterator[duckdb.DuckDBPyConnection]:
+    deadline = monotonic() + MAX_SECONDS
+    with session(tables) as db, interrupted(db, lambda: monotonic() > deadline):
+        yield db
+
+
+@contextmanager
+def interrupted(db: duckdb.DuckDBPyConnection, is_over: Callable[[], bool]) -> Iterator[None]:
+    (watched := _watched())[db] = is_over
     try:
         yield
     except (OSError, pa.ArrowException) as error:
         # A reader has only the text of what went wrong.
-        raise (duckdb.InterruptException if timer.finished.is_set() else duckdb.Error)(str(error)) from None
+        raise (duckdb.InterruptException if is_over() else duckdb.Error)(str(error)) from None
     finally:
-        timer.cancel()
+        del watched[db]
+
+
+@cache
+def _watched() -> dict[duckdb.DuckDBPyConnection, Callable[[], bool]]:
+    """One thread looks at them all, again and again, since an interrupt between two queries is lost."""
+    watched: dict[duckdb.DuckDBPyConnection, Callable[[], bool]] = {}
+
+    def watch() -> None:
+        while True:
+            sleep(_LOOK_SECONDS)
+            for db in [db for db, is_over in watched.copy().items() if is_over()]:
+                with suppress(duckdb.Error):
+                    db.interrupt()
+
+    Thread(target=watch, name="interrupts", daemon=True).start()
+    return watched
 
 
 @cache

@@ -252,3 +252,43 @@ def least_distinct(keys: Array, most: int) -> Array:
             kept[later] = kept[later - 1]
         kept[at], count = key, min(count + 1, most)
     return kept[:count]
+
+
+@_compiled
+def _draw(row: Any) -> Any:
+    """Wellons's lowbias32 mixer. Stored samples were picked by it, so it is part of the format."""
+    row = np.uint32((row ^ (row >> np.uint32(16))) * np.uint32(0x7FEB352D))
+    row = np.uint32((row ^ (row >> np.uint32(15))) * np.uint32(0x846CA68B))
+    return np.uint32(row ^ (row >> np.uint32(16)))
+
+
+@_compiled
+def count_drawn(firsts: Array, rows: Array, least: Any, reach: Any) -> Array:
+    """How many rows of each chunk draw from `least` to `reach` above it. Rows count on from its first."""
+    counts = np.zeros(len(rows), np.int64)
+    for at in range(len(rows)):
+        first, found = np.uint32(firsts[at]), np.uint32(0)
+        for row in range(np.uint32(rows[at])):
+            found = np.uint32(found + (np.uint32(_draw(np.uint32(first + row)) - least) <= reach))
+        counts[at] = found
+    return counts
+
+
+@_compiled
+def drawn(firsts: Array, rows: Array, least: Any, reach: Any) -> tuple[Array, Array, Array]:
+    """The positions of those rows, the last byte of their draws, and the bounds between the chunks."""
+    bounds = np.zeros(len(rows) + 1, np.int64)
+    bounds[1:] = count_drawn(firsts, rows, least, reach).cumsum()
+    positions, bytes = np.empty(bounds[-1] + 1, np.uint16), np.empty(bounds[-1], np.uint8)
+    inside = np.empty(MAX_CHUNK_ROWS, np.uint8)
+    for at in range(len(rows)):
+        first, own, found = np.uint32(firsts[at]), positions[bounds[at] :], np.uint64(0)
+        for row in range(np.uint32(rows[at])):
+            inside[row] = np.uint32(_draw(np.uint32(first + row)) - least) <= reach
+        for row in range(np.uint32(rows[at])):
+            own[found] = row
+            found += inside[row]
+        last = bytes[bounds[at] : bounds[at + 1]]
+        for each in range(len(last)):
+            last[each] = _draw(np.uint32(first + own[each]))
+    return positions[:-1], bytes, bounds

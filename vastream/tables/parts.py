@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
-from pathlib import Path
 from typing import Any
 
 from vastream.tables.conditions import Condition
 from vastream.tables.kernels import Picked
 from vastream.tables.segment import Segment
 from vastream.tables.selection import picked, selection
-from vastream.tables.table import Manifest, Table
+from vastream.tables.table import Table
 
 # Some milliseconds of work, whose temporary arrays fit the processor's cache.
 PART_ROWS = 1_500_000
@@ -39,8 +38,8 @@ class Part:
         return picked(self.segment, self.chunks)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process reads the table's files for itself."""
-        return _reopened, (self.table.folder, self.table.manifest, self.number, self.chunks)
+        """Without the rows that it has picked."""
+        return Part, (self.table, self.number, self.chunks)
 
 
 def parts(table: Table, where: Condition, rows: int = PART_ROWS) -> Iterator[Part]:
@@ -49,7 +48,3 @@ def parts(table: Table, where: Condition, rows: int = PART_ROWS) -> Iterator[Par
         chunks = list(selection(segment, where).items())
         count = min(ceil(sum(segment.rows[chunk] for chunk, _ in chunks) / rows), len(chunks))
         yield from (Part(table, number, dict(chunks[first::count])) for first in range(count))
-
-
-def _reopened(folder: Path, manifest: Manifest, number: int, chunks: dict[int, Condition]) -> Part:
-    return Part(Table(folder, manifest), number, chunks)

@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from vastream.core.errors import VastreamError
 from vastream.tables.column import Column, Packed
+from vastream.tables.draws import LEAST_SAMPLED_ROWS, sample_file, sample_name
 from vastream.tables.duck import Field
 from vastream.tables.encoding import Numbered, files, numbered
 from vastream.tables.memory import memory
@@ -34,7 +35,7 @@ class Replaced(VastreamError):
 class Segment:
     def __init__(self, folder: Path, columns: Sequence[str], rows: Sequence[int]) -> None:
         """`rows` has the size of each chunk."""
-        self.id, self.rows, self._folder, self._names = folder.name, rows, folder, columns
+        self.id, self.rows, self.folder, self._names = folder.name, rows, folder, columns
         self.column = cache(self._column)
 
     def read(self, fields: Mapping[str, Field], chunks: Sequence[int]) -> pa.Table:
@@ -43,9 +44,9 @@ class Segment:
 
     def _column(self, field: Field) -> Column:
         if field.is_column:
-            folder, name, load = self._folder, str(self._names.index(field.reads[0])), self._stored
+            folder, name, load = self.folder, str(self._names.index(field.reads[0])), self._stored
         else:
-            folder = self._folder / "computed" / sha256(field.sql.encode()).hexdigest()[:24]
+            folder = self.folder / "computed" / sha256(field.sql.encode()).hexdigest()[:24]
             name, load = "0", partial(self._computed, field)
 
         def packed(part: str) -> Packed:
@@ -84,9 +85,9 @@ class Segment:
 
 
 def write_segment(
-    parent: Path, columns: Mapping[str, Numbered], fields: Sequence[str], chunk_rows: int
+    parent: Path, number: int, columns: Mapping[str, Numbered], fields: Sequence[str], chunk_rows: int
 ) -> tuple[str, list[int]]:
-    """Gives its id, and the size of each chunk."""
+    """`number` is its place in the table. Gives its id, and the size of each chunk."""
     order = row_order(columns, fields)
     starts = chunk_starts([columns[name].ids[order] for name in fields], len(order), chunk_rows)
     (folder := parent / uuid4().hex).mkdir()
@@ -96,6 +97,9 @@ def write_segment(
             write_durably(folder / f"{at}.{part}", data)
 
     list(threads.map(write, range(len(columns)), columns.values()))
+    if len(order) >= LEAST_SAMPLED_ROWS:
+        sample = sample_file(list(columns.values()), order, np.diff(starts), number)
+        write_durably(folder / sample_name(number), sample)
     return folder.name, np.diff(starts).tolist()
 
 

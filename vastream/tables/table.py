@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 from pydantic import BaseModel, JsonValue
@@ -45,6 +46,10 @@ class Table:
         names = tuple(manifest.columns)
         self.segments = [_segment(folder / id, names, rows) for id, rows in manifest.segments.items()]
         self.rows = sum(map(sum, manifest.segments.values()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process reads the files for itself."""
+        return Table, (self.folder, self.manifest)
 
     def stored_bytes(self, column: str | None = None) -> int:
         """Without the computed fields, which can be made again."""

@@ -123,7 +123,7 @@ def _extended(folder: Path, manifest: Manifest, parts: Iterable[pa.Table], chunk
         columns = dict(zip(rows.column_names, threads.map(numbered, rows.columns), strict=True))
         del rows
         fields = manifest.partition_by or tuple(guess_fields(columns))
-        id, chunks = write_segment(folder, columns, fields, chunk_rows)
+        id, chunks = write_segment(folder, len(manifest.segments), columns, fields, chunk_rows)
         del columns
         manifest = _with(manifest, partition_by=fields, segments={**manifest.segments, id: tuple(chunks)})
     return manifest

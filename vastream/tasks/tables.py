@@ -19,6 +19,7 @@ from vastream.sources.tables.reader import Watch, open_files
 from vastream.sql.answering import Answer, Rows, answer
 from vastream.tables import writing
 from vastream.tables.table import MANIFEST, Table, open_table
+from vastream.tasks.workspace import load_aggregates
 
 OWN = "Your tables"
 
@@ -128,10 +129,17 @@ def describe_table(name: str, progress: Callable[[float], None] = lambda _: None
 def ask(
     query: str, others: Mapping[str, Rows], progress: Callable[[float], None] = lambda _: None
 ) -> AbstractContextManager[Answer]:
+    return answer(query, askable(query, others, progress))
+
+
+def askable(
+    query: str, others: Mapping[str, Rows], progress: Callable[[float], None]
+) -> Mapping[str, _Opener]:
     """`others` hide the stored tables of their names."""
+    load_aggregates()
     own: dict[str, _Opener] = {name: partial(stored_table, name) for name in table_names()}
     own |= {name: partial(others.__getitem__, name) for name in others}
-    return answer(query, _Askable(query, own, progress))
+    return _Askable(query, own, progress)
 
 
 @dataclass(frozen=True)

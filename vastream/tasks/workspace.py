@@ -19,10 +19,11 @@ from vastream.core.errors import InputError
 from vastream.core.pipeline import Pipeline
 
 FOLDERS = ("pipelines", "dags", "dashboards", "services")
+AGGREGATES = "aggregates.py"
 
 # It also names a stream, a page and DAGs.
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
-_TAKEN = ("assets", "csv", "explore", "health", "reports", "workflows")
+_TAKEN = ("assets", "csv", "explore", "health", "reports", "sql", "workflows")
 _loading = RLock()
 
 
@@ -60,6 +61,13 @@ def load_pipeline(name: str) -> Pipeline[Any]:
     if not isinstance(pipeline, Pipeline) or pipeline.name != name:
         raise InputError(f'it must define pipeline = Pipeline(name="{name}", ...).', file=module.__file__)
     return pipeline
+
+
+def load_aggregates() -> None:
+    """Those that the workspace's aggregates.py defines, if there is one."""
+    if (file := workspace() / AGGREGATES).is_file():
+        with _loading, _importing():
+            _run_once(file.stem, file)
 
 
 def workspace_module(name: str) -> ModuleType:
@@ -115,7 +123,7 @@ def _importing() -> Iterator[None]:
     except SyntaxError as error:
         raise InputError(f"SyntaxError: {error.msg}", file=error.filename, line=error.lineno) from error
     except (Exception, SystemExit) as error:
-        folders = tuple(str(Path(root, name)) for root in roots for name in FOLDERS)
+        folders = tuple(str(Path(root, name)) for root in roots for name in (*FOLDERS, AGGREGATES))
         ours = [at for at in traceback.extract_tb(error.__traceback__) if at.filename.startswith(folders)]
         file, line = (ours[-1].filename, ours[-1].lineno) if ours else (roots[0], None)
         raise InputError(f"{type(error).__name__}: {error}", file=file, line=line) from error

@@ -1,0 +1,96 @@
+"""Puts a query in one form: every column names its table, and no WITH or plain subquery hides one."""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+
+import pyarrow as pa
+import sqlglot
+from sqlglot import exp
+from sqlglot.optimizer.merge_subqueries import merge_subqueries
+from sqlglot.optimizer.qualify import qualify
+
+from vastream.sql.parsing import DIALECT, excerpt
+from vastream.sql.scope import Unplanned
+from vastream.tables.duck import quoted
+
+_CHANCY = (exp.Rand, exp.Uuid, exp.TableSample)
+# Nested WITH clauses can double a query at each level.
+_MOST_NODES = 20_000
+
+
+def flattened(tree: exp.Expr | None, schemas: Mapping[str, pa.Schema]) -> exp.Select:
+    while isinstance(tree, exp.Subquery):
+        tree = tree.this
+    if not isinstance(tree, exp.Select):
+        raise Unplanned("it is not one plain SELECT")
+    if chancy := tree.find(*_CHANCY):
+        raise Unplanned(f"{excerpt(chancy)} differs each time")
+    tree = _without_with(tree.transform(_at_this_moment))
+    columns = {
+        quoted(name): dict.fromkeys(map(quoted, each.names), "UNKNOWN") for name, each in schemas.items()
+    }
+    try:
+        tree = qualify(tree, dialect=DIALECT, schema=columns, quote_identifiers=False)  # type: ignore[arg-type]
+        is_derived = any(isinstance(each.parent, exp.From | exp.Join) for each in tree.find_all(exp.Subquery))
+        return merge_subqueries(tree) if is_derived else tree
+    except sqlglot.errors.SqlglotError as error:
+        raise Unplanned(f"only DuckDB can resolve its names ({str(error).partition('.')[0]})") from None
+
+
+def sources(select: exp.Expr) -> list[exp.Expr]:
+    """What it reads, in the order of FROM."""
+    clauses = [select.args.get("from_"), *(select.args.get("joins") or ())]
+    return [each.this for each in clauses if each]
+
+
+def outside_columns(node: exp.Expr) -> Iterator[exp.Column]:
+    """Those that belong to no SELECT within the node."""
+    for column in (each for each in node.find_all(exp.Column) if each.table):
+        at: exp.Expr | None = column
+        while at is not None and not _has_source(at, column.table):
+            at = None if at is node else at.parent
+        if at is None:
+            yield column
+
+
+def conjuncts(node: exp.Expr | None) -> list[exp.Expr]:
+    if node is None:
+        return []
+    bare = node.unnest() if isinstance(node, exp.Paren) else node
+    return (
+        [it for each in bare.flatten(False) for it in conjuncts(each)]
+        if isinstance(bare, exp.And)
+        else [node]
+    )
+
+
+def _has_source(node: exp.Expr, name: str) -> bool:
+    return isinstance(node, exp.Select) and any(each.alias_or_name == name for each in sources(node))
+
+
+def _at_this_moment(node: exp.Expr) -> exp.Expr:
+    """All batches must see the same clock."""
+    name = node.name.lower() if isinstance(node, exp.Anonymous) else ""
+    if isinstance(node, exp.CurrentTimestamp) or name in ("now", "get_current_timestamp"):
+        return exp.cast(exp.Literal.string(datetime.now(UTC).isoformat()), "TIMESTAMPTZ")
+    if isinstance(node, exp.CurrentDate) or name == "today":
+        return exp.cast(exp.Literal.string(datetime.now(UTC).date().isoformat()), "DATE")
+    return node
+
+
+def _without_with(tree: exp.Select) -> exp.Select:
+    # The deepest first, since its names hide those further out.
+    for clause in reversed(list(tree.find_all(exp.With))):
+        if clause.args.get("recursive"):
+            raise Unplanned("it has WITH RECURSIVE")
+        query, room = clause.parent or tree, _MOST_NODES
+        clause.pop()
+        for named in reversed(clause.expressions):
+            uses = [it for it in query.find_all(exp.Table) if it.name.lower() == named.alias.lower()]
+            if (room := room - len(uses) * sum(1 for _ in named.walk())) < 0:
+                raise Unplanned("its WITH clause is used too often")
+            for table in uses:
+                alias = (table.args.get("alias") or named.args["alias"]).copy()
+                alias.set("columns", alias.columns or [each.copy() for each in named.args["alias"].columns])
+                table.replace(exp.Subquery(this=named.this.copy(), alias=alias))
+    return tree

@@ -1,0 +1,185 @@
+"""An online query under way: its steps, when they end, and the exact answer where none can be estimated."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from math import inf
+from time import monotonic
+from typing import Literal
+
+import duckdb
+import polars as pl
+import pyarrow as pa
+from sqlglot import exp
+
+from vastream.core.dataset import Dataset
+from vastream.core.errors import InputError, VastreamError
+from vastream.sql.answering import answer
+from vastream.sql.frames import as_frame
+from vastream.sql.online.calls import has_call
+from vastream.sql.online.execution import Execution, Means
+from vastream.sql.online.planning import first_line, plan
+from vastream.sql.online.schedule import first_edge, next_edge
+from vastream.sql.online.step import Step
+from vastream.sql.parsing import column_names, explained
+from vastream.sql.preparing import question
+from vastream.sql.scope import Unplanned
+from vastream.tables.batches import BatchPart
+from vastream.tables.draws import USUAL_SEED
+from vastream.tables.duck import session
+from vastream.tables.memory import budget
+from vastream.tables.table import Table
+
+MOST_ROWS, MOST_STEPS = 10_000_000, 1_000
+
+Ending = Literal["", "exact", "error", "time", "cancelled"]
+Over = Callable[[Sequence[BatchPart]], Dataset[BatchPart]]
+
+
+@dataclass(frozen=True)
+class Goal:
+    error: float | None = None
+    seconds: float | None = None
+    seed: int = USUAL_SEED
+    # Of equal size. Otherwise they grow.
+    steps: int | None = None
+    most_rows: int = MOST_ROWS
+
+    def __post_init__(self) -> None:
+        if self.error is not None and not 0 <= self.error < 1:
+            raise InputError("the error is a share of the estimate below 1, such as 0.01 for 1%.")
+        if self.seconds is not None and not self.seconds > 0:
+            raise InputError("the time limit is a number of seconds above 0.")
+        if self.steps is not None and not 1 <= self.steps <= MOST_STEPS:
+            raise InputError(f"the number of steps is from 1 to {MOST_STEPS:,}.")
+        if self.seed < 0:
+            raise InputError("the seed is a whole number from 0.")
+
+
+class Run:
+    """Iterate over it, once. It works only while the next step is asked for."""
+
+    def __init__(
+        self,
+        query: str,
+        opened: Callable[[], AbstractContextManager[tuple[Mapping[str, Table], Over]]],
+        goal: Goal,
+    ) -> None:
+        self._query, self._opened, self._goal = query, opened, goal
+        self._is_cancelled, self._deadline = False, inf
+        self._steps = self._all_steps()
+        self.ended: Ending = ""
+        # The share of the large table's rows, also within a step.
+        self.read = 0.0
+
+    def __iter__(self) -> Iterator[Step]:
+        return self._steps
+
+    def __next__(self) -> Step:
+        return next(self._steps)
+
+    def cancel(self) -> None:
+        """From any thread."""
+        self._is_cancelled = True
+
+    def _is_over(self) -> bool:
+        return self._is_cancelled or monotonic() > self._deadline
+
+    def _all_steps(self) -> Iterator[Step]:
+        goal, most = self._goal, self._goal.most_rows
+        try:
+            with self._opened() as (tables, over):
+                self._deadline = (began := monotonic()) + (goal.seconds or inf)
+                for number, step in enumerate(self._estimated_or_exact(tables, over), start=1):
+                    is_near = (
+                        goal.error is not None and (error := step.error) is not None and error <= goal.error
+                    )
+                    self.ended = "exact" if step.is_exact else "error" if is_near else ""
+                    cut = {name: getattr(step, name).head(most) for name in ("rows", "low", "high", "notes")}
+                    yield replace(
+                        step, **cut, is_cut=len(step.rows) > most, number=number, seconds=monotonic() - began
+                    )
+                    if self.ended:
+                        return
+                    if self._is_over():
+                        raise CancelledError
+        except CancelledError:
+            self.ended = "cancelled" if self._is_cancelled else "time"
+        except duckdb.Error as error:
+            raise explained(error) from None
+
+    def _estimated_or_exact(self, tables: Mapping[str, Table], over: Over) -> Iterator[Step]:
+        with session({name: each.schema.empty_table() for name, each in tables.items()}) as db:
+            names = column_names(db, self._query)
+        try:
+            yield from self._estimated(names, tables, over)
+            return
+        except Unplanned as error:
+            why = str(error)
+        except (duckdb.Error, pl.exceptions.PolarsError) as error:
+            # If the fault is the query's, the exact run reports it.
+            why = f"it fails on a sample ({first_line(error)})"
+        rows = as_frame(self._answer(self._query, tables, self._goal.most_rows, inf), flat=True)
+        self.read = 1.0
+        yield replace(Step.exact(rows, _aggregates(question(self._query), rows.columns)), why_exact=why)
+
+    def _estimated(self, names: list[str], tables: Mapping[str, Table], over: Over) -> Iterator[Step]:
+        large = max(tables, key=lambda name: tables[name].rows, default=None)
+        if large is None or not (table := tables[large]).rows:
+            raise Unplanned("it reads no rows")
+        planned, goal = (
+            plan(question(self._query), {it: tables[it].schema for it in tables}, large),
+            self._goal,
+        )
+        small = {name: self._small(query, tables, large) for name, query in planned.small.items()}
+        step, edge, number = None, 0.0, 0
+
+        def report(share: float) -> None:
+            self.read = max(self.read, share)
+            # A time limit leaves room for a first answer.
+            if self._is_cancelled or (step is not None and self._is_over()):
+                raise CancelledError
+
+        execution = Execution(planned, names, table, small, goal.seed, Means(over, report, goal.most_rows))
+        while edge < 1:
+            report(edge)
+            if goal.steps:
+                edge = (number := number + 1) / goal.steps
+            else:
+                edge = next_edge(edge, step and step.error, goal.error) if edge else first_edge(table.rows)
+            if found := execution.advance(edge):
+                yield (step := found)
+
+    def _small(self, query: str, tables: Mapping[str, Table], large: str) -> pa.Table:
+        try:
+            rows = self._answer(query, tables, inf, room := budget() // 8)
+        except InputError as error:
+            raise Unplanned(f"it fails on a small table alone ({first_line(error)})") from None
+        if rows.nbytes > room:
+            raise Unplanned(f"what it reads besides {large} takes more than an eighth of tables.memory_mb")
+        return rows
+
+    def _answer(
+        self, query: str, tables: Mapping[str, Table], most_rows: float, most_bytes: float
+    ) -> pa.Table:
+        """It stops just past either limit."""
+        batches, rows, size = list[pa.RecordBatch](), 0, 0
+        try:
+            with answer(
+                query, {name: lambda it=it: it for name, it in tables.items()}, self._is_over
+            ) as found:  # type: ignore[misc]
+                for batch in found.batches:
+                    batches.append(batch)
+                    if (rows := rows + len(batch)) > most_rows or (size := size + batch.nbytes) > most_bytes:
+                        break
+        except VastreamError:
+            if self._is_over():
+                raise CancelledError from None
+            raise
+        return pa.Table.from_batches(batches).combine_chunks()
+
+
+def _aggregates(tree: exp.Expr | None, names: list[str]) -> list[str]:
+    shown = tree.selects if isinstance(tree, exp.Query) else []
+    return [name for name, it in zip(names, shown, strict=False) if has_call(it) and len(shown) == len(names)]

@@ -1,0 +1,1 @@
+"""Asking in SQL: from Python and the command line, and on the SQL page."""
