@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from sqlglot import Dialect, exp
 
 from vastream.engines.runs import result_schema
+from vastream.sql.own import own_aggregates
 from vastream.sql.parsing import DIALECT, parse
 from vastream.tables.duck import quoted, session
 from vastream.tasks.copies import names, spans
@@ -18,7 +19,7 @@ _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _FUNCTIONS = """
     SELECT function_name, if(bool_or(function_type = 'aggregate'), 'aggregate', 'function')
     FROM duckdb_functions()
-    WHERE function_type IN ('aggregate', 'scalar', 'macro')
+    WHERE internal AND function_type IN ('aggregate', 'scalar', 'macro')
       AND regexp_full_match(function_name, '[a-z][a-z0-9_]*')
       AND NOT regexp_matches(function_name, '^(pg|icu|has|duckdb)_')
     GROUP BY 1 ORDER BY 2, 1
@@ -45,9 +46,13 @@ def spelled(name: str) -> str:
     return name if _PLAIN.fullmatch(name) and not _is_taken(name.lower()) else quoted(name)
 
 
-@cache
 def functions() -> dict[str, str]:
     """Whether each is an "aggregate" or a plain "function", by name."""
+    return dict.fromkeys(own_aggregates, "aggregate") | _built_in()
+
+
+@cache
+def _built_in() -> dict[str, str]:
     with session({}) as db:
         return dict(db.execute(_FUNCTIONS).fetchall())
 
