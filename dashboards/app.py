@@ -11,6 +11,8 @@ from dashboards.plain.page import plain_page
 from dashboards.rivers.page import page as rivers
 from dashboards.shell import frame, panels, pulse, runs
 from dashboards.shell.page import Page
+from dashboards.sql import page as sql
+from dashboards.sql.routes import routes as sql_routes
 from dashboards.workflows.page import page as workflows
 from vastream.tasks.workspace import pipeline_files
 
@@ -36,8 +38,13 @@ app = Dash(
 app.index_string = frame.index(app.index_string)
 app.layout = frame.layout()
 app.server.register_blueprint(panels.downloads(pages, workflows))
-for routes in filter(None, [runs.routes, *explore.ROUTES, *(each.routes for each in PAGES)]):
+for routes in filter(None, [runs.routes, *explore.ROUTES, sql_routes, *(each.routes for each in PAGES)]):
     app.server.register_blueprint(routes)
 pulse.follow(
-    pages, {workflows.path: partial(pulse.overview_screen, workflows), frame.EXPLORE: explore.screen}
+    pages,
+    {
+        workflows.path: partial(pulse.overview_screen, workflows),
+        frame.EXPLORE: explore.screen,
+        frame.SQL: sql.screen,
+    },
 )

@@ -26,7 +26,10 @@ _FIELDS = {
 _FLAG = re.compile("|".join(_FIELDS))
 
 
-def welcome() -> Component:
+def welcome(
+    question: str = "What is in the raw data?",
+    answer: str = "A spreadsheet and linked charts, over a table of any size.",
+) -> Component:
     options = [
         *dates(),
         decimals(),
@@ -48,8 +51,7 @@ def welcome() -> Component:
         html.P(["Start one on the ", demos[0], " or ", demos[1], " page."]),
     ]
     ways = [box(streams, "card"), upload_form("/explore/upload", fields, [command])]
-    about = html.P("A spreadsheet and linked charts, over a table of any size.", className="dim")
-    return box([html.H1("What is in the raw data?"), about, box(ways, "ways")], "welcome")
+    return box([html.H1(question), html.P(answer, className="dim"), box(ways, "ways")], "welcome")
 
 
 @routes.post("/explore/upload")

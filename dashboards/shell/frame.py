@@ -12,7 +12,7 @@ from dashboards.shell.page import Page
 from dashboards.shell.runs import PATH
 from dashboards.shell.widgets import box, change, control, icon, labelled, link, text
 
-EXPLORE = "/explore"
+EXPLORE, SQL = "/explore", "/sql"
 PULSE_MILLISECONDS = 1_000
 # A select that cannot be emptied.
 SELECT = {"allowDeselect": False, "checkIconPosition": "right", "rightSectionWidth": 26}
@@ -38,7 +38,8 @@ def layout() -> Component:
 
 def navigation(pages: Sequence[Page], shown: str) -> list[Component]:
     current: dict[str, Any] = {"aria-current": "page"}
-    titles = {f"/{each.pipeline}": each.title for each in pages} | {EXPLORE: "Explore", PATH: "Workflows"}
+    titles = {f"/{each.pipeline}": each.title for each in pages}
+    titles |= {EXPLORE: "Explore", SQL: "SQL", PATH: "Workflows"}
     return [html.A(title, href=path, **(current if path == shown else {})) for path, title in titles.items()]
 
 

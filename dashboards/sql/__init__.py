@@ -1,0 +1,1 @@
+"""The SQL page: an editor, and an answer whose error bars tighten."""
