@@ -20,7 +20,7 @@ from vastream.sql.views import Between, Lineage, Pick
 from vastream.tables.memory import memory
 from vastream.tables.selection import Work
 from vastream.tasks.explore.axes import Axis
-from vastream.tasks.explore.boards import Wish, drawings, glimpses
+from vastream.tasks.explore.boards import Wish, drawings, estimates
 from vastream.tasks.explore.charts import FINER, TOP, Chart, Picture
 from vastream.tasks.explore.view import View
 from vastream.tasks.tables import current_table
@@ -69,14 +69,14 @@ def _step(random: Random, column: str) -> Pick | Between:
 
 
 def ours() -> tuple[dict[str, float], list[list[Picture]]]:
-    """As the page draws them: a glimpse of each chart, and then each whole. It opens on the whole table."""
+    """As the page draws them: an estimate of each chart, and then each whole. It opens on the whole table."""
     pictures, seconds = [], []
     for steps in [(), *clicks()]:
         began, lineage = perf_counter(), Lineage(table="logs", steps=steps)
         view = View.of(current_table("logs"), lineage)
         wishes = [Wish(lineage, (chart,), colour) for chart, colour in CHARTS]
         for wish in wishes:
-            list(glimpses(view, wish))
+            list(estimates(view, wish))
         pictures.append([[*drawings(view, wish, wish.items[0])][-1].picture for wish in wishes])
         seconds.append(perf_counter() - began)
     work = sum((each.value.work for click in pictures[1:] for each in click), Work())
@@ -144,7 +144,7 @@ def first_pictures() -> dict[str, float]:
         for layer in forgotten:
             layer.clear()
         began = perf_counter()
-        [(_, drawn)] = glimpses(View.of(current_table("logs"), wish.lineage), wish)
+        [(_, drawn)] = estimates(View.of(current_table("logs"), wish.lineage), wish)
         return perf_counter() - began if drawn.picture.value.counts.any() else sys.exit("A picture is empty.")
 
     wishes = [Wish(Lineage(table="logs"), (chart,), colour) for chart, colour in CHARTS]

@@ -7,15 +7,16 @@ from dash.development.base_component import Component
 
 from dashboards.explore import bars, grids
 from dashboards.explore.address import Showing, spelled
+from dashboards.explore.amounts import SURE
+from dashboards.explore.facts import summary
 from dashboards.explore.notes import left_out
 from dashboards.explore.timeline import timeline
-from dashboards.explore.words import percent, shortened, shown
+from dashboards.explore.words import percent, shortened
 from dashboards.shell.panels import Blank, guarded
-from dashboards.shell.widgets import Tag, box, change, icon, labelled, link, table, text
+from dashboards.shell.widgets import Tag, box, change, icon, labelled, link, text
 from vastream.core.errors import VastreamError
 from vastream.sketches.bins import Categories
-from vastream.sketches.summary import KEPT_HASHES, Summarised
-from vastream.tasks.explore.boards import Drawn
+from vastream.tasks.explore.boards import Drawing, Estimated
 from vastream.tasks.explore.charts import Chart, Kind, Picture
 
 KINDS: dict[Kind, str] = {
@@ -29,7 +30,7 @@ KINDS: dict[Kind, str] = {
 NO_ROWS = "No rows are in this view."
 
 
-def card(showing: Showing, chart: Chart, drawn: Drawn | VastreamError | None) -> Component:
+def card(showing: Showing, chart: Chart, drawn: Drawing | VastreamError | None) -> Component:
     def to(*others: Chart) -> str:
         charts = [new for each in showing.charts for new in (others if each == chart else [each])]
         return change(charts=spelled("charts", charts))
@@ -42,14 +43,14 @@ def card(showing: Showing, chart: Chart, drawn: Drawn | VastreamError | None) ->
     head = Tag("Header", [Tag("H2", _title(chart)), box([*switches, close], "switches")])
     name = str(showing.charts.index(chart))
     body = guarded(lambda: _body(name, showing, chart, picture_of(drawn)))
-    foot = box([*left_out(showing, chart, drawn), seen(drawn)], "foot")
+    foot = box([*left_out(showing, chart, drawn), seen(drawn, has_intervals=len(chart.columns) == 1)], "foot")
     is_wide = chart.kind == "timeline" or len(chart.columns) == 3
     return html.Section(
         [head, box(body, "panel"), foot], id=f"chart-{name}", className="card" + " broad" * is_wide
     )
 
 
-def picture_of(drawn: Drawn | VastreamError | None) -> Picture:
+def picture_of(drawn: Drawing | VastreamError | None) -> Picture:
     if isinstance(drawn, VastreamError):
         raise drawn
     if drawn is None:
@@ -57,12 +58,19 @@ def picture_of(drawn: Drawn | VastreamError | None) -> Picture:
     return drawn.picture
 
 
-def seen(drawn: Drawn | VastreamError | None) -> Component:
-    if not isinstance(drawn, Drawn):
+def seen(drawn: Drawing | VastreamError | None, *, has_intervals: bool = False) -> Component:
+    if not isinstance(drawn, Drawing):
         return text("")
     if drawn.seen == 1:
         return text("All rows seen", "seen")
-    return text([Tag("Progress", value=str(drawn.seen)), f"{percent(drawn.seen)} seen"], "seen partly")
+    progress = Tag("Progress", value=str(drawn.seen))
+    if isinstance(drawn, Estimated) and (sampling := drawn.picture.sampling):
+        how = f"From a random {percent(sampling.share)} of the table. The exact picture is on its way."
+        return text(
+            [progress, Tag("Span", "Estimate" + f", {SURE} intervals" * has_intervals, title=how)],
+            "seen partly",
+        )
+    return text([progress, f"{percent(drawn.seen)} seen"], "seen partly")
 
 
 def _title(chart: Chart) -> str:
@@ -76,7 +84,8 @@ def _title(chart: Chart) -> str:
 
 def _body(name: str, showing: Showing, chart: Chart, picture: Picture) -> Any:
     if chart.kind == "summary":
-        return _summary(picture.value, showing.view.columns[chart.columns[0]].type)
+        view = showing.view
+        return summary(picture, view.columns[chart.columns[0]].type, is_whole=view.where is True)
     if chart.kind == "timeline":
         if not picture.value.total:
             raise Blank("No span is in this view.")
@@ -87,15 +96,3 @@ def _body(name: str, showing: Showing, chart: Chart, picture: Picture) -> Any:
     if len(chart.columns) > 1:
         return (grids.places if chart.kind == "map" else grids.heat_map)(name, picture)
     return (bars.commonest if isinstance(picture.axes[0].bins, Categories) else bars.histogram)(name, picture)
-
-
-def _summary(found: Summarised, type: str) -> Component:
-    distinct = (
-        f"{found.distinct:,}" if found.is_exact else f"about {found.distinct:,} (±{2 / KEPT_HASHES**0.5:.1%})"
-    )
-    facts = {"Rows": f"{found.rows:,}", "Empty": f"{found.empty:,}", "Different values": distinct}
-    facts |= dict(zip(("Least", "Greatest"), (shown(each, type, 50) for each in found.ends), strict=False))
-    if found.finite and type in ("integer", "number"):
-        facts["Mean"] = f"{found.mean:.6g}"
-        facts |= {} if found.deviation is None else {"Standard deviation": f"{found.deviation:.6g}"}
-    return table(["Type", type], facts.items(), [1])

@@ -5,15 +5,16 @@ from math import log10
 import numpy as np
 from dash.development.base_component import Component
 
+from dashboards.explore.amounts import rough, scaled
 from dashboards.explore.scales import all_steps, choices, graph, labels, scale
 from dashboards.shell.charts import Figure, plot, tip, world
 from dashboards.shell.panels import Blank
 from dashboards.shell.widgets import box
-from vastream.core.wording import counted
 from vastream.sketches.bins import Ranges
 from vastream.tables.encoding import Array
 from vastream.tasks.explore.axes import Axis
 from vastream.tasks.explore.charts import Picture
+from vastream.tasks.explore.sampling import Sampling
 
 # It grows lighter all the way, and neither end is the colour of either theme's page.
 _SHADES = [[0, "#5149b0"], [0.4, "#21918c"], [0.7, "#6ccd5a"], [1, "#f5d327"]]
@@ -25,30 +26,38 @@ def heat_map(name: str, picture: Picture) -> Component:
     (across, up, *third), counts = picture.axes, picture.value.counts[1:-1, 1:-1]
     meta = {"x": choices(across), "y": choices(up)}
     if not third:
-        return graph(name, _heat(across, up, counts, counts, has_key=True), **meta)
+        return graph(name, _heat(across, up, counts, counts, picture.sampling, has_key=True), **meta)
     also = [each.model_dump(exclude_none=True) for each in all_steps(third[0])]
     filled, titles, multiples = np.flatnonzero(counts.any(axis=(0, 1))).tolist(), labels(third[0], 40), []
     for at in filled:
-        figure = _heat(across, up, counts[..., at], counts, has_key=at == filled[-1])
+        figure = _heat(across, up, counts[..., at], counts, picture.sampling, has_key=at == filled[-1])
         multiples.append(
             box([box(titles[at], "heading"), graph(f"{name}-{at}", figure, **meta, also=also[at])], "")
         )
     return box(multiples, "multiples")
 
 
-def _heat(across: Axis, up: Axis, counts: Array, among: Array, *, has_key: bool) -> Figure:
+def _heat(
+    across: Axis, up: Axis, counts: Array, among: Array, sampling: Sampling | None, *, has_key: bool
+) -> Figure:
     rows, (xs, ys) = counts.T.tolist(), (labels(each)[1:-1] for each in (across, up))
     cells = {
         "type": "heatmap",
         "x": list(range(len(xs) + 1)),
         "y": list(range(len(ys) + 1)),
-        "z": [[round(log10(each), 2) if each else None for each in row] for row in rows],
+        "z": [
+            [round(log10(each), 2) if each else None for each in row]
+            for row in scaled(counts, sampling).T.tolist()
+        ],
         "hovertext": [
-            [tip(counted(count, "row"), x, y) if count else "" for count, x in zip(row, xs, strict=True)]
+            [
+                tip(rough(count, sampling, "row"), x, y) if count else ""
+                for count, x in zip(row, xs, strict=True)
+            ]
             for row, y in zip(rows, ys, strict=True)
         ],
         "hoverongaps": False,
-        **_shading(among, "z", has_key),
+        **_shading(scaled(among, sampling), "z", has_key),
     }
     return plot(
         [cells, _BRUSHABLE], scale(across, 6, 12), scale(up, 7, 16), showlegend=False, selectdirection="d"
@@ -67,19 +76,19 @@ def places(name: str, picture: Picture) -> Component:
         np.argsort(counts, axis=None)[counts.size - np.count_nonzero(counts) :], counts.shape
     )
     rows, (xs, ys) = counts[x, y], (labels(each)[1:-1] for each in picture.axes)
-    sizes = 5 + 9 * np.sqrt(rows / rows.max())
+    sizes, whole = 5 + 9 * np.sqrt(rows / rows.max()), scaled(rows, picture.sampling)
     dots = {
         "type": "scattergeo",
         "lon": ((lons[x] + lons[x + 1]) / 2).tolist(),
         "lat": ((lats[y] + lats[y + 1]) / 2).tolist(),
         "marker": {
             "size": sizes.round(1).tolist(),
-            "color": np.log10(rows).round(2).tolist(),
+            "color": np.log10(whole).round(2).tolist(),
             "line": {"width": 0},
         }
-        | _shading(rows, "c", has_key=True),
+        | _shading(whole, "c", has_key=True),
         "hovertext": [
-            tip(counted(count, "row"), f"{east.column}: {xs[i]}", f"{north.column}: {ys[j]}")
+            tip(rough(count, picture.sampling, "row"), f"{east.column}: {xs[i]}", f"{north.column}: {ys[j]}")
             for count, i, j in zip(rows.tolist(), x, y, strict=True)
         ],
     }

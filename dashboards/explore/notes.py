@@ -7,38 +7,42 @@ import numpy as np
 from dash.development.base_component import Component
 
 from dashboards.explore.address import Showing
+from dashboards.explore.amounts import rough
 from dashboards.explore.scales import all_steps, colours, edge_text, labels, picking
 from dashboards.shell.widgets import Tag, box, link, text
 from vastream.core.errors import VastreamError
-from vastream.core.wording import counted
 from vastream.sketches.bins import Categories, Ranges
 from vastream.sql.views import Between, Step
 from vastream.tables.encoding import Array
 from vastream.tasks.explore.axes import Axis
-from vastream.tasks.explore.boards import Drawn, Item
+from vastream.tasks.explore.boards import Drawing, Item
 from vastream.tasks.explore.charts import FINER, Chart
 
 _BULK = 0.99
 
 
-def left_out(showing: Showing, chart: Chart, drawn: Drawn | VastreamError | None) -> list[Component]:
-    if not isinstance(drawn, Drawn) or chart.kind == "summary":
+def left_out(showing: Showing, chart: Chart, drawn: Drawing | VastreamError | None) -> list[Component]:
+    if not isinstance(drawn, Drawing) or chart.kind == "summary":
         return []
-    picture = drawn.picture
+    picture, sampling = drawn.picture, drawn.picture.sampling
     if chart.kind == "timeline":
         more = "" if picture.value.spans or not picture.value.total else ". Zoom in to see each"
-        return [text(counted(picture.value.total, "span") + more)]
+        return [text(rough(picture.value.total, sampling, "span") + more)]
     counts, axis = picture.value.counts, picture.axes[0]
     if len(chart.columns) > 1:
         outside = int(counts.sum() - counts[1:-1, 1:-1].sum())
-        return [text(f"{counted(outside, 'row')} empty or off the axes")] if outside else []
+        return [text(f"{rough(outside, sampling, 'row')} empty or off the axes")] if outside else []
     empty, others, notes = int(counts[0].sum()), int(counts[-1].sum()), []
     if empty:
-        notes.append(link(f"{empty:,} empty", showing.further(picking(axis.column, None, axis.type))))
+        notes.append(
+            link(f"{rough(empty, sampling)} empty", showing.further(picking(axis.column, None, axis.type)))
+        )
     if others and isinstance(axis.bins, Categories):
-        notes.append(link(f"{others:,} with other values", showing.further(all_steps(axis)[-1])))
+        notes.append(
+            link(f"{rough(others, sampling)} with other values", showing.further(all_steps(axis)[-1]))
+        )
     elif others:
-        notes.append(text(f"{others:,} infinite or NaN"))
+        notes.append(text(f"{rough(others, sampling)} infinite or NaN"))
     if isinstance(axis.bins, Ranges) and (bulk := _bulk(axis, counts[1:-1])):
         notes.append(link(f"Zoom in on the middle {_BULK:.0%}", showing.further(bulk)))
     return notes
@@ -54,12 +58,12 @@ def _bulk(axis: Axis, counts: Array) -> Step | None:
     return Between(column=axis.column, low=low, high=high) if rising[-1] else None
 
 
-def legend(drawn: Mapping[Item, Drawn | VastreamError], colour: str) -> Any:
+def legend(drawn: Mapping[Item, Drawing | VastreamError], colour: str) -> Any:
     """One for all the charts, which share their colours."""
     bars = (
         it for chart, it in drawn.items() if isinstance(chart, Chart) and chart.kind in ("histogram", "top")
     )
-    whole = max((it for it in bars if isinstance(it, Drawn)), key=lambda it: it.seen, default=None)
+    whole = max((it for it in bars if isinstance(it, Drawing)), key=lambda it: it.seen, default=None)
     if not (colour and whole):
         return ""
     axis, rows = whole.picture.axes[1], whole.picture.value.counts.sum(axis=0)

@@ -13,14 +13,14 @@ from dashboards.shell.widgets import Tag, box, change, icon, labelled, link, tex
 from vastream.core.errors import VastreamError
 from vastream.sketches.order import Row
 from vastream.sketches.sheet import CONFIDENCE, PIXELS, Page
-from vastream.tasks.explore.boards import Drawn
+from vastream.tasks.explore.boards import Drawing
 from vastream.tasks.explore.paging import PAGE_ROWS
 
 # How much of a long cell its tip has.
 _TIP = 1_000
 
 
-def sheet(showing: Showing, drawn: Drawn | VastreamError | None) -> list[Component]:
+def sheet(showing: Showing, drawn: Drawing | VastreamError | None) -> list[Component]:
     page, is_found = picture_of(drawn).value
     if not page.total:
         raise Blank(NO_ROWS)

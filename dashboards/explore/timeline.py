@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from dash.development.base_component import Component
 
+from dashboards.explore.amounts import rough
 from dashboards.explore.scales import (
     all_steps,
     colours,
@@ -18,12 +19,13 @@ from dashboards.explore.scales import (
 )
 from dashboards.explore.words import shown
 from dashboards.shell.charts import plain, plot, tip, titled
-from vastream.core.wording import counted, figure
+from vastream.core.wording import figure
 from vastream.sketches.bins import Ranges
 from vastream.sketches.edges import SECOND, round_edges
 from vastream.sketches.timeline import COLUMNS, Span, Traced
 from vastream.sql.views import During
 from vastream.tasks.explore.charts import Chart, Picture
+from vastream.tasks.explore.sampling import Sampling
 
 # In columns, so that an instant shows.
 _NARROWEST = 0.5
@@ -45,7 +47,9 @@ def timeline(name: str, picture: Picture, chart: Chart) -> Component:
     (window, lanes, kinds), traced = picture.axes, picture.value
     assert isinstance(window.bins, Ranges)
     low, high = window.bins.edges
-    bars = list(_spans(traced.spans, low, high, window.type) if traced.spans else _crowded(traced))
+    bars = list(
+        _spans(traced.spans, low, high, window.type) if traced.spans else _crowded(traced, picture.sampling)
+    )
     used, lane_names = sorted({each.lane for each in bars}), labels(lanes, 24)
     traces = [
         {
@@ -99,13 +103,13 @@ def _spans(spans: list[Span], low: Any, high: Any, type: str) -> Iterator[_Bar]:
             yield _Bar(span.kind, left, right, lane, row, len(ends), 1, note)
 
 
-def _crowded(traced: Traced) -> Iterator[_Bar]:
+def _crowded(traced: Traced, sampling: Sampling | None) -> Iterator[_Bar]:
     counts, kinds = traced.busy.sum(axis=1), traced.busy.argmax(axis=1)
     for lane, column in zip(*(each.tolist() for each in counts.nonzero()), strict=True):
         count = int(counts[lane, column])
         opacity, note = (
             round(0.3 + 0.7 * count / counts.max(), 2),
-            f"the commonest of {counted(count, 'span')}",
+            f"the commonest of {rough(count, sampling, 'span')}",
         )
         yield _Bar(int(kinds[lane, column]), column, column + 1, lane, 0, 1, opacity, note)
 

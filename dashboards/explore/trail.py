@@ -3,12 +3,13 @@
 from dash.development.base_component import Component
 
 from dashboards.explore.address import TOP, Showing, listed, spelled, to_steps
+from dashboards.explore.amounts import SURE, amount
 from dashboards.explore.words import described, path, percent, shortened
 from dashboards.shell.widgets import Tag, box, change, icon, labelled, link, text
 from vastream.core.errors import VastreamError
 from vastream.core.wording import counted
 from vastream.sql.views import With
-from vastream.tasks.explore.boards import COUNT, Board
+from vastream.tasks.explore.boards import COUNT, Board, Estimated
 from vastream.tasks.explore.view import View
 
 
@@ -16,6 +17,11 @@ def size(board: Board) -> Component:
     rows, drawn = board.view.table.rows, board.drawn.get(COUNT)
     if isinstance(drawn, VastreamError):
         return text("The rows cannot be counted.", "failed")
+    if isinstance(drawn, Estimated):
+        if board.view.where is True:
+            return text(Tag("B", counted(rows, "row")))
+        about = amount(int(drawn.picture.value.counts), drawn.picture.sampling, "row")
+        return text([Tag("B", about), text(f" of {rows:,} ({SURE} interval)", "dim")])
     if drawn is None or drawn.seen < 1:
         return text(f"Counting among {counted(rows, 'row')}…", "dim")
     count = int(drawn.picture.value.counts)

@@ -10,8 +10,7 @@ from vastream.sketches.tally import Tally
 from vastream.sql.views import Between, Lineage
 from vastream.tables.memory import memory
 from vastream.tables.selection import Work
-from vastream.tasks.explore import view as viewing
-from vastream.tasks.explore.boards import COUNT, Wish, board_for, drawings, glimpses
+from vastream.tasks.explore.boards import COUNT, Wish, board_for, drawings
 from vastream.tasks.explore.charts import Chart
 from vastream.tasks.explore.view import View
 
@@ -38,12 +37,10 @@ def finished(board):
     return int(board.drawn[CHART].picture.value.counts.sum())
 
 
-def test_a_chart_begins_with_a_glimpse_and_says_how_much_each_picture_has_seen(table, monkeypatch):
-    monkeypatch.setattr(viewing, "GLIMPSE_ROWS", 125)
-    view, wish = wished(table)
-    pictures = [*dict(glimpses(view, wish)).values(), *drawings(view, wish, CHART)]
+def test_with_no_estimate_a_chart_fills_up_and_says_how_much_each_picture_has_seen(table):
+    pictures = list(drawings(*wished(table), CHART))
     assert [each.picture.value.counts.sum() for each in pictures] == [each.seen * 4_000 for each in pictures]
-    assert [each.seen for each in pictures] == [pytest.approx(1 / 32, rel=0.05), 0.25, 0.5, 0.75, 1]
+    assert [each.seen for each in pictures] == [0.25, 0.5, 0.75, 1]
 
 
 def test_a_result_is_remembered_and_drawn_again_once_forgotten(table, monkeypatch):

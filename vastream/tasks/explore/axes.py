@@ -14,6 +14,7 @@ from vastream.sketches.values import plain
 from vastream.tables.column import ordered
 from vastream.tables.duck import Field
 from vastream.tables.merged import TooMany, merged
+from vastream.tables.table import Table
 from vastream.tasks.explore.view import View
 
 NAMES = ("text", "boolean")
@@ -66,12 +67,17 @@ def commonest_axis(view: View, name: str, most: int) -> Axis:
 
 def frequencies(view: View, field: Field) -> Frequencies | None:
     """None if the values are too many, or there are none."""
-    if not 0 < sum(each.column(field).dictionary.size for each in view.table.segments) <= MAX_COUNTED:
-        return None
+    size = view.of_table((field, "counted"), lambda: _counted_values(view.table, field))
+    return Frequencies(field, size) if size else None
+
+
+def _counted_values(table: Table, field: Field) -> int:
+    if not 0 < sum(each.column(field).dictionary.size for each in table.segments) <= MAX_COUNTED:
+        return 0
     try:
-        return Frequencies(field, merged(view.table, field).size)
+        return merged(table, field).size
     except TooMany:
-        return None
+        return 0
 
 
 def commonest_of(view: View, name: str, by_id: Counted, most: int) -> tuple[Axis, Counted]:

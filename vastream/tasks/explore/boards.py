@@ -17,6 +17,7 @@ from vastream.sql.parsing import explained
 from vastream.sql.views import Lineage
 from vastream.tables.segment import Replaced
 from vastream.tasks.explore.charts import Chart, Picture, Plan, plan
+from vastream.tasks.explore.estimates import Estimator
 from vastream.tasks.explore.paging import Sheet, plan_page
 from vastream.tasks.explore.view import View
 
@@ -43,7 +44,7 @@ class Wish:
 class Drawn:
     plan: Plan
     value: object
-    # Of the view's rows. A glimpse does not know how many there are, so it tells of the table's.
+    # The share of the view's rows that the exact pass has been over.
     seen: float
 
     @cached_property
@@ -51,12 +52,26 @@ class Drawn:
         return self.plan.picture(self.value)
 
 
-def glimpses(view: View, wish: Wish) -> Iterator[tuple[Item, Drawn]]:
-    if small := view.glimpse():
-        for item in (each for each in wish.items if isinstance(each, Chart)):
+@dataclass(frozen=True)
+class Estimated:
+    """Stands until the exact pass ends."""
+
+    picture: Picture
+    seen: float = 0
+
+
+Drawing = Drawn | Estimated
+
+
+def estimates(view: View, wish: Wish) -> Iterator[tuple[Item, Estimated]]:
+    """Of those items that the table's sample can tell of."""
+    items = [each for each in wish.items if not isinstance(each, Sheet)]
+    if items and (estimator := Estimator.of(view)):
+        for item in items:
             with suppress(VastreamError):
-                planned, seen = wish.plan(small, item), small.parts[0].rows / view.table.rows
-                yield item, Drawn(planned, small.result(planned.sketch), seen)
+                chart = item if isinstance(item, Chart) else None
+                if picture := estimator.picture(wish.plan(estimator.sample, item), chart):
+                    yield item, Estimated(picture)
 
 
 def drawings(view: View, wish: Wish, item: Item) -> Iterator[Drawn]:
@@ -69,7 +84,7 @@ class Board:
     def __init__(self, view: View, wish: Wish, before: "Board | None" = None) -> None:
         """While a table grows, the pictures of the board `before` stay until the new ones are whole."""
         self.view, self.wish, self.done = replace(view, cancelled=Event()), wish, Event()
-        self.drawn: dict[Item, Drawn | VastreamError] = dict(before.drawn) if before else {}
+        self.drawn: dict[Item, Drawing | VastreamError] = dict(before.drawn) if before else {}
         self.is_refresh, self.is_stale = before is not None, False
         Thread(target=self._draw, name="explore", daemon=True).start()
 
@@ -84,12 +99,18 @@ class Board:
     def _draw_all(self) -> None:
         with self._noting(None):
             todo = [] if self.is_refresh else [it for it in self.wish.items if not self._recalled(it)]
-            self.drawn.update(glimpses(self.view, replace(self.wish, items=tuple(todo))))
+            self.drawn.update(estimates(self.view, replace(self.wish, items=tuple(todo))))
         for item in self.wish.items:
             with self._noting(item):
                 for each in drawings(self.view, self.wish, item):
-                    if each.seen == 1 or not self.is_refresh:
-                        self.drawn[item] = each
+                    self._show(item, each)
+
+    def _show(self, item: Item, drawn: Drawn) -> None:
+        """A picture of the first parts is worse than an estimate, or than an exact one of a moment ago."""
+        if drawn.seen < 1 and isinstance(shown := self.drawn.get(item), Estimated):
+            self.drawn[item] = replace(shown, seen=drawn.seen)
+        elif drawn.seen == 1 or not self.is_refresh:
+            self.drawn[item] = drawn
 
     def _recalled(self, item: Item) -> bool:
         """Draws it if that takes no pass over the rows."""

@@ -26,6 +26,7 @@ from vastream.tasks.explore.axes import (
     range_axis,
     steady_axis,
 )
+from vastream.tasks.explore.sampling import Sampling
 from vastream.tasks.explore.view import View
 
 Kind = Literal["histogram", "top", "summary", "heat", "map", "timeline"]
@@ -60,6 +61,8 @@ class Chart(BaseModel, frozen=True):
 class Picture:
     value: Any
     axes: tuple[Axis, ...] = ()
+    # Of an estimate, whose counts are those of the sample.
+    sampling: Sampling | None = None
 
 
 class Plan(NamedTuple):

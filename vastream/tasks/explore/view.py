@@ -1,12 +1,12 @@
 """A view of a table as it is now, and the running of sketches on it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from itertools import islice
 from threading import Event
 
+import numpy as np
 import polars as pl
 
 from vastream.core.config import deployment
@@ -17,11 +17,12 @@ from vastream.sql.views import Columns, Lineage
 from vastream.tables.conditions import Condition, every
 from vastream.tables.memory import memory
 from vastream.tables.parts import PART_ROWS, Part, parts
+from vastream.tables.sample import sample_of
 from vastream.tables.selection import Work, scan
 from vastream.tables.table import Table
 
-# A first picture is of about this many rows, however large the table.
-GLIMPSE_ROWS = 100_000
+# A smaller table is drawn exactly about as soon as its sample.
+LARGE_ROWS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,6 @@ class View:
     where: Condition
     engine: Engine = field(default_factory=lambda: open_engine(deployment().tables.engine))
     cancelled: Event = field(default_factory=Event)
-    is_glimpse: bool = False
     part_rows: int = PART_ROWS
 
     @classmethod
@@ -40,20 +40,16 @@ class View:
 
     @cached_property
     def parts(self) -> list[Part]:
-        if self.is_glimpse:
-            return list(islice(parts(self.table, self.where, GLIMPSE_ROWS), 1))
         return list(parts(self.table, self.where, self.part_rows))
 
     def narrowed(self, further: Condition) -> "View":
         return replace(self, where=every([self.where, further]))
 
-    def glimpse(self) -> "View | None":
-        """A few chunks of the first segment that has any, as a table. None where that has few anyway."""
-        first = next(parts(self.table, self.where), None)
-        if first is None or first.rows < 4 * GLIMPSE_ROWS:
+    def sample(self) -> "View | None":
+        """The same view of a fair sample of the table, if that is large."""
+        if self.table.rows < LARGE_ROWS or (sample := sample_of(self.table)) is None:
             return None
-        alone = self.table.manifest.model_copy(update={"segments": {first.segment.id: first.segment.rows}})
-        return replace(self, table=Table(self.table.folder, alone), is_glimpse=True)
+        return replace(self, table=sample, engine=open_engine("local"))
 
     def from_memory(self) -> "View":
         """One that is cancelled already, and so gives only what is remembered."""
@@ -83,6 +79,13 @@ class View:
         [whole] = (each.value for each in self.partials(sketch) if each.fraction == 1)
         return whole
 
+    def of_table(self, key: Hashable, find: Callable[[], int]) -> int:
+        """A number that takes all the table's segments to find. It is remembered as a result is."""
+        known = memory().results.get(key := (*self.table.manifest.segments, key))
+        if known is None and self.cancelled.is_set():
+            raise CancelledError
+        return int(memory().results.put(key, np.int64(find())) if known is None else known)
+
     def as_csv(self) -> Iterator[str]:
         """In pieces, so that it need not fit memory."""
         names = list(self.columns.all)
@@ -93,7 +96,7 @@ class View:
             yield to_csv(pl.DataFrame(rows), header=False)
 
     def _key(self, sketch: object) -> object:
-        return *self.table.manifest.segments, self.where, self.is_glimpse, sketch
+        return *self.table.manifest.segments, self.where, sketch
 
 
 @lru_cache(256)
