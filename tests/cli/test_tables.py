@@ -248,7 +248,7 @@ def test_every_type_of_answer_is_printed(run, format):
     [
         ("sql", "SELECT citty FROM t", "SELECT citty FROM t\n               ^"),
         ("sql", "SELEC 1", "syntax error"),
-        ("sql", "FROM u", "u does not exist"),
+        ("sql", "FROM u", 'there is no table "u"'),
         ("sql", "SELECT CAST(city AS INT) FROM t", "Could not convert"),
         ("sql", "FROM read_csv('f')", "only tables"),
         ("sql", "FROM 'f.csv'", "only tables"),

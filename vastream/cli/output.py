@@ -14,7 +14,7 @@ from vastream.cli.terminal import CONTROL, show, tell
 from vastream.core.spreadsheet import TIME_FORMAT, to_csv
 
 # `tell` is imported from here too.
-__all__ = ["csv", "json_lines", "tell", "write"]
+__all__ = ["cells", "csv", "json_lines", "tell", "write"]
 
 # A table's columns are as wide as its first rows need, so that it can be printed as it comes.
 _MEASURED_ROWS = 200
@@ -78,9 +78,9 @@ def _csv(frames: Iterator[pl.DataFrame], schema: pl.Schema) -> Iterator[str]:
 
 
 def _table(frames: Iterator[pl.DataFrame], schema: pl.Schema, clip: bool) -> Iterator[str]:
-    cells = map(_cells, frames)
+    texts = map(cells, frames)
     first = pl.DataFrame({name: [name] for name in schema})
-    while first.height <= _MEASURED_ROWS and (more := next(cells, None)) is not None:
+    while first.height <= _MEASURED_ROWS and (more := next(texts, None)) is not None:
         first = pl.concat([first, more])
     if first.height == 1:
         return
@@ -93,11 +93,11 @@ def _table(frames: Iterator[pl.DataFrame], schema: pl.Schema, clip: bool) -> Ite
     if clip and sys.stdout.isatty():
         room = shutil.get_terminal_size().columns
         line = pl.when(line.str.len_chars() > room).then(line.str.head(room - 1) + "…").otherwise(line)
-    for frame in chain([first], cells):
+    for frame in chain([first], texts):
         yield frame.select((line + "\n").str.join()).item()
 
 
-def _cells(frame: pl.DataFrame) -> pl.DataFrame:
+def cells(frame: pl.DataFrame) -> pl.DataFrame:
     """As text on one line, without the control characters that a terminal would obey."""
     plain = frame.with_columns(cs.datetime().dt.to_string("%Y-%m-%dT%H:%M:%SZ"), cs.list().list.join(" "))
     return plain.select(pl.all().cast(pl.String).fill_null("").str.replace_all(CONTROL, " "))

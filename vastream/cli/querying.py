@@ -1,10 +1,11 @@
 """The work behind `vastream table` and `vastream sql`, imported only when a command runs."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from vastream.cli.intake import Intake
 from vastream.cli.options import Format
@@ -13,12 +14,20 @@ from vastream.cli.terminal import progress, tell
 from vastream.core.errors import InputError
 from vastream.core.wording import counted
 from vastream.sources.tables.cells import TableFormat
-from vastream.sources.tables.reader import open_files
+from vastream.sources.tables.reader import FileTable, open_files
 from vastream.sql.answering import Answer
 from vastream.sql.frames import as_frame
 from vastream.tasks import tables
 
-__all__ = ["TableFormat", "drop", "import_files", "write_answer", "write_columns", "write_tables"]
+__all__ = [
+    "TableFormat",
+    "drop",
+    "import_files",
+    "write_answer",
+    "write_columns",
+    "write_online",
+    "write_tables",
+]
 
 
 def import_files(
@@ -56,6 +65,35 @@ def drop(name: str) -> None:
 def write_answer(
     query: str, given: Sequence[str], reading: TableFormat, explain: bool, format: Format
 ) -> None:
+    with _opened(given, reading) as files, tables.ask(query, files, _copying) as answer:
+        frames = (as_frame(each, flat=format is not Format.jsonl) for each in answer.batches)
+        first = next(frames)
+        if not write(chain([first], frames), first.schema, format) and format is Format.table:
+            tell("The answer has no rows.")
+    if explain:
+        tell(_explanation(answer))
+
+
+def write_online(
+    query: str,
+    given: Sequence[str],
+    reading: TableFormat,
+    explain: bool,
+    format: Format,
+    engine: str | None,
+    error: str | None,
+    **goal: Any,
+) -> None:
+    from vastream.cli.online import share, write_steps
+    from vastream.tasks.sql.query import Query
+
+    goal = {name: it for name, it in (goal | {"error": share(error)}).items() if it is not None}
+    with _opened(given, reading) as files:
+        write_steps(Query(query, files, engine=engine, copying=_copying).online(**goal), format, explain)
+
+
+@contextmanager
+def _opened(given: Sequence[str], reading: TableFormat) -> Iterator[dict[str, FileTable]]:
     files: dict[str, list[str]] = {}
     for each in given:
         name, _, file = each.partition("=")
@@ -68,17 +106,11 @@ def write_answer(
             name: stack.enter_context(open_files(it, reading, tell, watch)) for name, it in files.items()
         }
         reading.check_text([column for each in others.values() for column in each.columns])
-        answer = stack.enter_context(tables.ask(query, others, _copying))
-        frames = (as_frame(each, flat=format is not Format.jsonl) for each in answer.batches)
-        first = next(frames)
-        if not write(chain([first], frames), first.schema, format) and format is Format.table:
-            tell("The answer has no rows.")
-    if explain:
-        tell(_explanation(answer))
+        yield others
 
 
 def _copying(done: float) -> None:
-    progress(f"Copying from the stream: {done:.0%}")
+    progress(f"Copying: {done:.0%}")
 
 
 def _explanation(answer: Answer) -> str:

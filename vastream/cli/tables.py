@@ -1,12 +1,13 @@
 """`vastream table ...` and `vastream sql`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from vastream.cli.events import DayFirst, Encoding, Rejected, Timezone, _reading
-from vastream.cli.options import Format, FormatOption
+from vastream.cli.options import EngineOption, Format, FormatOption
 from vastream.cli.reading_flags import DecimalComma
+from vastream.core.errors import InputError
 
 app = typer.Typer(help="Tables of your own, stored for quick answers in SQL.", no_args_is_help=True)
 
@@ -17,6 +18,10 @@ AnyTable = Annotated[
     str, typer.Argument(metavar="TABLE", help="An imported table, or a stream's, such as demo.records.")
 ]
 Text = Annotated[list[str] | None, _reading("Keep a column as written. May be repeated.", metavar="COLUMN")]
+
+
+def _online(help: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Online answers")
 
 
 @app.command(
@@ -80,6 +85,18 @@ def sql(
         bool, typer.Option("--explain", help="Also say what answered, and how many rows it skipped.")
     ] = False,
     format: FormatOption = Format.table,
+    online: Annotated[
+        bool, _online("Give estimates with 95% intervals at once, and tighten them until exact.", "--online")
+    ] = False,
+    error: Annotated[
+        str | None, _online("Stop once every interval is within this of its estimate.", metavar="1%")
+    ] = None,
+    seconds: Annotated[float | None, _online("Stop after this long.", metavar="S")] = None,
+    seed: Annotated[
+        int | None, _online("Draw another sample, which starts more slowly.", metavar="N")
+    ] = None,
+    steps: Annotated[int | None, _online("Take this many steps of equal size.", metavar="N")] = None,
+    engine: EngineOption = None,
     text: Text = None,
     timezone: Timezone = None,
     day_first: DayFirst = None,
@@ -87,7 +104,13 @@ def sql(
     encoding: Encoding = None,
 ) -> None:
     """Ask stored tables, or files, in SQL."""
+    goal = {"seconds": seconds, "seed": seed, "steps": steps}
+    if not online and (given := [name for name, it in {"error": error, **goal}.items() if it is not None]):
+        raise InputError(f"--{given[0]} is for an online answer. Add --online.")
     from vastream.cli import querying
 
     reading = querying.TableFormat(tuple(text or ()), timezone, day_first, decimal_comma, encoding)
-    querying.write_answer(query, table or (), reading, explain, format)
+    if online:
+        querying.write_online(query, table or (), reading, explain, format, engine, error, **goal)
+    else:
+        querying.write_answer(query, table or (), reading, explain, format)

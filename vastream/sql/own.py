@@ -68,9 +68,8 @@ def _declare(db: Any, own: Own, arguments: int) -> None:
         ", ".join(f"CAST({it} AS DOUBLE)" for it in names),
         " AND ".join(f"{it} NOTNULL" for it in names),
     )
-    db.execute(
-        f'CREATE OR REPLACE MACRO "{own.name}"({", ".join(names)}) AS "{inner}"(list([{row}]) FILTER ({whole}))'
-    )
+    body = f'"{inner}"(list([{row}]) FILTER ({whole}))'
+    db.execute(f'CREATE OR REPLACE MACRO "{own.name}"({", ".join(names)}) AS {body}')
 
 
 def _columns(rows: pa.Array | None, arguments: int) -> tuple[list[Array], Array]:

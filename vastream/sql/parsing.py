@@ -2,9 +2,11 @@
 
 import logging
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
 
 import duckdb
+import pyarrow as pa
 import sqlglot
 from sqlglot import exp
 
@@ -23,6 +25,14 @@ _TABLE_FUNCTIONS_CALLED = """
 
 # It would warn of each thing that it leaves to DuckDB.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
+
+
+class NoTable(InputError):
+    """DuckDB would suggest one of its own."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f'there is no table "{name[:200]}".')
+        self.name = name
 
 
 def check_is_question(db: duckdb.DuckDBPyConnection, query: str) -> None:
@@ -61,7 +71,9 @@ def excerpt(node: exp.Expr) -> str:
     def plain(part: exp.Expr) -> exp.Expr:
         if isinstance(part, exp.Alias):
             return part.this.transform(plain)  # type: ignore[no-any-return]
-        return type(part)(this=part.this) if isinstance(part, exp.Column | exp.Table) else part
+        if isinstance(part, exp.Column | exp.Table) and isinstance(part.this, exp.Identifier):
+            return type(part)(this=exp.to_identifier(part.name))
+        return part
 
     text = node.transform(plain).sql(DIALECT, comments=False).strip()
     return text if len(text) <= 80 else f"{text[:79]}…"
@@ -96,8 +108,8 @@ def _reaches_any_column(node: exp.Expr) -> bool:
     return isinstance(node, exp.Columns | exp.PositionalColumn | exp.Pivot | exp.Summarize | exp.Describe)
 
 
-def explained(error: duckdb.Error) -> VastreamError:
-    """DuckDB's own messages mark the place in the query."""
+def explained(error: duckdb.Error, schemas: Iterable[pa.Schema] = ()) -> VastreamError:
+    """DuckDB's own messages mark the place in the query. `schemas` are of the tables that it names."""
     if isinstance(error, duckdb.PermissionException):
         return _only_tables()
     if isinstance(error, duckdb.InterruptException):
@@ -106,7 +118,17 @@ def explained(error: duckdb.Error) -> VastreamError:
         return VastreamError(
             "the query needs more memory than tables.memory_mb. Raise that, or ask for less."
         )
-    return InputError(re.sub(r"^\w[\w ]* Error: ", "", str(error)).replace("\n\n", "\n"))
+    message = re.sub(r"^\w[\w ]* Error: ", "", str(error)).replace("\n\n", "\n")
+    if missing := re.match(r'Table with name "?(.*?)"? does not exist!', message):
+        return NoTable(missing[1])
+    columns = {name.lower(): name for each in schemas for name in each.names}
+    unknown = re.match(
+        r'Referenced column "(.*?)" not found|.* does not have a column named "(.*?)"', message
+    )
+    # DuckDB's candidates go by the first letters, and miss two that are swapped.
+    if unknown and (near := get_close_matches((unknown[1] or unknown[2] or "").lower(), columns, 1)):
+        message = re.sub("Candidate bindings.*", lambda _: f'Did you mean "{columns[near[0]]}"?', message)
+    return InputError(message)
 
 
 def _only_tables() -> InputError:

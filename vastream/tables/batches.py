@@ -61,7 +61,7 @@ class BatchPart:
         picked, lots = self.span.rows_of(number, segment.rows, among[is_read])
         stored = (segment.column(Field.of(name)) for name in columns)
         values = [each.dictionary.take(each.picked_ids(picked)) for each in stored]
-        skipped = self.span.count(number, segment.rows, among[~is_read])
+        skipped = self.span.size_in(number, segment.rows, among[~is_read])
         return Drawn(pa.table([*values, lots], [*columns, LOT]), skipped)
 
 

@@ -39,7 +39,7 @@ class Span(NamedTuple):
         positions, lots, bounds = kernels.drawn(*self._arguments(number, sizes, chunks))
         return Picked(chunks, bounds, bounds[:-1], positions), lots
 
-    def count(self, number: int, sizes: Sequence[int], chunks: Array) -> int:
+    def size_in(self, number: int, sizes: Sequence[int], chunks: Array) -> int:
         return int(kernels.count_drawn(*self._arguments(number, sizes, chunks)).sum())
 
     def stored_groups(self) -> range | None:

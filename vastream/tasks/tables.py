@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, count
@@ -17,6 +17,7 @@ from vastream.core.wording import suggestion
 from vastream.sources.tables.cells import TableFormat, column_named
 from vastream.sources.tables.reader import Watch, open_files
 from vastream.sql.answering import Answer, Rows, answer
+from vastream.sql.parsing import NoTable
 from vastream.tables import writing
 from vastream.tables.table import MANIFEST, Table, open_table
 from vastream.tasks.workspace import load_aggregates
@@ -126,20 +127,26 @@ def describe_table(name: str, progress: Callable[[float], None] = lambda _: None
     return pl.DataFrame(rows, schema, orient="row")
 
 
+@contextmanager
 def ask(
     query: str, others: Mapping[str, Rows], progress: Callable[[float], None] = lambda _: None
-) -> AbstractContextManager[Answer]:
-    return answer(query, askable(query, others, progress))
+) -> Iterator[Answer]:
+    with askable(query, others, progress) as tables, answer(query, tables) as found:
+        yield found
 
 
+@contextmanager
 def askable(
     query: str, others: Mapping[str, Rows], progress: Callable[[float], None]
-) -> Mapping[str, _Opener]:
+) -> Iterator[Mapping[str, _Opener]]:
     """`others` hide the stored tables of their names."""
     load_aggregates()
     own: dict[str, _Opener] = {name: partial(stored_table, name) for name in table_names()}
     own |= {name: partial(others.__getitem__, name) for name in others}
-    return _Askable(query, own, progress)
+    try:
+        yield _Askable(query, own, progress)
+    except NoTable as error:
+        raise _unknown(error.name, [*others, *chain(*catalog().values())]) from None
 
 
 @dataclass(frozen=True)

@@ -181,7 +181,7 @@ class Quantile(Aggregate):
     def _rank(self, count: Array) -> Array:
         """From 0, as DuckDB has it."""
         if self.interpolates:
-            return (count - 1).clip(0) * self.share
+            return np.asarray((count - 1).clip(0) * self.share)
         return np.asarray(np.ceil(np.round(count * self.share, 6)).clip(1) - 1)
 
     def _in_world(self, of: Weighted, world: int) -> Array:
@@ -192,7 +192,7 @@ class Quantile(Aggregate):
         return np.where(count > 0, np.where(below == above, below, found), np.nan)
 
     def _values(self, of: Weighted) -> Array:
-        return np.r_[of.numbers(self._kept("value")), np.nan]
+        return np.append(of.numbers(self._kept("value")), np.nan)
 
     def _cells_at(self, of: Weighted, world: int, ranks: Array) -> Array:
         before = np.r_[0, (of.numbers(ROWS) * of.weights[of.row, world]).cumsum()]

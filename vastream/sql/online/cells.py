@@ -15,11 +15,12 @@ from vastream.tables.batches import BatchPart
 from vastream.tables.conditions import Condition
 from vastream.tables.draws import LOT
 from vastream.tables.duck import limited_session
+from vastream.tables.encoding import Array
 
 
 class Batch(NamedTuple):
     # How many rows were drawn, in each bucket.
-    counts: np.ndarray  # type: ignore[type-arg]
+    counts: Array
     # For each query, the cells of each part.
     cells: list[list[pa.Table]]
 

@@ -23,6 +23,7 @@ from vastream.sql.scope import Unplanned
 from vastream.tables.batches import BatchPart, batch_parts, is_stored
 from vastream.tables.draws import Span
 from vastream.tables.duck import limited_session
+from vastream.tables.encoding import Array
 from vastream.tables.table import Table
 
 # Past these, a query is finished exactly. A block's cells, and its groups and uncertain cells if resampled.
@@ -106,7 +107,7 @@ class Execution:
         else:
             self._read_whole(state)
 
-    def _read(self, states: list[State], span: Span) -> np.ndarray:  # type: ignore[type-arg]
+    def _read(self, states: list[State], span: Span) -> Array:
         """Gives the number of rows in each bucket."""
         counts, parts = np.zeros(MOST_BUCKETS, np.int64), batch_parts(self._table, span)
         wanted, done = is_stored(self._table, span) or self._plan.wanted, 0

@@ -25,12 +25,13 @@ def flattened(tree: exp.Expr | None, schemas: Mapping[str, pa.Schema]) -> exp.Se
         raise Unplanned("it is not one plain SELECT")
     if chancy := tree.find(*_CHANCY):
         raise Unplanned(f"{excerpt(chancy)} differs each time")
-    tree = _without_with(tree.transform(_at_this_moment))
+    tree = _without_with(tree.copy())
+    tree.transform(_at_this_moment, copy=False)
     columns = {
         quoted(name): dict.fromkeys(map(quoted, each.names), "UNKNOWN") for name, each in schemas.items()
     }
     try:
-        tree = qualify(tree, dialect=DIALECT, schema=columns, quote_identifiers=False)  # type: ignore[arg-type]
+        tree = qualify(tree, dialect=DIALECT, schema=columns)  # type: ignore[arg-type]
         is_derived = any(isinstance(each.parent, exp.From | exp.Join) for each in tree.find_all(exp.Subquery))
         return merge_subqueries(tree) if is_derived else tree
     except sqlglot.errors.SqlglotError as error:

@@ -1,6 +1,6 @@
 """A block's groups at one step, in as many worlds as are asked for."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from vastream.sql.online.aggregates import Aggregate, Bound
 from vastream.sql.online.measures import BUCKET, GROUP, ROWS, UNCERTAIN
-from vastream.sql.online.plan import Block, Lookup
+from vastream.sql.online.plan import Block, Lookup, Output
 from vastream.sql.online.resampling import Sample
 from vastream.sql.online.values import Values, evaluated, probes_of
 from vastream.sql.online.weighted import Weighted
@@ -69,11 +69,13 @@ class Groups:
             weights = np.r_[weights, own]
         return Weighted(self.cells, self.block.measures, self.count, weights, row, scale)
 
-    def columns(self) -> dict[str, pl.Series]:
-        """What the block's outputs are made of, for each group's worlds in turn."""
+    def columns(self, outputs: Sequence[Output] | None = None) -> dict[str, pl.Series]:
+        """What these outputs are made of, or the whole block, for each group's worlds in turn."""
         each = np.arange(self.count).repeat(self.worlds)
         found = {GROUP: pl.Series(each), **{it.name: it.gather(each) for it in self.keys}}
         for at, aggregate in enumerate(self.block.aggregates):
+            if outputs and not any(aggregate in it.aggregates for it in outputs):
+                continue
             if self.moment.sample.is_whole or isinstance(aggregate, Bound):
                 found[f"aggregate{at}"] = aggregate.exact(self.weighted).gather(each)
             else:

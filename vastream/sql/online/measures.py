@@ -48,7 +48,7 @@ class Measure(NamedTuple):
                 return (own * count).sum() / count.sum().clip(1)
             case "spread":
                 # Sums of squares would lose a small spread around a large mean.
-                return (own + count * (mean - (mean * count).sum() / count.sum()) ** 2).sum()
+                return (own + count * (mean - (mean * count).sum() / count.sum().clip(1)) ** 2).sum()
         return own.sum()
 
 

@@ -35,6 +35,11 @@ class Output(NamedTuple):
     aggregates: tuple[Aggregate, ...]
     lookups: tuple[Lookup, ...]
 
+    @property
+    def as_number(self) -> str:
+        """Null in a world where it fails, as the root of a negative does. TRY takes no subquery."""
+        return f"CAST({'' if 'SELECT' in self.sql else 'TRY'}({self.sql}) AS DOUBLE)"
+
 
 @dataclass(frozen=True, eq=False)
 class Block:

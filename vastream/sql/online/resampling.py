@@ -46,7 +46,7 @@ class Sample:
     @cached_property
     def weights(self) -> Array:
         """For each bucket and world. They vary the less, the less of the table is left."""
-        return np.c_[np.ones(self.buckets), 1 + (1 - self.fraction) ** 0.5 * _design(self.buckets)[0]]
+        return np.insert(1 + (1 - self.fraction) ** 0.5 * _design(self.buckets)[0], 0, 1, axis=1)
 
     @cached_property
     def scale(self) -> Array:

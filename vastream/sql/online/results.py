@@ -98,9 +98,9 @@ class _Intervals:
         doubted = [np.any(list(self._doubts(each).values()), 0) for each in outputs]
         resampled = np.flatnonzero(~np.all(doubted, 0)[self._shown])
         groups = self._groups.only(self._shown[resampled])
-        found = groups.columns()
-        if made := [each.sql for each in outputs if each.sql not in found]:
-            shown = ", ".join(f"CAST(TRY({each}) AS DOUBLE) AS made{at}" for at, each in enumerate(made))
+        found = groups.columns(outputs)
+        if made := {each.sql: each.as_number for each in outputs if each.sql not in found}:
+            shown = ", ".join(f"{each} AS made{at}" for at, each in enumerate(made.values()))
             found |= zip(made, evaluated(shown, found, groups.block.types, groups.moment.small), strict=True)
         by_world = (found[each.sql].cast(pl.Float64).to_numpy().reshape(groups.count, -1) for each in outputs)
         return resampled, dict(zip((each.sql for each in outputs), by_world, strict=True))

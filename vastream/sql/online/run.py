@@ -106,12 +106,13 @@ class Run:
                         raise CancelledError
         except CancelledError:
             self.ended = "cancelled" if self._is_cancelled else "time"
-        except duckdb.Error as error:
-            raise explained(error) from None
 
     def _estimated_or_exact(self, tables: Mapping[str, Table], over: Over) -> Iterator[Step]:
         with session({name: each.schema.empty_table() for name, each in tables.items()}) as db:
-            names = column_names(db, self._query)
+            try:
+                names = column_names(db, self._query)
+            except duckdb.Error as error:
+                raise explained(error, [each.schema for each in tables.values()]) from None
         try:
             yield from self._estimated(names, tables, over)
             return
@@ -147,7 +148,11 @@ class Run:
             if goal.steps:
                 edge = (number := number + 1) / goal.steps
             else:
-                edge = next_edge(edge, step and step.error, goal.error) if edge else first_edge(table.rows)
+                edge = (
+                    next_edge(edge, step.error if step else None, goal.error)
+                    if edge
+                    else first_edge(table.rows)
+                )
             if found := execution.advance(edge):
                 yield (step := found)
 

@@ -29,7 +29,7 @@ class State:
     def add(self, parts: Sequence[pa.Table]) -> None:
         if parts:
             new = pl.DataFrame(pa.concat_tables(parts)).filter(pl.col(ROWS) > 0)
-            self.cells = pl.concat([self.cells, new], how="vertical_relaxed") if self.cells.width else new
+            self.cells = pl.concat([self.cells, new], how="diagonal_relaxed")
 
     def settle(self, ranges: Mapping[str, pl.DataFrame], buckets: int) -> None:
         """Decides what the ranges now can, and merges the cells that have become alike."""

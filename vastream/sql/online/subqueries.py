@@ -25,13 +25,13 @@ class Estimated(NamedTuple):
 def estimated(own: Groups, slack: float) -> Estimated:
     """`slack` stretches the ranges."""
     groups, block = own.with_empty(2), own.block
-    columns, worlds, output = groups.columns(), groups.worlds, block.outputs[0].sql
+    columns, worlds, output = groups.columns(), groups.worlds, block.outputs[0]
     if own.moment.sample.is_whole:
-        flat = evaluated(output, columns, block.types, own.moment.small).to_series()
+        flat = evaluated(output.sql, columns, block.types, own.moment.small).to_series()
         numbers, is_unknown = flat.cast(pl.Float64).to_numpy()[:, None], np.zeros(groups.count, bool)
     else:
-        shown = f"CAST(TRY({output}) AS DOUBLE)"
-        found = evaluated(shown, _with_extremes(groups, columns, slack), block.types, own.moment.small)
+        columns = _with_extremes(groups, columns, slack)
+        found = evaluated(output.as_number, columns, block.types, own.moment.small)
         numbers, is_unknown = found.to_series().to_numpy().reshape(groups.count, -1), _is_unknown(groups)
         flat = pl.Series(numbers[:, :worlds].ravel(), nan_to_null=True)
     if block.role == "members":
@@ -90,4 +90,4 @@ def _membership(passes: Array, is_null: Array) -> Array:
     own = passes[:-2] == 1
     missing = np.where(own[is_null].any(0), np.nan, 0)
     found = np.where(own, 1, np.where(np.isnan(passes[:-2]), np.nan, missing))
-    return np.r_[found, [missing, np.where(own.any(0), np.nan, 0)]]
+    return np.vstack([found, missing, np.where(own.any(0), np.nan, 0)])

@@ -56,15 +56,15 @@ def _verdicts(node: exp.Expr, truth: bool) -> tuple[str, str]:
 def _compared(order: type[exp.Expr], left: exp.Expr, right: exp.Expr) -> tuple[str, str]:
     doubts: list[str] = []
     (a, b), (c, d) = _ends(left, doubts), _ends(right, doubts)
-    surely, possibly = {
+    by_order: dict[type[exp.Expr], tuple[str, str]] = {
         exp.LT: (f"{b} < {c}", f"{a} < {d}"),
         exp.LTE: (f"{b} <= {c}", f"{a} <= {d}"),
         exp.GT: (f"{a} > {d}", f"{b} > {c}"),
         exp.GTE: (f"{a} >= {d}", f"{b} >= {c}"),
         exp.EQ: ("false", f"{a} <= {d} AND {c} <= {b}"),
         exp.NEQ: (f"{b} < {c} OR {d} < {a}", "true"),
-    }[order]
-    unknown = " OR ".join(doubts)
+    }
+    (surely, possibly), unknown = by_order[order], " OR ".join(doubts)
     return f"(({surely}) AND NOT ({unknown}))", f"(({possibly}) OR {unknown})"
 
 

@@ -36,11 +36,19 @@ class Weighted:
     def whole(self) -> pl.DataFrame:
         """A row for each group, of the cells that pass, in the measures' own types."""
         found = merged(self.cells.filter(self.passes), [GROUP], self.measures)
-        every = pl.int_range(self.groups, dtype=self.cells[GROUP].dtype, eager=True).to_frame(GROUP)
+        every = pl.DataFrame({GROUP: np.arange(self.groups)}).cast(self.cells[GROUP].dtype)
         return every.join(found, GROUP, "left", maintain_order="left")
 
     def numbers(self, name: str) -> Array:
-        return self.cells[name].cast(pl.Float64).fill_null(0).to_numpy()
+        """With 0 for null."""
+        if name not in self._numbers:
+            found = self.cells[name].cast(pl.Float64)
+            self._numbers[name] = (found.fill_null(0) if found.has_nulls() else found).to_numpy()
+        return self._numbers[name]
+
+    @cached_property
+    def _numbers(self) -> dict[str, Array]:
+        return {}
 
     def seen(self, name: str) -> Array:
         """Each group's sum over the sample."""

@@ -64,13 +64,13 @@ class Query:
         steps: int | None = None,
         most_rows: int = MOST_ROWS,
     ) -> Run:
-        """Ever better estimates, until the relative `error` or the `seconds` are reached, or they are exact."""
+        """Ever better answers, until the relative `error` or the `seconds` are reached, or the exact one."""
         return Run(self._text, self._opened, Goal(error, seconds, seed, steps, most_rows))
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[dict[str, Table], Over]]:
         with self._files() as files, ExitStack() as stack:
-            known, tables = askable(self._text, files, self._copying), {}
+            known, tables = stack.enter_context(askable(self._text, files, self._copying)), {}
             for name in named_tables(question(self._text), known):
                 table = known[name]()
                 if isinstance(table, FileTable):
