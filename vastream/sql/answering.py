@@ -47,7 +47,7 @@ def answer(
 
     DuckDB is interrupted once `is_over`.
     """
-    faults, opened = list[BaseException](), dict[str, Table | Rows]()
+    faults: list[BaseException] = []
     try:
         opened = {name: tables[name]() for name in named_tables(question(query), tables)}
         with session({}) as db, interrupted(db, is_over):
@@ -56,8 +56,7 @@ def answer(
         # DuckDB keeps only the text of what went wrong in a table's reader.
         if faults:
             raise faults[0] from None
-        schemas = [each.schema for each in opened.values()]
-        raise explained(error, schemas) if isinstance(error, duckdb.Error) else error from None
+        raise explained(error) if isinstance(error, duckdb.Error) else error from None
 
 
 def _answer(

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from vastream.core.errors import InputError
-from vastream.tables.duck import session
+from vastream.tables.duck import declare, session
 from vastream.tables.encoding import Array
 
 F = TypeVar("F", bound=Callable[..., float | None])
@@ -63,7 +63,7 @@ def _declare(db: Any, own: Own, arguments: int) -> None:
         return pa.array([own(*_columns(each.values, arguments)) for each in groups], pa.float64())
 
     names, inner = [f"x{at}" for at in range(arguments)], f"{own.name} {next(_versions)}"
-    db.create_function(inner, over_lists, ["DOUBLE[][]"], "DOUBLE", type="arrow", null_handling="special")
+    declare(inner, over_lists, ["DOUBLE[][]"], "DOUBLE")
     row, whole = (
         ", ".join(f"CAST({it} AS DOUBLE)" for it in names),
         " AND ".join(f"{it} NOTNULL" for it in names),

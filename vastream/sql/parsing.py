@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 
 import duckdb
@@ -11,7 +12,7 @@ import sqlglot
 from sqlglot import exp
 
 from vastream.core.errors import InputError, VastreamError
-from vastream.tables.duck import MAX_SECONDS
+from vastream.tables.duck import MAX_SECONDS, session
 
 DIALECT = "duckdb"
 MAX_QUERY = 1_000_000
@@ -47,14 +48,16 @@ def check_is_question(db: duckdb.DuckDBPyConnection, query: str) -> None:
         raise _only_tables()
 
 
-def column_names(db: duckdb.DuckDBPyConnection, query: str) -> list[str]:
+def column_names(query: str, schemas: Mapping[str, pa.Schema]) -> list[str]:
     """Also checks the query, for which its tables need no rows."""
-    try:
-        return db.sql(query).columns
-    except (duckdb.BinderException, duckdb.CatalogException):
-        # This fails too, with a message that marks the place.
-        db.execute(query)
-        raise
+    with session({name: schema.empty_table() for name, schema in schemas.items()}) as db:
+        try:
+            with suppress(duckdb.BinderException, duckdb.CatalogException):
+                return db.sql(query).columns
+            # This fails too, with a message that marks the place.
+            return [each[0] for each in db.execute(query).description]
+        except duckdb.Error as error:
+            raise explained(error, schemas.values()) from None
 
 
 def parse(query: str) -> exp.Expr | None:

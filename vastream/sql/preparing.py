@@ -42,8 +42,7 @@ def question(query: str) -> exp.Expr | None:
 @lru_cache(_KEPT)
 def prepared(query: str, schemas: tuple[tuple[str, pa.Schema], ...], stored: tuple[str, ...]) -> Prepared:
     """`stored` names the tables that have rows in the store."""
-    with session({name: schema.empty_table() for name, schema in schemas}) as db:
-        names = column_names(db, query)
+    names = column_names(query, dict(schemas))
     tree, where = question(query), dict[str, Condition]()
     try:
         source = only_table(tree)

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from vastream.tables.column import Damaged
 from vastream.tables.conditions import Condition
-from vastream.tables.draws import LOT, STORED_EDGES, Span, sample_name
+from vastream.tables.draws import LOT, REPEATING, STORED_EDGES, Span, sample_name
 from vastream.tables.duck import Field
 from vastream.tables.selection import selection
 from vastream.tables.table import Table
@@ -36,33 +36,55 @@ class BatchPart:
     # A segment's number, and some of its chunks.
     pieces: tuple[tuple[int, range], ...]
 
-    def read(self, columns: Sequence[str], wanted: Condition = True) -> Drawn:
-        """Rows that are not `wanted` may be left out."""
+    def read(self, columns: Sequence[str], wanted: Condition = True, *, coded: bool = False) -> Drawn:
+        """Rows that are not `wanted` may be left out. If `coded`, repeating texts come as dictionaries."""
         found = [
-            self._stored(number, columns) or self._unpacked(number, chunks, columns, wanted)
+            self._stored(number, columns, coded) or self._unpacked(number, chunks, columns, wanted, coded)
             for number, chunks in self.pieces
         ]
-        return Drawn(pa.concat_tables(each.rows for each in found), sum(each.skipped for each in found))
+        tables = [each.rows for each in found]
+        if any(each.schema != tables[0].schema for each in tables):
+            plain = pa.schema([*map(self.table.schema.field, columns), (LOT, pa.uint8())])
+            tables = [each.cast(plain) for each in tables]
+        return Drawn(pa.concat_tables(tables), sum(each.skipped for each in found))
 
-    def _stored(self, number: int, columns: Sequence[str]) -> Drawn | None:
+    def _stored(self, number: int, columns: Sequence[str], coded: bool) -> Drawn | None:
         if not (file := _sample(self.table, number, self.span)):
             return None
-        names = [*(str(self.table.schema.get_field_index(each)) for each in columns), LOT]
+        places = [self.table.schema.get_field_index(each) for each in columns]
         try:
-            with pq.ParquetFile(file, metadata=_metadata(file), page_checksum_verification=True) as sample:
-                rows = sample.read_row_groups(self.span.stored_groups(), names, use_threads=False)
+            first = (metadata := _metadata(file)).row_group(0)
+            repeating = [str(at) for at in places if coded and first.column(at).has_dictionary_page]
+            with pq.ParquetFile(
+                file,
+                metadata=metadata,
+                read_dictionary=repeating,
+                pre_buffer=False,
+                page_checksum_verification=True,
+            ) as sample:
+                rows = sample.read_row_groups(self.span.stored_groups(), [*map(str, places), LOT], False)
         except (pa.ArrowException, OSError) as error:
             raise Damaged(file, error) from None
         return Drawn(rows.rename_columns([*columns, LOT]), 0)
 
-    def _unpacked(self, number: int, chunks: range, columns: Sequence[str], wanted: Condition) -> Drawn:
+    def _unpacked(
+        self, number: int, chunks: range, columns: Sequence[str], wanted: Condition, coded: bool
+    ) -> Drawn:
         segment, among = self.table.segments[number], np.array(chunks)
         is_read = np.isin(among, list(selection(segment, wanted)))
         picked, lots = self.span.rows_of(number, segment.rows, among[is_read])
-        stored = (segment.column(Field.of(name)) for name in columns)
-        values = [each.dictionary.take(each.picked_ids(picked)) for each in stored]
+
+        def values(name: str) -> pa.Array:
+            column = segment.column(Field.of(name))
+            dictionary, ids = column.dictionary, column.picked_ids(picked)
+            if coded and dictionary.size <= REPEATING and self.table.manifest.columns[name] == "text":
+                return pa.DictionaryArray.from_arrays(
+                    ids, dictionary.take(np.arange(dictionary.size)), safe=False
+                )
+            return dictionary.take(ids)
+
         skipped = self.span.size_in(number, segment.rows, among[~is_read])
-        return Drawn(pa.table([*values, lots], [*columns, LOT]), skipped)
+        return Drawn(pa.table([*map(values, columns), lots], [*columns, LOT]), skipped)
 
 
 def batch_parts(table: Table, span: Span) -> list[BatchPart]:

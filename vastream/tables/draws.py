@@ -25,6 +25,8 @@ STORED_EDGES = (0.0, *(2 ** (-halves / 2) for halves in range(24, 7, -1)))
 LEAST_SAMPLED_ROWS = 250_000
 # A second random number for each row, which has nothing to do with its being drawn.
 LOT = "^lot"
+# A column with at most this many values in a segment is sampled as codes.
+REPEATING = 4_096
 
 _DRAWS = 1 << 32
 
@@ -64,12 +66,16 @@ def sample_file(columns: Sequence[Numbered], order: Array, sizes: Array, number:
     """Parquet, with the columns named by their positions. `order` is that of the segment's rows."""
     names, file = [*map(str, range(len(columns))), LOT], pa.BufferOutputStream()
     schema = pa.schema(zip(names, [*(each.values.type for each in columns), pa.uint8()], strict=True))
-    repeating = [str(at) for at, each in enumerate(columns) if len(each.values) <= 4_096]
+    repeating = [str(at) for at, each in enumerate(columns) if len(each.values) <= REPEATING]
+    whole = (it for it in schema if pa.types.is_int64(it.type) or pa.types.is_temporal(it.type))
+    # Texts are most of the file, and numbers most of what is read.
+    packing = {each.name: "zstd" if each.type == pa.large_string() else "lz4" for each in schema}
     with pq.ParquetWriter(
         file,
         schema,
-        compression="zstd",
-        use_dictionary=repeating,
+        compression=packing,
+        use_dictionary=[*repeating, LOT],
+        column_encoding={each.name: "DELTA_BINARY_PACKED" for each in whole if each.name not in repeating},
         write_statistics=False,
         write_page_checksum=True,
     ) as writer:

@@ -56,6 +56,11 @@ def session(tables: Mapping[str, Any]) -> Iterator[duckdb.DuckDBPyConnection]:
         yield db
 
 
+def declare(name: str, function: Callable[..., pa.Array], takes: list[str], gives: str) -> None:
+    """For all sessions. One that a session declared would be freed with it, and crash the next caller."""
+    _database()[0].create_function(name, function, takes, gives, type="arrow", null_handling="special")
+
+
 @contextmanager
 def limited_session(tables: Mapping[str, Any]) -> Iterator[duckdb.DuckDBPyConnection]:
     deadline = monotonic() + MAX_SECONDS

@@ -36,7 +36,7 @@ class Cells:
     counts_buckets: bool
 
     def create(self, part: BatchPart) -> Batch:
-        rows, skipped = part.read(self.columns, self.wanted)
+        rows, skipped = part.read(self.columns, self.wanted, coded=True)
         with limited_session({**self.others, self.table: rows}) as db:
             cells = [[db.sql(each).to_arrow_table()] for each in self.queries]
         counted = rows[LOT].to_numpy() if self.counts_buckets else np.zeros(0, np.uint8)

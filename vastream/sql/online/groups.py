@@ -115,7 +115,7 @@ class Groups:
         assert self.block.test
         cells = self.cells[self._uncertain]
         each = np.arange(len(cells)).repeat(self.worlds)
-        columns = {name: cells[name].gather(each) for name in self.block.operands}
+        columns = {name: cells[name].gather(each) for name in self.block.test.operands}
         for lookup in self.block.tested:
             columns[lookup.inner.name] = self._values(lookup).at(self._rows_of(lookup, cells), self.worlds)
         shown = f"coalesce(CAST({self.block.test.holds} AS BOOLEAN), false)"

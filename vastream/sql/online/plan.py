@@ -18,6 +18,8 @@ class Test(NamedTuple):
     # Over the operands and the subqueries' ranges: for all values in them, and for some.
     surely: str
     possibly: str
+    # Without those that only look a subquery up.
+    operands: frozenset[str]
 
 
 class Lookup(NamedTuple):

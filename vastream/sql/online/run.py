@@ -22,12 +22,11 @@ from vastream.sql.online.execution import Execution, Means
 from vastream.sql.online.planning import first_line, plan
 from vastream.sql.online.schedule import first_edge, next_edge
 from vastream.sql.online.step import Step
-from vastream.sql.parsing import column_names, explained
+from vastream.sql.parsing import column_names
 from vastream.sql.preparing import question
 from vastream.sql.scope import Unplanned
 from vastream.tables.batches import BatchPart
 from vastream.tables.draws import USUAL_SEED
-from vastream.tables.duck import session
 from vastream.tables.memory import budget
 from vastream.tables.table import Table
 
@@ -108,11 +107,7 @@ class Run:
             self.ended = "cancelled" if self._is_cancelled else "time"
 
     def _estimated_or_exact(self, tables: Mapping[str, Table], over: Over) -> Iterator[Step]:
-        with session({name: each.schema.empty_table() for name, each in tables.items()}) as db:
-            try:
-                names = column_names(db, self._query)
-            except duckdb.Error as error:
-                raise explained(error, [each.schema for each in tables.values()]) from None
+        names = column_names(self._query, {name: each.schema for name, each in tables.items()})
         try:
             yield from self._estimated(names, tables, over)
             return

@@ -47,7 +47,7 @@ class State:
         block = self.block
         if cells.is_empty() or not block.test:
             return cells
-        columns = {name: cells[name] for name in block.operands}
+        columns = {name: cells[name] for name in block.test.operands}
         for inner, probes in block.tested:
             known = ranges.get(inner.name, pl.DataFrame(schema={"low": pl.Float64, "high": pl.Float64}))
             rows = np.full(len(cells), len(known) - 1)

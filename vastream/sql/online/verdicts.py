@@ -27,7 +27,8 @@ def test(node: exp.Expr, written: Mapping[str, exp.Expr]) -> Test:
     except _Unbounded as error:
         part = error.args[0].transform(lambda it: written[it.name] if isinstance(it, exp.Column) else it)
         raise Unplanned(f"{excerpt(part)} has no known range while its subquery is an estimate") from None
-    return Test(node.sql(DIALECT), f"coalesce({surely}, false)", f"coalesce({possibly}, false)")
+    operands = frozenset(each.name for each in node.find_all(exp.Column) if not _is_uncertain(each))
+    return Test(node.sql(DIALECT), f"coalesce({surely}, false)", f"coalesce({possibly}, false)", operands)
 
 
 def _verdicts(node: exp.Expr, truth: bool) -> tuple[str, str]:

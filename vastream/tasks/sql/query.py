@@ -16,7 +16,7 @@ from vastream.sources.tables.cells import TableFormat
 from vastream.sources.tables.reader import FileTable, open_files
 from vastream.sql.frames import as_frame
 from vastream.sql.online.run import MOST_ROWS, Goal, Over, Run
-from vastream.sql.parsing import named_columns, named_tables
+from vastream.sql.parsing import column_names, named_columns, named_tables
 from vastream.sql.preparing import question
 from vastream.tables import writing
 from vastream.tables.draws import USUAL_SEED
@@ -70,13 +70,15 @@ class Query:
     @contextmanager
     def _opened(self) -> Iterator[tuple[dict[str, Table], Over]]:
         with self._files() as files, ExitStack() as stack:
-            known, tables = stack.enter_context(askable(self._text, files, self._copying)), {}
-            for name in named_tables(question(self._text), known):
-                table = known[name]()
-                if isinstance(table, FileTable):
-                    table = self._stored(name, table, _scratch(stack))
-                assert isinstance(table, Table)
-                tables[name] = table
+            known = stack.enter_context(askable(self._text, files, self._copying))
+            opened = {name: known[name]() for name in named_tables(question(self._text), known)}
+            if files:
+                # A mistake shows before any file is copied.
+                column_names(self._text, {name: each.schema for name, each in opened.items()})
+            tables = {
+                name: it if isinstance(it, Table) else self._stored(name, files[name], _scratch(stack))
+                for name, it in opened.items()
+            }
             yield tables, open_engine(self._engine or deployment().tables.engine).over
 
     def _stored(self, name: str, file: FileTable, folder: Path) -> Table:
