@@ -1,9 +1,14 @@
 """How often the 95 % intervals hold the truth, on tables in the orders that archives have."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
+from functools import partial
+from itertools import islice
+from multiprocessing import get_context
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import duckdb
 import numpy as np
@@ -17,12 +22,15 @@ from vastream.tables.table import Table
 LAYOUTS = ("shuffled", "time_sorted", "key_clustered", "log_normal")
 QUERIES = (
     "SELECT count(*) FILTER (x > 12) AS count, sum(x) AS sum, avg(x) AS avg, median(x) AS median, "
-    "quantile_cont(x, 0.9) AS p90, variance(x) AS variance, stddev(x) AS stddev, sum(x) / sum(y) AS ratio FROM t",
+    "quantile_cont(x, 0.9) AS p90, variance(x) AS variance, stddev(x) AS stddev, "
+    "sum(x) / sum(y) AS ratio FROM t",
     "SELECT avg(y) AS nested FROM t WHERE x > (SELECT avg(x) FROM t)",
     "SELECT sum(y) AS correlated FROM t o WHERE x > (SELECT avg(x) FROM t WHERE site = o.site)",
     "SELECT sum(x) AS group_sum, avg(x) AS group_avg FROM t GROUP BY site ORDER BY site",
 )
 _COLUMNS, _SITES = {"time": "integer", "site": "integer", "x": "number", "y": "number"}, 10
+
+Shares = dict[str, float]
 
 
 def simulated(layout: str, rows: int) -> pl.DataFrame:
@@ -46,19 +54,23 @@ def stored(folder: Path, layout: str, frame: pl.DataFrame) -> Table:
     return table
 
 
-def coverage(
-    table: Table, frame: pl.DataFrame, seeds: Iterable[int], queries: Iterable[str], steps: tuple[int, ...]
-) -> dict[str, dict[int, float]]:
+def coverage(layout: str, rows: int, seeds: int, queries: Iterable[str], steps: tuple[int, ...]) -> Shares:
     """For each aggregate, at each of these of the default steps. A missing interval counts as a miss."""
-    held = defaultdict[tuple[str, int], list[bool]](list)
-    for query in queries:
-        with duckdb.connect() as db:
+    held, frame = defaultdict[str, list[bool]](list), simulated(layout, rows)
+    with TemporaryDirectory(prefix="vastream-bench-") as folder, duckdb.connect() as db:
+        opened = nullcontext(({"t": stored(Path(folder, "t"), layout, frame)}, LocalEngine().over))
+        for query in queries:
             truth = db.register("t", frame).sql(query).pl()
-        for seed in seeds:
-            for step in Run(query, lambda: nullcontext(({"t": table}, LocalEngine().over)), Goal(seed=seed)):
-                for name in truth.columns if step.number in steps else ():
-                    holds = (step.low[name] <= truth[name]) & (truth[name] <= step.high[name])
-                    held[name, step.number] += holds.fill_null(False).to_list()
-                if step.number == max(steps):
-                    break
-    return {name: {step: float(np.mean(held[name, step])) for step in steps} for name, _ in held}
+            for seed in range(seeds):
+                for step in islice(Run(query, lambda: opened, Goal(seed=seed)), max(steps)):
+                    for name in truth.columns if step.number in steps else ():
+                        holds = (step.low[name] <= truth[name]) & (truth[name] <= step.high[name])
+                        held[f"{name}_step{step.number}"] += holds.fill_null(False).to_list()
+    return {name: float(np.mean(each)) for name, each in held.items()}
+
+
+def measured(seeds: int) -> Iterator[tuple[str, Shares]]:
+    """For each layout, after about 1 % and 4 % of the rows."""
+    work = partial(coverage, rows=200_000, seeds=seeds, queries=QUERIES, steps=(1, 3))
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as processes:
+        yield from zip(LAYOUTS, processes.map(work, LAYOUTS), strict=True)

@@ -45,7 +45,7 @@ def estimates(steps: Sequence[Step], measure: str) -> tuple[Figure, str]:
 
 def _by_step(steps: Sequence[Step], measure: str) -> Figure:
     """One number makes no chart, but its course does."""
-    found = [(it, *marks_at(it, measure, [0])) for it in steps if it.rows.height and measure in it.rows]
+    found = [(it, marks_at(it, measure, [0])[0]) for it in steps if it.rows.height and measure in it.rows]
     marks = [
         mark._replace(keys=(f"{percent(step.fraction)} of the rows",), place=100 * step.fraction)
         for step, mark in found

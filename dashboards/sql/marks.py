@@ -54,7 +54,7 @@ def keys_of(step: Step) -> list[str]:
     return [name for name in step.rows.columns if name not in aggregates]
 
 
-def marks_at(step: Step, measure: str, rows: Sequence[int]) -> list[Mark | None]:
+def marks_at(step: Step, measure: str, rows: list[int]) -> list[Mark | None]:
     """With no place yet. None for a value that is not a finite number."""
     keys = [map(written, cells(step.rows[name].gather(rows))) for name in keys_of(step)]
     sources = (step.rows, step.low, step.high) if measure in step.methods else (step.rows,) * 3

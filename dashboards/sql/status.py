@@ -31,7 +31,7 @@ _CARET = re.compile(r"^(LINE (\d+): (?:\.\.\.)?)(.*?)(?:\.\.\.)?\n( *)\^", re.MU
 
 def status(job: Job, state: str, steps: Sequence[Step], *, is_edited: bool) -> list[Component]:
     title, tone = _STATES[state]
-    line = [Tag("Span", title, className=f"badge wraps {tone}", role="status")]
+    line: list[Component] = [Tag("Span", title, className=f"badge wraps {tone}", role="status")]
     is_busy, last = state in BUSY, steps[-1] if steps else None
     if state != "failed":
         line += (
@@ -39,7 +39,7 @@ def status(job: Job, state: str, steps: Sequence[Step], *, is_edited: bool) -> l
         )
     if is_edited:
         line.append(text("This is of the query as it was last run.", "dim edited"))
-    parts = [box(line, "line")]
+    parts: list[Component] = [box(line, "line")]
     if job.problem and state == "failed":
         return [*parts, Tag("Pre", sentence(job.problem), className="problem", role="alert")]
     if last and last.why_exact:

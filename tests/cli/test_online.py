@@ -96,7 +96,7 @@ def test_a_terminal_gets_one_table_that_is_redrawn_and_a_workspace_its_own_aggre
     with subprocess.Popen(command, stdout=theirs, env=os.environ | {"TERM": "xterm"}) as process:
         os.close(theirs)
         shown = b""
-        with suppress(OSError), open(ours, "rb", buffering=0) as screen:
+        with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as screen:
             while more := screen.read(65_536):
                 shown += more
     assert process.returncode == 0

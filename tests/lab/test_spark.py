@@ -10,9 +10,11 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from benchmarks.lab_job import sent_to_driver
 from tests.lab.runs import ROOT, vastream
+from tests.online import asking
 from tests.sketches.views import comparable, every_sketch, random_view
 from tests.toy.pipelines.toy import batch
 from tests.toy.streams import analysed, stored
@@ -128,3 +130,16 @@ def test_explore_gives_the_local_engine_s_answers(lab, tmp_path):
         expected = comparable(local.result(sketch))
         memory().results.clear()
         assert comparable(spark.result(sketch)) == expected
+
+
+def test_a_nested_query_takes_the_local_engine_s_steps(lab, tmp_path):
+    rows = asking.visits(5, 300_000)
+    tables = {"t": asking.stored(tmp_path / "t", rows, ["site"], 10_000, 2)}
+    query = (
+        "SELECT ok, avg(hits) FROM t o WHERE wait > (SELECT avg(wait) FROM t WHERE city = o.city) GROUP BY 1"
+    )
+    on_spark = list(asking.online(query, tables, open_engine("spark"), steps=2))
+    for ours, local in zip(on_spark, asking.online(query, tables, steps=2), strict=True):
+        assert_frame_equal(ours.frame, local.frame)
+    assert on_spark[0].uncertain > 0 < on_spark[0].error
+    asking.assert_is_duckdbs(on_spark[1], f"FROM ({query}) ORDER BY ok", {"t": rows})

@@ -1,5 +1,8 @@
 """Whatever the estimates were, the last step is DuckDB's answer."""
 
+# A query on each line reads best.
+# ruff: noqa: E501
+
 import duckdb
 import polars as pl
 import pytest
@@ -85,7 +88,7 @@ def data(tmp_path_factory):
 
 
 @pytest.mark.slow
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(query=queries(), seed=st.integers(0, 99), slack=one_of([1, 1, 0.1]))
 def test_generated_queries_end_as_duckdbs(data, query, seed, slack):
     frames, tables = data

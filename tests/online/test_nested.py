@@ -1,4 +1,4 @@
-"""Rows are decided by a subquery's range, the rest are revisited, and a range that fails is recovered from."""
+"""Rows are decided by a subquery's range, the rest are revisited, and a failed range is recovered from."""
 
 import numpy as np
 import polars as pl
@@ -46,10 +46,11 @@ def read(monkeypatch):
 
 
 @pytest.mark.parametrize("query", QUERIES)
-def test_each_row_is_read_once_and_few_stay_uncertain(rows, tables, read, query):
+def test_past_the_first_batch_each_row_is_read_once_and_few_stay_uncertain(rows, tables, read, query):
     *early, last = online(query, tables, steps=6)
     assert_is_duckdbs(last, query, {"t": rows})
-    assert (sum(read), last.recoveries, last.why_exact) == (ROWS, 0, "")
+    first = round(early[0].fraction * ROWS)
+    assert (sum(read), last.recoveries, last.why_exact) == (ROWS + first, 0, "")
     assert all(each.uncertain < 0.2 * each.fraction * ROWS for each in early)
     assert all(each.uncertain > 0 for each in early) or " IN " in query
 
@@ -76,7 +77,7 @@ def test_an_outlier_that_comes_late_fails_the_range_and_is_recovered_from(rows, 
     read.clear()
     steps = list(online(ABOVE, {"t": stored(tmp_path / "t", spoilt.to_arrow(), ["n"])}, steps=4))
     assert [each.recoveries for each in steps] == [0, 0, 1, 1]
-    assert sum(read) == ROWS + round(steps[2].fraction * ROWS)
+    assert sum(read) == ROWS + round((steps[0].fraction + steps[2].fraction) * ROWS)
     assert steps[2].rows.item() > steps[1].high.item() + 1
     assert_is_duckdbs(steps[-1], ABOVE, {"t": spoilt})
 
@@ -117,3 +118,11 @@ def test_buckets_are_halved_for_many_groups_and_the_answer_stays(tmp_path, monke
     *early, last = online(query, {"t": stored(tmp_path / "t", rows)})
     assert early[-1].error < early[-2].error
     assert_is_duckdbs(last, query, {"t": rows})
+
+
+def test_a_subquery_that_will_have_too_many_groups_is_given_up_at_once(rows, tables, monkeypatch):
+    monkeypatch.setattr(execution, "MOST_RESAMPLED", 10_000)
+    query = "SELECT sum(y) FROM t WHERE n // 2 IN (SELECT n // 2 FROM t GROUP BY 1 HAVING sum(x) > 25)"
+    [only] = online(query, tables)
+    assert only.why_exact.startswith("a subquery has more than 10,000 groups")
+    assert_is_duckdbs(only, query, {"t": rows})

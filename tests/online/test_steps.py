@@ -1,15 +1,16 @@
 """What a step says, and when the steps end."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
 import pytest
 
 import vastream
-from tests.online.asking import SITES, online, stored, visits
+from tests.online.asking import SITES, assert_is_duckdbs, online, stored, visits
 from vastream.core.errors import InputError
-from vastream.tables import duck
+from vastream.sql.answering import answer
+from vastream.tables import duck, segment
 
 ROWS = 50_000
 ENDLESS = "SELECT count(*) FROM t, range(1000000000000) r(n) WHERE hash(n + hits) = 1 AND random() < 2"
@@ -142,3 +143,18 @@ def test_an_own_aggregate_cannot_take_a_built_in_name():
 
     with pytest.raises(InputError, match="SQL has a function median already"):
         vastream.aggregate(median)
+
+
+def test_past_a_stored_sample_the_store_finishes_what_it_can_group(rows, tmp_path, monkeypatch):
+    monkeypatch.setattr(segment, "LEAST_SAMPLED_ROWS", 1)
+    tables, query = {"t": stored(tmp_path / "t", rows.to_arrow())}, "SELECT city, {}(wait) FROM t GROUP BY 1"
+    *_, before, last = online(query.format("avg"), tables)
+    assert (before.fraction, last.why_exact) == (pytest.approx(1 / 16, rel=0.1), "")
+    assert (before.frame.schema, before.rows["city"].to_list()) == (
+        last.frame.schema,
+        last.rows["city"].to_list(),
+    )
+    assert_is_duckdbs(last, query.format("avg"), {"t": rows})
+    assert list(online(query.format("median"), tables))[-2].fraction > 0.7
+    with pytest.raises(CancelledError), answer(query.format("sum"), {"t": lambda: tables["t"]}, lambda: True):
+        pass

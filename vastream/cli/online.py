@@ -111,8 +111,8 @@ def _closing(run: Run, last: Step, explain: bool) -> Iterator[str]:
     if last.why_exact:
         yield f"Answered exactly instead, since {last.why_exact}."
     elif not last.is_exact:
-        yield f"Stopped at the {run.ended} limit, after {last.fraction:.1%} of the rows. Intervals are at 95%."
+        yield f"Stopped at the {run.ended} limit, after {last.fraction:.1%} of the rows. Intervals are 95%."
     if last.rows.is_empty():
         yield "The answer has no rows." if last.is_exact else "No row of the answer has been seen yet."
     if explain and not last.why_exact:
-        yield f"{counted(last.number, 'step')} in {last.seconds:.2f} s. Ranges that failed: {last.recoveries}."
+        yield f"{counted(last.number, 'step')} in {last.seconds:.2f} s. Failed ranges: {last.recoveries}."

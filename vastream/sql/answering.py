@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from vastream.sql.finishing import run
 from vastream.sql.parsing import explained, named_columns, named_tables
-from vastream.sql.preparing import LEFT_TO_DUCKDB, prepared, question, reason
+from vastream.sql.preparing import LEFT_TO_DUCKDB, Prepared, prepared, question, reason
 from vastream.tables.conditions import Condition
 from vastream.tables.duck import Field, interrupted, session
 from vastream.tables.selection import Work, scan, selection
@@ -45,13 +45,13 @@ def answer(
 ) -> Iterator[Answer]:
     """Tables go by their names in lower case, and are opened only if the query names them.
 
-    DuckDB is interrupted once `is_over`.
+    Once `is_over`, the work ends with an error.
     """
     faults: list[BaseException] = []
     try:
         opened = {name: tables[name]() for name in named_tables(question(query), tables)}
         with session({}) as db, interrupted(db, is_over):
-            yield _answer(db, query, opened, faults)
+            yield _answer(db, query, opened, faults, is_over)
     except (duckdb.Error, pa.ArrowException, OSError) as error:
         # DuckDB keeps only the text of what went wrong in a table's reader.
         if faults:
@@ -59,11 +59,28 @@ def answer(
         raise explained(error) if isinstance(error, duckdb.Error) else error from None
 
 
+def is_for_the_store(query: str, tables: Mapping[str, Table]) -> bool:
+    """Whether it groups the rows itself, which is quicker than any other way through them."""
+    return _prepared(query, tables).plan is not None
+
+
+def _stored(tables: Mapping[str, Table | Rows]) -> dict[str, Table]:
+    return {name: each for name, each in tables.items() if isinstance(each, Table) and each.rows}
+
+
+def _prepared(query: str, tables: Mapping[str, Table | Rows]) -> Prepared:
+    schemas = tuple((name, each.schema) for name, each in tables.items())
+    return prepared(query, schemas, tuple(_stored(tables)))
+
+
 def _answer(
-    db: duckdb.DuckDBPyConnection, query: str, tables: Mapping[str, Table | Rows], faults: list[BaseException]
+    db: duckdb.DuckDBPyConnection,
+    query: str,
+    tables: Mapping[str, Table | Rows],
+    faults: list[BaseException],
+    is_over: Callable[[], bool],
 ) -> Answer:
-    stored = {name: each for name, each in tables.items() if isinstance(each, Table) and each.rows}
-    ready = prepared(query, tuple((name, each.schema) for name, each in tables.items()), tuple(stored))
+    stored, ready = _stored(tables), _prepared(query, tables)
     where, why = dict[str, Condition](), ready.why
     try:
         for name, condition in ready.where.items():
@@ -71,7 +88,7 @@ def _answer(
                 selection(segment, condition)
             where[name] = condition
             if ready.plan:
-                rows, work = run(stored[name], ready.plan, condition)
+                rows, work = run(stored[name], ready.plan, condition, is_over)
                 rows = rows.rename_columns(ready.names)
                 return Answer(_with_empty(iter(rows.to_batches(_BATCH_ROWS)), rows.schema), work=work)
     except LEFT_TO_DUCKDB as error:

@@ -1,5 +1,6 @@
 """Runs a plan: its first half in the store, and its second on the groups."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -21,8 +22,8 @@ from vastream.tables.table import Table
 _FEW_GROUPS = 10_000
 
 
-def run(table: Table, plan: Plan, where: Condition) -> tuple[pa.Table, Work]:
-    groups, work = _groups_table(table, plan, where)
+def run(table: Table, plan: Plan, where: Condition, is_over: Callable[[], bool]) -> tuple[pa.Table, Work]:
+    groups, work = _groups_table(table, plan, where, is_over)
     if plan.listing and len(groups) <= _FEW_GROUPS and _sorts_alike(groups, plan.listing):
         columns, order, offset, limit = plan.listing
         groups = (groups.sort_by(order) if order else groups).slice(offset, limit)
@@ -49,13 +50,15 @@ def _sorts_alike(groups: pa.Table, listing: Listing) -> bool:
     return not any(np.isnan(each.drop_null().to_numpy()).any() for each in numbers)
 
 
-def _groups_table(table: Table, plan: Plan, where: Condition) -> tuple[pa.Table, Work]:
+def _groups_table(
+    table: Table, plan: Plan, where: Condition, is_over: Callable[[], bool]
+) -> tuple[pa.Table, Work]:
     measures = plan.measures
     for measure, kind in zip(measures, plan.types, strict=True):
         if measure.kind == "sum" and pa.types.is_integer(kind):
             _check_fits(table, measure)
     try:
-        found = group(table, plan.keys, measures, where)
+        found = group(table, plan.keys, measures, where, is_over)
     except TooMany:
         raise Unplanned("it groups by more values than tables.memory_mb has room for") from None
     keys, rows, measured = found.folded

@@ -155,6 +155,9 @@ class _Planner:
         if is_distinct := isinstance(of, exp.Distinct) and len(of.expressions) == 1:
             of = of.expressions[0]
         field, kind = self._scope.stored(of)
+        if len(field.reads) > 1 and not is_distinct:
+            # Its values are mostly distinct, so storing them takes longer than many a scan.
+            raise Unplanned(f"{field.sql[:60]} is of several columns")
         is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
         if is_distinct or (name in ("min", "max") and not (is_number or pa.types.is_temporal(kind))):
             self._keys += [field] if field not in self._keys else []

@@ -65,7 +65,7 @@ class BatchPart:
                 rows = sample.read_row_groups(self.span.stored_groups(), [*map(str, places), LOT], False)
         except (pa.ArrowException, OSError) as error:
             raise Damaged(file, error) from None
-        return Drawn(rows.rename_columns([*columns, LOT]), 0)
+        return Drawn(pa.table(rows.columns, [*columns, LOT]), 0)
 
     def _unpacked(
         self, number: int, chunks: range, columns: Sequence[str], wanted: Condition, coded: bool
@@ -107,6 +107,11 @@ def batch_parts(table: Table, span: Span) -> list[BatchPart]:
 
 def is_stored(table: Table, span: Span) -> bool:
     return bool(_sample(table, 0, span))
+
+
+def ends_sample(table: Table, span: Span) -> bool:
+    """Whether any further row is to be had only by unpacking every chunk."""
+    return span.high == STORED_EDGES[-1] and is_stored(table, span)
 
 
 def _pieces(table: Table, span: Span, most: float) -> Iterator[tuple[int, range]]:

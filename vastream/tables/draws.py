@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vastream.tables import kernels
-from vastream.tables.encoding import Array, Numbered
+from vastream.tables.encoding import NULL, Array, Numbered
 from vastream.tables.kernels import Picked
 
 USUAL_SEED = 0
@@ -64,8 +64,12 @@ def sample_name(number: int) -> str:
 
 def sample_file(columns: Sequence[Numbered], order: Array, sizes: Array, number: int) -> bytes:
     """Parquet, with the columns named by their positions. `order` is that of the segment's rows."""
-    names, file = [*map(str, range(len(columns))), LOT], pa.BufferOutputStream()
-    schema = pa.schema(zip(names, [*(each.values.type for each in columns), pa.uint8()], strict=True))
+    file = pa.BufferOutputStream()
+    # A column that cannot be null is read faster.
+    fields = [
+        pa.field(str(at), it.values.type, bool((it.ids == NULL).any())) for at, it in enumerate(columns)
+    ]
+    schema = pa.schema([*fields, pa.field(LOT, pa.uint8(), False)])
     repeating = [str(at) for at, each in enumerate(columns) if len(each.values) <= REPEATING]
     whole = (it for it in schema if pa.types.is_int64(it.type) or pa.types.is_temporal(it.type))
     # Texts are most of the file, and numbers most of what is read.

@@ -58,7 +58,8 @@ def session(tables: Mapping[str, Any]) -> Iterator[duckdb.DuckDBPyConnection]:
 
 def declare(name: str, function: Callable[..., pa.Array], takes: list[str], gives: str) -> None:
     """For all sessions. One that a session declared would be freed with it, and crash the next caller."""
-    _database()[0].create_function(name, function, takes, gives, type="arrow", null_handling="special")
+    how: dict[str, Any] = {"type": "arrow", "null_handling": "special"}
+    _database()[0].create_function(name, function, [*takes], gives, **how)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """GROUP BY on ids. Each chunk's result is cached under what is left of the condition in that chunk."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -41,7 +42,13 @@ class Groups:
         return self.dictionaries[key].take(self.folded.keys[key][at])
 
 
-def group(table: Table, keys: tuple[Field, ...], measures: tuple[Measure, ...], where: Condition) -> Groups:
+def group(
+    table: Table,
+    keys: tuple[Field, ...],
+    measures: tuple[Measure, ...],
+    where: Condition,
+    is_over: Callable[[], bool],
+) -> Groups:
     """Of a table that has rows."""
     dictionaries = [merged(table, each) for each in keys]
 
@@ -51,6 +58,8 @@ def group(table: Table, keys: tuple[Field, ...], measures: tuple[Measure, ...], 
         return fold(list(zip(ids, sizes, strict=True)), rows, list(zip(operations, measured, strict=True)))
 
     def of(part: Part) -> tuple[Folded, Work]:
+        if is_over():
+            raise CancelledError
         found, work = chunk_results(part, Grouping(keys, measures))
         ids = [each.ids(part.number, own) for each, own in zip(dictionaries, found.keys, strict=True)]
         found = found._replace(keys=ids)

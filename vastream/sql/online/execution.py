@@ -61,14 +61,13 @@ class Execution:
         self._ranges: dict[str, pl.DataFrame] = {}
         self._slack: defaultdict[str, float] = defaultdict(lambda: SLACK)
         self._recoveries = 0
-        for state in (each for each in self._states if not each.block.is_sampled):
-            self._read_whole(state)
 
     def advance(self, edge: float) -> Step | None:
         """Takes in the rows that drew less than `edge`. None if there is no new one."""
         batch, self._seen = Span(self._seen.seed, self._seen.high, edge), self._seen._replace(high=edge)
-        counts = self._read([each for each in self._states if each.block.is_sampled], batch)
-        if not counts.any():
+        # Without a subquery's ranges all rows would be uncertain, so the first batch waits for them.
+        ready = [it for it in self._states if it.block.is_sampled and (it.is_begun or not it.block.tested)]
+        if not (counts := self._read(ready, batch)).any():
             return None
         self._sample = replace(self._sample, counts=self._sample.counts + counts)
         with np.errstate(all="ignore"):
@@ -79,9 +78,12 @@ class Execution:
         tested = {each.inner for state in self._states for each in state.block.tested}
         for state in self._states:
             block = state.block
-            if failed & {each.inner.name for each in block.tested}:
-                self._recover(state)
-            self._settle(state)
+            # Rows may have been decided by a range that the estimate has left.
+            recovers = bool(failed & {each.inner.name for each in block.tested})
+            if is_fresh := recovers or not state.is_begun:
+                self._read_all(state)
+            self._recoveries += recovers
+            self._settle(state, decides=not is_fresh)
             self._weigh(state)
             groups = Groups.of(block, state.cells, moment)
             if block.role != "query":
@@ -98,31 +100,28 @@ class Execution:
         self._fit_buckets()
         return replace(step, uncertain=uncertain, recoveries=self._recoveries)
 
-    def _recover(self, state: State) -> None:
-        """Rows were decided by a range that the estimate has left, so the block reads them all again."""
-        self._recoveries += 1
+    def _read_all(self, state: State) -> None:
         state.cells = pl.DataFrame()
         if state.block.is_sampled:
             self._read([state], self._seen)
         else:
-            self._read_whole(state)
+            with limited_session(self._others()) as db:
+                state.add([db.sql(self._query(state)).to_arrow_table()])
 
     def _read(self, states: list[State], span: Span) -> Array:
         """Gives the number of rows in each bucket."""
         counts, parts = np.zeros(MOST_BUCKETS, np.int64), batch_parts(self._table, span)
         wanted, done = is_stored(self._table, span) or self._plan.wanted, 0
         counts_buckets = span.high < 1 and any(each.block.is_resampled for each in self._states)
+        queries, columns = [self._query(each) for each in states], self._plan.columns
+        sketch = Cells(self._plan.large, columns, wanted, queries, self._others(), counts_buckets)
         while done < len(parts):
             if done:
                 for state in states:
-                    self._settle(state)
+                    self._settle(state, decides=False)
             # Each part may bring as many cells as there are.
             most = max(len(each.cells) or self._table.rows for each in states)
             wave = parts[done : done + int(np.clip(MOST_CELLS // most, 2, _MOST_PARTS))]
-            queries = [self._query(each) for each in states]
-            sketch = Cells(
-                self._plan.large, self._plan.columns, wanted, queries, self._others(), counts_buckets
-            )
             progress = self._means.over(wave).sketch(sketch)
             try:
                 for partial in progress:
@@ -135,10 +134,6 @@ class Execution:
             counts, done = counts + partial.value.counts, done + len(wave)
         return counts
 
-    def _read_whole(self, state: State) -> None:
-        with limited_session(self._others()) as db:
-            state.add([db.sql(self._query(state)).to_arrow_table()])
-
     def _query(self, state: State) -> str:
         return cells_query(state.block, self._buckets(state), self._ranges)
 
@@ -149,15 +144,23 @@ class Execution:
     def _buckets(self, state: State) -> int:
         return self._sample.buckets if state.block.is_resampled and self._seen.high < 1 else 1
 
-    def _settle(self, state: State) -> None:
-        state.settle(self._ranges, self._buckets(state))
+    def _settle(self, state: State, *, decides: bool) -> None:
+        if decides:
+            state.decide(self._ranges)
+        state.merge(self._buckets(state))
         if len(state.cells) > MOST_CELLS:
             raise Unplanned(
                 f"{_subject(state)} has more than {MOST_CELLS:,} groups, values and uncertain rows"
             )
 
     def _weigh(self, state: State) -> None:
-        if state.block.is_resampled and not self._sample.is_whole and _resampled(state) > MOST_RESAMPLED:
+        if not (block := state.block).is_resampled or self._sample.is_whole:
+            return
+        size, fraction = _resampled(state), self._sample.fraction
+        # The steps until a subquery of countless small groups reaches the limit would have no interval.
+        if block.role != "query" and block.keys and size > MOST_RESAMPLED * fraction:
+            size = max(size, min(state.groups_to_come(), int(state.groups / fraction)))
+        if size > MOST_RESAMPLED:
             raise Unplanned(f"{_subject(state)} has more than {MOST_RESAMPLED:,} groups and uncertain rows")
 
     def _fit_buckets(self) -> None:

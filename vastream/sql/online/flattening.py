@@ -9,7 +9,7 @@ from sqlglot import exp
 from sqlglot.optimizer.merge_subqueries import merge_subqueries
 from sqlglot.optimizer.qualify import qualify
 
-from vastream.sql.parsing import DIALECT, excerpt
+from vastream.sql.parsing import DIALECT, excerpt, named_columns
 from vastream.sql.scope import Unplanned
 from vastream.tables.duck import quoted
 
@@ -28,7 +28,8 @@ def flattened(tree: exp.Expr | None, schemas: Mapping[str, pa.Schema]) -> exp.Se
     tree = _without_with(tree.copy())
     tree.transform(_at_this_moment, copy=False)
     columns = {
-        quoted(name): dict.fromkeys(map(quoted, each.names), "UNKNOWN") for name, each in schemas.items()
+        quoted(name): dict.fromkeys(map(quoted, named_columns(tree, name, each.names)), "UNKNOWN")
+        for name, each in schemas.items()
     }
     try:
         tree = qualify(tree, dialect=DIALECT, schema=columns)  # type: ignore[arg-type]

@@ -114,7 +114,7 @@ class Groups:
         """Each uncertain cell is tested against each world's own values of the subqueries."""
         assert self.block.test
         cells = self.cells[self._uncertain]
-        each = np.arange(len(cells)).repeat(self.worlds)
+        each = pl.Series(np.arange(len(cells), dtype=np.uint32).repeat(self.worlds))
         columns = {name: cells[name].gather(each) for name in self.block.test.operands}
         for lookup in self.block.tested:
             columns[lookup.inner.name] = self._values(lookup).at(self._rows_of(lookup, cells), self.worlds)

@@ -16,6 +16,7 @@ MOST_BUCKETS, LEAST_BUCKETS = 64, 16
 _REPLICATES_PER_BUCKET = 2
 # A result jumps, as through IN or round(), if the buckets' weights explain less of it than this.
 _SMOOTH = 0.95
+_LEAST_FREEDOM = 3
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ class Sample:
     @cached_property
     def weights(self) -> Array:
         """For each bucket and world. They vary the less, the less of the table is left."""
-        return np.insert(1 + (1 - self.fraction) ** 0.5 * _design(self.buckets)[0], 0, 1, axis=1)
+        replicates: Array = 1 + (1 - self.fraction) ** 0.5 * _design(self.buckets)[0]
+        return np.insert(replicates, 0, 1, axis=1)
 
     @cached_property
     def scale(self) -> Array:
@@ -61,8 +63,9 @@ class Sample:
         fitted = changes @ inverse
         bias, influences = fitted[:, 0], fitted[:, 1:]
         squares = (influences**2).sum(1)
-        skew = np.divide((influences**3).sum(1), squares**1.5, np.zeros(len(values)), where=squares > 0)
-        error = np.sqrt(squares * self.buckets / (self.buckets - 1))
+        shares = np.divide(influences, np.sqrt(squares)[:, None], 0 * influences, where=squares[:, None] > 0)
+        skew = (shares * shares * shares).sum(1)
+        error = np.sqrt(squares * self.buckets / (self.buckets - 1)) * self._stretch(shares)
         found = around(estimate - bias, error, skew, reach(self.buckets - 1, confidence), self.fraction)
         left = changes - bias[:, None] - influences @ deviations
         jumps = left.var(1) > (1 - _SMOOTH) * changes.var(1)
@@ -70,6 +73,12 @@ class Sample:
         tails = [(1 - confidence) / 2, (1 + confidence) / 2]
         low[jumps], high[jumps] = np.quantile(values[jumps, 1:], tails, axis=1)
         return found.hull(np.minimum(low, estimate), np.maximum(high, estimate))
+
+    def _stretch(self, shares: Array) -> Array:
+        """An error that a few buckets carry is itself unsure. After Welch and Satterthwaite."""
+        unevenness = np.nan_to_num(np.square(shares * shares).sum(1)) - 1 / self.buckets
+        freedom = (1 / unevenness.clip(1 / (self.buckets - 1), 1 / _LEAST_FREEDOM)).round()
+        return np.asarray(reach(freedom) / reach(self.buckets - 1))
 
 
 @cache

@@ -10,14 +10,11 @@ from typing import Literal
 
 import duckdb
 import polars as pl
-import pyarrow as pa
-from sqlglot import exp
 
 from vastream.core.dataset import Dataset
-from vastream.core.errors import InputError, VastreamError
-from vastream.sql.answering import answer
-from vastream.sql.frames import as_frame
-from vastream.sql.online.calls import has_call
+from vastream.core.errors import InputError
+from vastream.sql.answering import is_for_the_store
+from vastream.sql.online.exact import Exact
 from vastream.sql.online.execution import Execution, Means
 from vastream.sql.online.planning import first_line, plan
 from vastream.sql.online.schedule import first_edge, next_edge
@@ -25,9 +22,8 @@ from vastream.sql.online.step import Step
 from vastream.sql.parsing import column_names
 from vastream.sql.preparing import question
 from vastream.sql.scope import Unplanned
-from vastream.tables.batches import BatchPart
-from vastream.tables.draws import USUAL_SEED
-from vastream.tables.memory import budget
+from vastream.tables.batches import BatchPart, ends_sample
+from vastream.tables.draws import USUAL_SEED, Span
 from vastream.tables.table import Table
 
 MOST_ROWS, MOST_STEPS = 10_000_000, 1_000
@@ -54,6 +50,9 @@ class Goal:
             raise InputError(f"the number of steps is from 1 to {MOST_STEPS:,}.")
         if self.seed < 0:
             raise InputError("the seed is a whole number from 0.")
+
+    def is_met_by(self, step: Step) -> bool:
+        return self.error is not None and (error := step.error) is not None and error <= self.error
 
 
 class Run:
@@ -86,19 +85,13 @@ class Run:
         return self._is_cancelled or monotonic() > self._deadline
 
     def _all_steps(self) -> Iterator[Step]:
-        goal, most = self._goal, self._goal.most_rows
+        goal = self._goal
         try:
             with self._opened() as (tables, over):
                 self._deadline = (began := monotonic()) + (goal.seconds or inf)
                 for number, step in enumerate(self._estimated_or_exact(tables, over), start=1):
-                    is_near = (
-                        goal.error is not None and (error := step.error) is not None and error <= goal.error
-                    )
-                    self.ended = "exact" if step.is_exact else "error" if is_near else ""
-                    cut = {name: getattr(step, name).head(most) for name in ("rows", "low", "high", "notes")}
-                    yield replace(
-                        step, **cut, is_cut=len(step.rows) > most, number=number, seconds=monotonic() - began
-                    )
+                    self.ended = "exact" if step.is_exact else "error" if goal.is_met_by(step) else ""
+                    yield replace(step.cut(goal.most_rows), number=number, seconds=monotonic() - began)
                     if self.ended:
                         return
                     if self._is_over():
@@ -107,28 +100,24 @@ class Run:
             self.ended = "cancelled" if self._is_cancelled else "time"
 
     def _estimated_or_exact(self, tables: Mapping[str, Table], over: Over) -> Iterator[Step]:
-        names = column_names(self._query, {name: each.schema for name, each in tables.items()})
+        names, why = column_names(self._query, {name: each.schema for name, each in tables.items()}), ""
         try:
             yield from self._estimated(names, tables, over)
-            return
         except Unplanned as error:
             why = str(error)
         except (duckdb.Error, pl.exceptions.PolarsError) as error:
             # If the fault is the query's, the exact run reports it.
             why = f"it fails on a sample ({first_line(error)})"
-        rows = as_frame(self._answer(self._query, tables, self._goal.most_rows, inf), flat=True)
-        self.read = 1.0
-        yield replace(Step.exact(rows, _aggregates(question(self._query), rows.columns)), why_exact=why)
+        step, self.read = Exact(tables, self._is_over).step(self._query, self._goal.most_rows), 1.0
+        yield replace(step, why_exact=why)
 
     def _estimated(self, names: list[str], tables: Mapping[str, Table], over: Over) -> Iterator[Step]:
-        large = max(tables, key=lambda name: tables[name].rows, default=None)
+        """It ends short of the whole table where the store is quicker with the rest."""
+        large, goal = max(tables, key=lambda name: tables[name].rows, default=None), self._goal
         if large is None or not (table := tables[large]).rows:
             raise Unplanned("it reads no rows")
-        planned, goal = (
-            plan(question(self._query), {it: tables[it].schema for it in tables}, large),
-            self._goal,
-        )
-        small = {name: self._small(query, tables, large) for name, query in planned.small.items()}
+        planned = plan(question(self._query), {it: tables[it].schema for it in tables}, large)
+        small = {name: Exact(tables, self._is_over).piece(it, large) for name, it in planned.small.items()}
         step, edge, number = None, 0.0, 0
 
         def report(share: float) -> None:
@@ -142,44 +131,11 @@ class Run:
             report(edge)
             if goal.steps:
                 edge = (number := number + 1) / goal.steps
+            elif not edge:
+                edge = first_edge(table.rows)
+            elif ends_sample(table, Span(goal.seed, 0, edge)) and is_for_the_store(self._query, tables):
+                return
             else:
-                edge = (
-                    next_edge(edge, step.error if step else None, goal.error)
-                    if edge
-                    else first_edge(table.rows)
-                )
+                edge = next_edge(edge, step.error if step else None, goal.error)
             if found := execution.advance(edge):
                 yield (step := found)
-
-    def _small(self, query: str, tables: Mapping[str, Table], large: str) -> pa.Table:
-        try:
-            rows = self._answer(query, tables, inf, room := budget() // 8)
-        except InputError as error:
-            raise Unplanned(f"it fails on a small table alone ({first_line(error)})") from None
-        if rows.nbytes > room:
-            raise Unplanned(f"what it reads besides {large} takes more than an eighth of tables.memory_mb")
-        return rows
-
-    def _answer(
-        self, query: str, tables: Mapping[str, Table], most_rows: float, most_bytes: float
-    ) -> pa.Table:
-        """It stops just past either limit."""
-        batches, rows, size = list[pa.RecordBatch](), 0, 0
-        try:
-            with answer(
-                query, {name: lambda it=it: it for name, it in tables.items()}, self._is_over
-            ) as found:  # type: ignore[misc]
-                for batch in found.batches:
-                    batches.append(batch)
-                    if (rows := rows + len(batch)) > most_rows or (size := size + batch.nbytes) > most_bytes:
-                        break
-        except VastreamError:
-            if self._is_over():
-                raise CancelledError from None
-            raise
-        return pa.Table.from_batches(batches).combine_chunks()
-
-
-def _aggregates(tree: exp.Expr | None, names: list[str]) -> list[str]:
-    shown = tree.selects if isinstance(tree, exp.Query) else []
-    return [name for name, it in zip(names, shown, strict=False) if has_call(it) and len(shown) == len(names)]

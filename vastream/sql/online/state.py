@@ -15,8 +15,12 @@ from vastream.sql.online.values import evaluated, located, probes_of
 @dataclass
 class State:
     block: Block
-    # In the order of their keys, once settled.
+    # In the order of their keys, once merged.
     cells: pl.DataFrame = field(default_factory=pl.DataFrame)
+
+    @property
+    def is_begun(self) -> bool:
+        return self.cells.width > 0
 
     @property
     def uncertain(self) -> pl.DataFrame:
@@ -26,27 +30,28 @@ class State:
     def groups(self) -> int:
         return self.cells.n_unique(self.block.keys) if self.block.keys else 1
 
+    def groups_to_come(self) -> int:
+        """At least about so many, by Chao's (1984) count of the groups that have been seen once and twice."""
+        sizes = self.cells.group_by(self.block.keys).agg(pl.col(ROWS).sum())[ROWS].to_numpy()
+        return int((sizes == 1).sum() ** 2 / (2 * (sizes == 2).sum() + 2))
+
     def add(self, parts: Sequence[pa.Table]) -> None:
         if parts:
             new = pl.DataFrame(pa.concat_tables(parts)).filter(pl.col(ROWS) > 0)
             self.cells = pl.concat([self.cells, new], how="diagonal_relaxed")
 
-    def settle(self, ranges: Mapping[str, pl.DataFrame], buckets: int) -> None:
-        """Decides what the ranges now can, and merges the cells that have become alike."""
+    def merge(self, buckets: int) -> None:
+        """Cells that have become alike."""
         block, cells = self.block, self.cells.with_columns(pl.col(BUCKET) % buckets)
         by = [*block.keys, BUCKET, *(each.name for each in block.measures if each.kind == "value")]
-        if block.test:
-            cells = pl.concat(
-                [cells.filter(~pl.col(UNCERTAIN)), self._decided(cells.filter(UNCERTAIN), ranges)]
-            )
-            by += [UNCERTAIN, *block.operands]
-        cells = merged(cells, by, block.measures)
+        cells = merged(cells, [*by, UNCERTAIN, *block.operands] if block.test else by, block.measures)
         self.cells = cells.sort(block.keys) if block.keys else cells
 
-    def _decided(self, cells: pl.DataFrame, ranges: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    def decide(self, ranges: Mapping[str, pl.DataFrame]) -> None:
+        """What the ranges now can. Only the uncertain cells are looked at."""
         block = self.block
-        if cells.is_empty() or not block.test:
-            return cells
+        if not block.test or (cells := self.uncertain).is_empty():
+            return
         columns = {name: cells[name] for name in block.test.operands}
         for inner, probes in block.tested:
             known = ranges.get(inner.name, pl.DataFrame(schema={"low": pl.Float64, "high": pl.Float64}))
@@ -58,4 +63,5 @@ class State:
         shown = f"NOT {block.test.surely} AS {UNCERTAIN}, {block.test.possibly} AS possibly"
         found = evaluated(shown, columns, block.types, {})
         cells = cells.with_columns(found[UNCERTAIN]).filter(found["possibly"])
-        return cells.with_columns(pl.when(UNCERTAIN).then(each).alias(each) for each in block.operands)
+        cells = cells.with_columns(pl.when(UNCERTAIN).then(each).alias(each) for each in block.operands)
+        self.cells = pl.concat([self.cells.filter(~pl.col(UNCERTAIN)), cells])

@@ -1,7 +1,7 @@
 """One result of an online query."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -39,6 +39,12 @@ class Step:
         own, notes = rows[aggregates], pl.Series(NOTE, dtype=pl.String).extend_constant(None, len(rows))
         return cls(rows, own, own, dict.fromkeys(aggregates, "exact"), notes)
 
+    def cut(self, most: int) -> "Step":
+        if len(self.rows) <= most:
+            return self
+        rows, low, high = (each.head(most) for each in (self.rows, self.low, self.high))
+        return replace(self, rows=rows, low=low, high=high, notes=self.notes.head(most), is_cut=True)
+
     @property
     def is_exact(self) -> bool:
         return self.fraction == 1
@@ -51,7 +57,10 @@ class Step:
         names = [name for name, it in self.methods.items() if it in ("closed form", "bootstrap")]
         if not names or self.rows.is_empty():
             return None
-        value, low, high = (it[names].cast(pl.Float64).to_numpy() for it in (self.rows, self.low, self.high))
+        frames = (self.rows, self.low, self.high)
+        value, low, high = (
+            np.array([it[name].cast(pl.Float64).to_numpy() for name in names]) for it in frames
+        )
         with np.errstate(all="ignore"):
             reach = np.maximum(value - low, high - value)
             widest = float(np.where(reach == 0, 0, reach / abs(value)).max())

@@ -31,8 +31,10 @@ def estimated(own: Groups, slack: float) -> Estimated:
         numbers, is_unknown = flat.cast(pl.Float64).to_numpy()[:, None], np.zeros(groups.count, bool)
     else:
         columns = _with_extremes(groups, columns, slack)
-        found = evaluated(output.as_number, columns, block.types, own.moment.small)
-        numbers, is_unknown = found.to_series().to_numpy().reshape(groups.count, -1), _is_unknown(groups)
+        if output.sql not in columns:
+            [columns[output.sql]] = evaluated(output.as_number, columns, block.types, own.moment.small)
+        numbers = columns[output.sql].cast(pl.Float64).to_numpy().reshape(groups.count, -1)
+        is_unknown = _is_unknown(groups)
         flat = pl.Series(numbers[:, :worlds].ravel(), nan_to_null=True)
     if block.role == "members":
         numbers = _membership(numbers, own.keys.to_series().is_null().to_numpy())

@@ -32,7 +32,9 @@ class Values:
         return np.where((found := located(probes, self.keys)) < 0, len(self.keys) + is_null, found)
 
     def at(self, rows: Array, worlds: int) -> pl.Series:
-        return self.flat.gather((rows[:, None] * self.worlds + np.arange(worlds)).ravel())
+        if self.worlds == 1:
+            return self.flat.gather(rows)
+        return pl.Series(self.numbers()[rows, :worlds].ravel(), nan_to_null=True)
 
     def numbers(self) -> Array:
         return self.flat.cast(pl.Float64).to_numpy().reshape(-1, self.worlds)
