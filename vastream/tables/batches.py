@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,11 +15,12 @@ from vastream.tables.column import Damaged
 from vastream.tables.conditions import Condition
 from vastream.tables.draws import LOT, REPEATING, STORED_EDGES, Span, sample_name
 from vastream.tables.duck import Field
+from vastream.tables.memory import memory
 from vastream.tables.selection import selection
 from vastream.tables.table import Table
 
 # A part has at most about this many drawn rows, and a batch of more than the least has two parts.
-_MOST_ROWS, _LEAST_ROWS = 1_000_000, 100_000
+_MOST_ROWS, _LEAST_ROWS = 500_000, 100_000
 
 
 class Drawn(NamedTuple):
@@ -51,20 +52,10 @@ class BatchPart:
     def _stored(self, number: int, columns: Sequence[str], coded: bool) -> Drawn | None:
         if not (file := _sample(self.table, number, self.span)):
             return None
-        places = [self.table.schema.get_field_index(each) for each in columns]
-        try:
-            first = (metadata := _metadata(file)).row_group(0)
-            repeating = [str(at) for at in places if coded and first.column(at).has_dictionary_page]
-            with pq.ParquetFile(
-                file,
-                metadata=metadata,
-                read_dictionary=repeating,
-                pre_buffer=False,
-                page_checksum_verification=True,
-            ) as sample:
-                rows = sample.read_row_groups(self.span.stored_groups(), [*map(str, places), LOT], False)
-        except (pa.ArrowException, OSError) as error:
-            raise Damaged(file, error) from None
+        places = tuple(self.table.schema.get_field_index(each) for each in columns)
+        read = partial(_sampled, file, self.span, places, coded)
+        # Each query starts with these rows, and a nested one reads them twice.
+        rows = read() if self.span.low else memory().plain.kept((file, self.span, places, coded), read)
         return Drawn(pa.table(rows.columns, [*columns, LOT]), 0)
 
     def _unpacked(
@@ -124,6 +115,17 @@ def _pieces(table: Table, span: Span, most: float) -> Iterator[tuple[int, range]
 def _sample(table: Table, number: int, span: Span) -> Path | None:
     file = table.segments[number].folder / sample_name(number)
     return file if span.stored_groups() and file.exists() else None
+
+
+def _sampled(file: Path, span: Span, places: Sequence[int], coded: bool) -> pa.Table:
+    try:
+        first = (metadata := _metadata(file)).row_group(0)
+        repeating = [str(at) for at in places if coded and first.column(at).has_dictionary_page]
+        how = {"read_dictionary": repeating, "pre_buffer": False, "page_checksum_verification": True}
+        with pq.ParquetFile(file, metadata=metadata, **how) as sample:
+            return sample.read_row_groups(span.stored_groups(), [*map(str, places), LOT], use_threads=False)
+    except (pa.ArrowException, OSError) as error:
+        raise Damaged(file, error) from None
 
 
 @lru_cache(1_024)

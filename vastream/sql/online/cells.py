@@ -76,7 +76,7 @@ def cells_query(block: Block, buckets: int, ranges: Mapping[str, pl.DataFrame]) 
         )
         shown += [UNCERTAIN, *(f"CASE WHEN {UNCERTAIN} THEN {it} END AS {it}" for it in block.operands)]
     shown += [f"count(*) AS {ROWS}", *(each.sql for each in block.measures)]
-    return f"SELECT {', '.join(shown)} FROM {source} GROUP BY ALL"
+    return f"SELECT {', '.join(shown)} FROM {source} GROUP BY ALL HAVING count(*) > 0"
 
 
 def _literal(known: pl.DataFrame | None, end: str) -> str:

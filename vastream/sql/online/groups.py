@@ -65,8 +65,9 @@ class Groups:
         if not self.block.is_sampled:
             weights, scale = np.ones_like(weights), np.ones_like(scale)
         if len(at := self._uncertain):
-            own, row[at] = weights[row[at]] * self._passing(), len(weights) + np.arange(len(at))
-            weights = np.r_[weights, own]
+            shared, weights = len(weights), weights[np.r_[: len(weights), row[at]]]
+            weights[shared:] *= self._passing()
+            row[at] = shared + np.arange(len(at))
         return Weighted(self.cells, self.block.measures, self.count, weights, row, scale)
 
     def columns(self, outputs: Sequence[Output] | None = None) -> dict[str, pl.Series]:
@@ -101,8 +102,7 @@ class Groups:
         """Where so many rows wait on a subquery with too few, that they outweigh the sampling error."""
         if not len(at := self._uncertain):
             return np.zeros(self.count, bool)
-        cells, of = self.cells[at], self.weighted
-        unknown = [self._values(it).is_unknown[self._rows_of(it, cells)] for it in self.block.tested]
+        unknown, of = [self._values(it).is_unknown[rows] for it, rows in self._looked_up], self.weighted
         waiting = np.bincount(of.group[at], of.numbers(ROWS)[at] * np.any(unknown, 0), self.count)
         return np.asarray(waiting > np.sqrt(of.seen(ROWS)) / 2)
 
@@ -110,14 +110,18 @@ class Groups:
     def _uncertain(self) -> Array:
         return np.flatnonzero(self.cells[UNCERTAIN].to_numpy() if self.block.test else [])
 
+    @cached_property
+    def _looked_up(self) -> list[tuple[Lookup, Array]]:
+        """For each subquery in the test, its group that each uncertain cell asks for."""
+        return [(it, self._rows_of(it, self.cells[self._uncertain])) for it in self.block.tested]
+
     def _passing(self) -> Array:
         """Each uncertain cell is tested against each world's own values of the subqueries."""
         assert self.block.test
-        cells = self.cells[self._uncertain]
-        each = pl.Series(np.arange(len(cells), dtype=np.uint32).repeat(self.worlds))
-        columns = {name: cells[name].gather(each) for name in self.block.test.operands}
-        for lookup in self.block.tested:
-            columns[lookup.inner.name] = self._values(lookup).at(self._rows_of(lookup, cells), self.worlds)
+        each = pl.Series(self._uncertain.astype(np.uint32).repeat(self.worlds))
+        columns = {name: self.cells[name].gather(each) for name in self.block.test.operands}
+        for lookup, rows in self._looked_up:
+            columns[lookup.inner.name] = self._values(lookup).at(rows, self.worlds)
         shown = f"coalesce(CAST({self.block.test.holds} AS BOOLEAN), false)"
         return evaluated(shown, columns, self.block.types, {}).to_series().to_numpy().reshape(-1, self.worlds)
 

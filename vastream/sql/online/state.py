@@ -37,8 +37,8 @@ class State:
 
     def add(self, parts: Sequence[pa.Table]) -> None:
         if parts:
-            new = pl.DataFrame(pa.concat_tables(parts)).filter(pl.col(ROWS) > 0)
-            self.cells = pl.concat([self.cells, new], how="diagonal_relaxed")
+            new = pl.DataFrame(pa.concat_tables(parts))
+            self.cells = pl.concat([self.cells, new], how="diagonal_relaxed") if self.is_begun else new
 
     def merge(self, buckets: int) -> None:
         """Cells that have become alike."""

@@ -52,7 +52,10 @@ class Weighted:
 
     def seen(self, name: str) -> Array:
         """Each group's sum over the sample."""
-        return np.bincount(self.group, np.where(self.passes, self.numbers(name), 0), self.groups)
+        if (key := f"seen {name}") not in self._numbers:
+            passing = np.where(self.passes, self.numbers(name), 0)
+            self._numbers[key] = np.bincount(self.group, passing, self.groups)
+        return self._numbers[key]
 
     def total(self, numbers: Array) -> Array:
         """For each group and world, not scaled to the table."""
