@@ -76,7 +76,7 @@ def _rounded(value: float, doubt: float) -> str:
     if isinstance(value, int) or not (math.isfinite(value) and 0 < doubt < math.inf):
         return written(value, marks=",")
     places = max(1 - math.floor(math.log10(doubt)), 0)
-    return f"{value:,.{places}f}" if places <= 10 and abs(value) < 1e15 else f"{value:.6g}"
+    return f"{value:z,.{places}f}" if places <= 10 and abs(value) < 1e15 else f"{value:.6g}"
 
 
 def relative(error: float) -> str:

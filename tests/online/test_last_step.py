@@ -13,7 +13,7 @@ from tests.online.asking import SITES, assert_is_duckdbs, duckdbs, online, store
 from tests.tables.stored import random_rows
 from tests.tables.test_same_answers import queries as queries_on_odd_values
 from vastream.core.errors import InputError
-from vastream.sql.online import execution
+from vastream.sql.online import ranges
 
 ESTIMABLE = [
     *(
@@ -93,7 +93,7 @@ def data(tmp_path_factory):
 def test_generated_queries_end_as_duckdbs(data, query, seed, slack):
     frames, tables = data
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(execution, "SLACK", slack)
+        patch.setattr(ranges, "SLACK", slack)
         *early, last = online(query, tables, seed=seed, steps=4)
     assert (last.why_exact, len(early)) == ("", 3)
     assert all(each.frame.schema == last.frame.schema for each in early)

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.online.asking import assert_is_duckdbs, online, stored, visits
-from vastream.sql.online import execution
+from tests.online.asking import assert_is_duckdbs, duckdbs, online, stored, visits
+from vastream.sql.online import execution, ranges
 from vastream.tables.batches import BatchPart
 from vastream.tables.draws import Span
 
@@ -84,7 +84,7 @@ def test_an_outlier_that_comes_late_fails_the_range_and_is_recovered_from(rows, 
 
 @pytest.mark.parametrize("query", QUERIES[:3])
 def test_ranges_that_are_too_narrow_widen_until_they_hold(rows, tables, monkeypatch, query):
-    monkeypatch.setattr(execution, "SLACK", 1 / 64)
+    monkeypatch.setattr(ranges, "SLACK", 1 / 64)
     *_, last = online(query, tables, steps=12)
     assert 0 < last.recoveries < 11
     assert_is_duckdbs(last, query, {"t": rows})
@@ -126,3 +126,31 @@ def test_a_subquery_that_will_have_too_many_groups_is_given_up_at_once(rows, tab
     [only] = online(query, tables)
     assert only.why_exact.startswith("a subquery has more than 10,000 groups")
     assert_is_duckdbs(only, query, {"t": rows})
+
+
+@pytest.mark.parametrize(
+    "test", ["site IN (SELECT site FROM t GROUP BY 1 HAVING count(*) > 99)", QUERIES[1].partition("WHERE")[2]]
+)
+def test_null_keys_fail_no_range_and_leave_the_intervals(rows, tmp_path, test):
+    holed = rows.with_columns(pl.when(pl.col("n") % 20 > 0).then("site"))
+    query = f"SELECT avg(y) FROM t o WHERE {test}"
+    *early, last = online(query, {"t": stored(tmp_path / "t", holed.to_arrow())}, steps=4)
+    assert all(each.error and each.uncertain < 0.2 * each.fraction * ROWS for each in early)
+    assert last.recoveries == 0
+    assert_is_duckdbs(last, query, {"t": holed})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "test",
+    [
+        "g IN (SELECT g FROM t GROUP BY 1 HAVING avg(x) > 12.15)",
+        "(SELECT avg(x) FROM t WHERE g = o.g) > 12.15",
+    ],
+)
+def test_intervals_hold_where_many_groups_crowd_below_a_threshold(rows, tmp_path, test):
+    crowded, query = rows.with_columns(g=pl.col("n") % 50), f"SELECT count(*) FROM t o WHERE {test}"
+    tables, truth = {"t": stored(tmp_path / "t", crowded.to_arrow())}, duckdbs(query, {"t": crowded}).item()
+    steps = [next(online(query, tables, seed=seed, steps=10)) for seed in range(10)]
+    assert all(0 <= it.low.item() <= truth <= it.high.item() for it in steps)
+    assert np.mean([it.rows.item() for it in steps]) > 2 * truth

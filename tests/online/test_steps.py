@@ -158,3 +158,37 @@ def test_past_a_stored_sample_the_store_finishes_what_it_can_group(rows, tmp_pat
     assert list(online(query.format("median"), tables))[-2].fraction > 0.7
     with pytest.raises(CancelledError), answer(query.format("sum"), {"t": lambda: tables["t"]}, lambda: True):
         pass
+
+
+def test_an_own_aggregate_that_has_not_varied_gets_no_interval(rows):
+    @vastream.aggregate
+    def share_rare(values, weights):
+        return weights[values > 14].sum() / weights.sum()
+
+    step = next(vastream.sql("SELECT share_rare(hits) FROM t", {"t": rows}).online())
+    assert (step.low.item(), step.error, step.notes[0]) == (None, None, "all values so far are the same")
+
+
+def test_an_own_aggregate_that_forgets_its_weights_is_refused():
+    def naive(values, weights):
+        return values.mean()
+
+    with pytest.raises(InputError, match="as often as its weight"):
+        vastream.aggregate(naive)
+
+
+@pytest.mark.parametrize("shown", ["count(*), count(DISTINCT wait)", "avg(wait), max(wait) - min(wait)"])
+def test_the_error_is_not_met_by_what_has_no_interval(tables, shown):
+    *_, last = online(f"SELECT {shown} FROM t", tables, error=0.5)
+    assert last.is_exact
+
+
+def test_an_empty_frame_is_answered(rows):
+    [only] = vastream.sql("SELECT count(*) FROM t", {"t": rows.clear()}).online()
+    assert only.rows.item() == 0
+
+
+@pytest.mark.parametrize("goal", [{"error": "1%"}, {"steps": 2.5}, {"seed": "a"}])
+def test_a_goal_of_the_wrong_type_is_refused(goal):
+    with pytest.raises(InputError, match="numbers"):
+        vastream.sql("SELECT 1").online(**goal)

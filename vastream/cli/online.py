@@ -77,9 +77,8 @@ def _screen(step: Step, most: int) -> Group:
     table, texts = Table(box=None, pad_edge=False), cells(step.rows.head(most))
     columns = [_estimates(step, it, most) if it in step.methods else texts[it] for it in texts.columns]
     for name, kind in step.rows.schema.items():
-        table.add_column(
-            Text(cells(pl.DataFrame([[name]])).item()), justify="right" if kind.is_numeric() else "left"
-        )
+        heading = Text(cells(pl.DataFrame([[name]])).item())
+        table.add_column(heading, justify="right" if kind.is_numeric() else "left", overflow="fold")
     for *row, note in zip(*columns, step.notes.head(most), strict=True):
         table.add_row(*map(Text, row), Text(note or "", style="dim"))
     more = f", {counted(len(step.rows) - most, 'more row')}" if len(step.rows) > most else ""
@@ -97,6 +96,8 @@ def _estimate(text: str, value: Any, low: Any, high: Any) -> str:
     """
     >>> _estimate("", 1234.5678, 1233.2, 1235.9), _estimate("7", 7, 7, None)
     ('1,234.6 ± 1.4', '≥ 7')
+    >>> _estimate("", 160, 90, 370)
+    '160 (90 to 370)'
     """
     if low is None or high is None:
         return f"{'≥' if low is not None else '≤' if high is not None else '~'} {text}" if text else ""
@@ -104,6 +105,8 @@ def _estimate(text: str, value: Any, low: Any, high: Any) -> str:
         return text
     reach = max(value - low, high - value)
     digits = 0 if isinstance(value, int) else max(1 - int(f"{reach:e}".partition("e")[2]), 0)
+    if min(value - low, high - value) < 0.8 * reach:
+        return f"{value:,.{digits}f} ({low:,.{digits}f} to {high:,.{digits}f})"
     return f"{value:,.{digits}f} ± {reach:,.{digits}f}"
 
 

@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, TypeVar
@@ -51,7 +52,9 @@ def aggregate(function: F) -> F:
         taken = db.execute("FROM duckdb_functions() WHERE function_name = ? AND internal", [name]).fetchone()
         if taken:
             raise InputError(f"SQL has a function {name} already. Give the aggregate another name.")
-        _declare(db, own := Own(name, function), arguments)
+        if _forgets_weights(own := Own(name, function), arguments):
+            raise InputError(f"the aggregate {name} must count each entry as often as its weight says.")
+        _declare(db, own, arguments)
     own_aggregates[name] = own
     return function
 
@@ -74,4 +77,15 @@ def _declare(db: Any, own: Own, arguments: int) -> None:
 
 def _columns(rows: pa.Array | None, arguments: int) -> tuple[list[Array], Array]:
     values = np.zeros(0) if rows is None else rows.flatten().to_numpy(zero_copy_only=False, writable=True)
-    return list(values.reshape(-1, arguments).T), np.ones(len(values) // arguments)
+    distinct, counts = np.unique(values.reshape(-1, arguments), axis=0, return_counts=True)
+    return list(distinct.T.copy()), counts.astype(float)
+
+
+def _forgets_weights(own: Own, arguments: int) -> bool:
+    values, weights = np.geomspace(0.01, 1e6, 200), np.arange(200, 0, -1) ** 2 // 400 + 1
+    # It may be made for other values than these.
+    with suppress(InputError), np.errstate(all="ignore"):
+        weighted = own([values.copy() for _ in range(arguments)], weights.astype(float))
+        listed = own([values.repeat(weights) for _ in range(arguments)], np.ones(weights.sum()))
+        return bool(weighted and listed and abs(weighted / listed - 1) > 0.25)
+    return False

@@ -69,7 +69,7 @@ class Runs(NamedTuple):
         return self.bins[self.ends.searchsorted(ids, "right")]
 
 
-def _compiled(function: F) -> F:
+def compiled(function: F) -> F:
     try:
         return numba.njit(nogil=True, cache=True)(function)  # type: ignore[no-any-return]
     except RuntimeError:
@@ -77,7 +77,7 @@ def _compiled(function: F) -> F:
         return numba.njit(nogil=True)(function)  # type: ignore[no-any-return]
 
 
-@_compiled
+@compiled
 def _chunk(column: Coded, picked: Picked, at: int, scratch: Array) -> tuple[Array, Array]:
     """The codes of a chunk's picked rows, and the id of each code."""
     chunk, rows, first = picked.chunks[at], picked.bounds[at + 1] - picked.bounds[at], picked.firsts[at]
@@ -106,7 +106,7 @@ def _chunk(column: Coded, picked: Picked, at: int, scratch: Array) -> tuple[Arra
     return scratch[:rows], ids
 
 
-@_compiled
+@compiled
 def ids_of(column: Coded, picked: Picked) -> Array:
     found, scratch = np.empty(picked.bounds[-1], np.int32), np.empty(MAX_CHUNK_ROWS, np.uint16)
     for at in range(len(picked.chunks)):
@@ -117,7 +117,7 @@ def ids_of(column: Coded, picked: Picked) -> Array:
     return found
 
 
-@_compiled
+@compiled
 def ends(column: Coded, picked: Picked, low: int, high: int) -> tuple[int, int]:
     """The least and the greatest id from `low` to `high`. They cross if there is none."""
     least, greatest, scratch = high + 1, low - 1, np.empty(MAX_CHUNK_ROWS, np.uint16)
@@ -145,7 +145,7 @@ def ends(column: Coded, picked: Picked, low: int, high: int) -> tuple[int, int]:
     return least, greatest
 
 
-@_compiled
+@compiled
 def _bin_codes(ids: Array, runs: Runs, bin_of: Array) -> None:
     code = 0
     for run in range(len(runs.ends)):
@@ -159,7 +159,7 @@ def _bin_codes(ids: Array, runs: Runs, bin_of: Array) -> None:
             own[each] = bin
 
 
-@_compiled
+@compiled
 def place(column: Coded, picked: Picked, sizes: Array, runs: Runs, cells: Array) -> None:
     """Adds a digit to each row's cell: its code, or else, given runs, its bin."""
     scratch, bin_of = np.empty(MAX_CHUNK_ROWS, np.uint16), np.empty(MAX_CHUNK_ROWS, np.uint16)
@@ -178,7 +178,7 @@ def place(column: Coded, picked: Picked, sizes: Array, runs: Runs, cells: Array)
                 own[row] = own[row] * size + codes[row]
 
 
-@_compiled
+@compiled
 def count(bounds: Array, cells: Array, origins: Array, counts: Array) -> None:
     """Each chunk has a table of cells of its own, which begins at its origin."""
     for at in range(len(bounds) - 1):
@@ -190,7 +190,7 @@ def count(bounds: Array, cells: Array, origins: Array, counts: Array) -> None:
             table[own[row]] += 1
 
 
-@_compiled
+@compiled
 def add(column: Coded, picked: Picked, numbers: Array, cells: Array, origins: Array, sums: Array) -> None:
     """`numbers` has one for each id."""
     scratch, number_of = np.empty(MAX_CHUNK_ROWS, np.uint16), np.empty(MAX_CHUNK_ROWS, numbers.dtype)
@@ -203,7 +203,7 @@ def add(column: Coded, picked: Picked, numbers: Array, cells: Array, origins: Ar
             table[own[row]] += number_of[codes[row]]
 
 
-@_compiled
+@compiled
 def digits(cells: Array, bounds: Array, sizes: Array, ids: Array, starts: Array) -> Array:
     """Takes the last digit off each cell. Given where each chunk's `ids` start, it is a code to look up."""
     found = np.empty(len(cells), np.int32)
@@ -216,7 +216,7 @@ def digits(cells: Array, bounds: Array, sizes: Array, ids: Array, starts: Array)
     return found
 
 
-@_compiled
+@compiled
 def used(counts: Array, origins: Array) -> tuple[Array, Array, Array]:
     """The cells with rows: their places in `counts` and in their chunk's table, and the chunks' bounds."""
     places, cells = np.empty(len(counts) + 1, np.int64), np.empty(len(counts) + 1, np.uint32)
@@ -230,13 +230,13 @@ def used(counts: Array, origins: Array) -> tuple[Array, Array, Array]:
     return places[:found], cells[:found], bounds
 
 
-@_compiled
+@compiled
 def add_at(sums: Array, cells: Array, numbers: Array) -> None:
     for at in range(len(cells)):
         sums[np.uint64(cells[at])] += numbers[at]
 
 
-@_compiled
+@compiled
 def least_distinct(keys: Array, most: int) -> Array:
     """In order."""
     kept, count = np.empty(most + 1, np.int64), 0
@@ -254,7 +254,7 @@ def least_distinct(keys: Array, most: int) -> Array:
     return kept[:count]
 
 
-@_compiled
+@compiled
 def _draw(row: Any) -> Any:
     """Wellons's lowbias32 mixer. Stored samples were picked by it, so it is part of the format."""
     row = np.uint32((row ^ (row >> np.uint32(16))) * np.uint32(0x7FEB352D))
@@ -262,7 +262,7 @@ def _draw(row: Any) -> Any:
     return np.uint32(row ^ (row >> np.uint32(16)))
 
 
-@_compiled
+@compiled
 def count_drawn(firsts: Array, rows: Array, least: Any, reach: Any) -> Array:
     """How many rows of each chunk draw from `least` to `reach` above it. Rows count on from its first."""
     counts = np.zeros(len(rows), np.int64)
@@ -274,7 +274,7 @@ def count_drawn(firsts: Array, rows: Array, least: Any, reach: Any) -> Array:
     return counts
 
 
-@_compiled
+@compiled
 def drawn(firsts: Array, rows: Array, least: Any, reach: Any) -> tuple[Array, Array, Array]:
     """The positions of those rows, the last byte of their draws, and the bounds between the chunks."""
     bounds = np.zeros(len(rows) + 1, np.int64)

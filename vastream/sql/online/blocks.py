@@ -125,7 +125,8 @@ class BlockPlanner:
                 return exp.column(f"output{aliases.index(part.name)}")
             if isinstance(part, exp.Column | exp.Star | exp.Query):
                 culprit = part if isinstance(part, exp.Query) else part.find_ancestor(exp.Anonymous)
-                if not (culprit or self._keys or has_call(self._select)):
+                own = (it for it in self._select.walk() if it.parent_select is self._select)
+                if not (culprit or self._keys or any(map(is_call, own))):
                     raise Unplanned("it lists rows rather than adding them up")
                 raise cannot_estimate(culprit or part)
             return part

@@ -1,6 +1,5 @@
 """Runs a plan a batch at a time. A step costs its batch and the uncertain set, unless a range fails."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,12 +12,12 @@ from vastream.sql.online.cells import Cells, cells_query
 from vastream.sql.online.groups import Groups, Moment
 from vastream.sql.online.measures import ROWS
 from vastream.sql.online.planning import Plan
+from vastream.sql.online.ranges import Ranges
 from vastream.sql.online.resampling import LEAST_BUCKETS, MOST_BUCKETS, Sample
 from vastream.sql.online.results import result
 from vastream.sql.online.state import State
 from vastream.sql.online.step import Step
 from vastream.sql.online.subqueries import estimated
-from vastream.sql.online.values import holds, narrowed
 from vastream.sql.scope import Unplanned
 from vastream.tables.batches import BatchPart, batch_parts, is_stored
 from vastream.tables.draws import Span
@@ -30,8 +29,6 @@ from vastream.tables.table import Table
 MOST_CELLS, MOST_RESAMPLED = 2_000_000, 300_000
 # Buckets are halved to keep their number times the groups and uncertain cells below this.
 _RESAMPLING_BUDGET = 1 << 20
-# What a subquery's ranges are first stretched by. It doubles each time that one fails.
-SLACK = 1.0
 _MOST_PARTS = 64
 
 
@@ -58,8 +55,7 @@ class Execution:
         self._plan, self._names, self._table, self._small, self._means = plan, names, table, small, means
         self._states = [State(each) for each in plan.query.with_inner()]
         self._sample, self._seen = Sample(table.rows, np.zeros(MOST_BUCKETS, np.int64)), Span(seed, 0, 0)
-        self._ranges: dict[str, pl.DataFrame] = {}
-        self._slack: defaultdict[str, float] = defaultdict(lambda: SLACK)
+        self._ranges = Ranges()
         self._recoveries = 0
 
     def advance(self, edge: float) -> Step | None:
@@ -87,14 +83,9 @@ class Execution:
             self._weigh(state)
             groups = Groups.of(block, state.cells, moment)
             if block.role != "query":
-                moment.values[block.name], ranges = estimated(groups, self._slack[block.name])
-                before = self._ranges.get(block.name, ranges.clear())
-                if block in tested and not holds(before, moment.values[block.name]):
+                moment.values[block.name], reach = estimated(groups)
+                if block in tested and not self._ranges.held(block.name, moment.values[block.name], reach):
                     failed.add(block.name)
-                    self._slack[block.name] *= 2
-                    before, ranges = before.clear(), estimated(groups, self._slack[block.name]).ranges
-                if block in tested:
-                    self._ranges[block.name] = narrowed(before, ranges)
         step = result(groups, self._names, self._means.most_rows)
         uncertain = 0 if step.is_exact else sum(int(each.uncertain[ROWS].sum()) for each in self._states)
         self._fit_buckets()
@@ -135,18 +126,17 @@ class Execution:
         return counts
 
     def _query(self, state: State) -> str:
-        return cells_query(state.block, self._buckets(state), self._ranges)
+        return cells_query(state.block, self._buckets(state), self._ranges.known)
 
     def _others(self) -> dict[str, pa.Table]:
-        keyed = {f"^{name}": each.to_arrow() for name, each in self._ranges.items() if each.width > 2}
-        return {**self._small, **keyed}
+        return {**self._small, **self._ranges.tables}
 
     def _buckets(self, state: State) -> int:
         return self._sample.buckets if state.block.is_resampled and self._seen.high < 1 else 1
 
     def _settle(self, state: State, *, decides: bool) -> None:
         if decides:
-            state.decide(self._ranges)
+            state.decide(self._ranges.known)
         state.merge(self._buckets(state))
         if len(state.cells) > MOST_CELLS:
             raise Unplanned(

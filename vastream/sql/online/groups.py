@@ -123,7 +123,19 @@ class Groups:
         for lookup, rows in self._looked_up:
             columns[lookup.inner.name] = self._values(lookup).at(rows, self.worlds)
         shown = f"coalesce(CAST({self.block.test.holds} AS BOOLEAN), false)"
-        return evaluated(shown, columns, self.block.types, {}).to_series().to_numpy().reshape(-1, self.worlds)
+        [passes] = evaluated(shown, columns, self.block.types, {})
+        found = passes.to_numpy().reshape(-1, self.worlds)
+        if self._flips_whole_groups:
+            # Noise carries more groups over a threshold from its crowded side, and in the replicates too.
+            # So the doubtful ones fail together in the first replicates, and pass together in the last.
+            found = np.c_[found[:, :1], np.sort(found[:, 1:])]
+        return found
+
+    @property
+    def _flips_whole_groups(self) -> bool:
+        block = self.block
+        compares_rows = block.is_sampled and block.test is not None and bool(block.test.operands)
+        return any(it.inner.role == "members" or (it.probes and not compares_rows) for it in block.tested)
 
     def _values(self, lookup: Lookup) -> Values:
         return self.moment.values[lookup.inner.name]

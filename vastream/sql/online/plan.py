@@ -38,6 +38,11 @@ class Output(NamedTuple):
     lookups: tuple[Lookup, ...]
 
     @property
+    def is_alone(self) -> bool:
+        """Whether it is one aggregate, and no expression of it."""
+        return self.sql.startswith("aggregate") and self.sql.isidentifier()
+
+    @property
     def as_number(self) -> str:
         """Null in a world where it fails, as the root of a negative does. TRY takes no subquery."""
         return f"CAST({'' if 'SELECT' in self.sql else 'TRY'}({self.sql}) AS DOUBLE)"

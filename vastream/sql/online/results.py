@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from vastream.sql.frames import as_frame
-from vastream.sql.online.aggregates import Bound, Count
+from vastream.sql.online.aggregates import Bound, Count, Custom
 from vastream.sql.online.groups import Groups
 from vastream.sql.online.intervals import Interval
 from vastream.sql.online.measures import GROUP, ROWS
@@ -18,6 +18,7 @@ from vastream.tables.encoding import Array
 
 TOO_FEW, TOO_FEW_INSIDE = "too few rows", "too few rows in a subquery's groups"
 NO_VARIATION = "all values so far are the same"
+_ROUNDING = 1e-12
 
 
 def result(groups: Groups, names: list[str], most_rows: int) -> Step:
@@ -58,16 +59,24 @@ class _Intervals:
             return nothing, nothing
         doubted = np.zeros(len(values), bool)
         for note, where in self._doubts(output).items():
-            self.notes.scatter(np.flatnonzero(where[self._shown] & self.notes.is_null().to_numpy()), note)
-            doubted |= where[self._shown]
+            doubted |= self._noted(where[self._shown], note)
         if doubted.all():
             return nothing, nothing
         estimates = values.cast(pl.Float64).to_numpy()
         low, high = self._interval(output, estimates).hull(estimates, estimates)
+        if any(isinstance(each, Custom) for each in output.aggregates):
+            doubted |= self._noted(high - low <= _ROUNDING * abs(estimates), NO_VARIATION)
+        if isinstance(first, Count) and output.is_alone:
+            low = low.clip(0)
         if values.dtype.is_integer():
             low, high = np.floor(low), np.ceil(high)
         low, high = (np.where(doubted | ~np.isfinite(high - low), np.nan, each) for each in (low, high))
         return _as(low, values.dtype), _as(high, values.dtype)
+
+    def _noted(self, rows: Array, note: str) -> Array:
+        if rows.any():
+            self.notes.scatter(np.flatnonzero(rows & self.notes.is_null().to_numpy()), note)
+        return rows
 
     def _doubts(self, output: Output) -> dict[str, Array]:
         groups, none = self._groups, np.zeros(self._groups.count, bool)

@@ -5,6 +5,7 @@ from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from math import inf
+from numbers import Integral, Real
 from time import monotonic
 from typing import Literal
 
@@ -42,6 +43,10 @@ class Goal:
     most_rows: int = MOST_ROWS
 
     def __post_init__(self) -> None:
+        if not all(isinstance(it, Real | None) for it in (self.error, self.seconds)):
+            raise InputError("the error and the seconds are numbers, such as error=0.01 for 1%.")
+        if not all(isinstance(it, Integral | None) for it in (self.seed, self.steps)):
+            raise InputError("the seed and the steps are whole numbers.")
         if self.error is not None and not 0 <= self.error < 1:
             raise InputError("the error is a share of the estimate below 1, such as 0.01 for 1%.")
         if self.seconds is not None and not self.seconds > 0:

@@ -55,7 +55,7 @@ class Step:
         if self.is_exact:
             return 0.0
         names = [name for name, it in self.methods.items() if it in ("closed form", "bootstrap")]
-        if not names or self.rows.is_empty():
+        if not names or "none" in self.methods.values() or self.rows.is_empty():
             return None
         frames = (self.rows, self.low, self.high)
         value, low, high = (
@@ -64,7 +64,8 @@ class Step:
         with np.errstate(all="ignore"):
             reach = np.maximum(value - low, high - value)
             widest = float(np.where(reach == 0, 0, reach / abs(value)).max())
-        return widest if np.isfinite(widest) else None
+        # Beside the table's size alone, a bound is what is being waited for.
+        return widest if np.isfinite(widest) and (widest or "bound" not in self.methods.values()) else None
 
     @property
     def frame(self) -> pl.DataFrame:

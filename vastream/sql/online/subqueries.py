@@ -1,6 +1,7 @@
 """A subquery's values at one step, and its range of variation."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,7 @@ import polars as pl
 from vastream.sql.online.aggregates import Count
 from vastream.sql.online.groups import Groups
 from vastream.sql.online.intervals import Interval, reach
-from vastream.sql.online.values import Values, evaluated, ranges_of
+from vastream.sql.online.values import SPARE_GROUPS, Values, evaluated
 from vastream.tables.encoding import Array
 
 # The chance that some group's aggregate lies outside the range that one step gives it.
@@ -17,42 +18,46 @@ RISK = 1e-4
 _CROSSED = 3
 
 
-class Estimated(NamedTuple):
-    values: Values
-    ranges: pl.DataFrame
+def estimated(own: Groups) -> tuple[Values, Callable[[float], Interval]]:
+    """Also gives how far each value may yet move, at a slack that stretches that."""
+    groups, block = own.with_empty(SPARE_GROUPS), own.block
+    columns, output, small = groups.columns(), block.outputs[0], own.moment.small
 
+    def as_used(numbers: Array) -> Array:
+        is_members = block.role == "members"
+        return _membership(numbers, own.keys.to_series().is_null().to_numpy()) if is_members else numbers
 
-def estimated(own: Groups, slack: float) -> Estimated:
-    """`slack` stretches the ranges."""
-    groups, block = own.with_empty(2), own.block
-    columns, worlds, output = groups.columns(), groups.worlds, block.outputs[0]
-    if own.moment.sample.is_whole:
-        flat = evaluated(output.sql, columns, block.types, own.moment.small).to_series()
-        numbers, is_unknown = flat.cast(pl.Float64).to_numpy()[:, None], np.zeros(groups.count, bool)
-    else:
-        columns = _with_extremes(groups, columns, slack)
-        if output.sql not in columns:
-            [columns[output.sql]] = evaluated(output.as_number, columns, block.types, own.moment.small)
-        numbers = columns[output.sql].cast(pl.Float64).to_numpy().reshape(groups.count, -1)
-        is_unknown = _is_unknown(groups)
-        flat = pl.Series(numbers[:, :worlds].ravel(), nan_to_null=True)
-    if block.role == "members":
-        numbers = _membership(numbers, own.keys.to_series().is_null().to_numpy())
-        flat = pl.Series(numbers[:, :worlds].ravel(), nan_to_null=True)
-    values = Values(own.keys, flat, worlds, is_unknown)
-    middle = numbers[:, 0]
-    low, high = (middle + min(slack, 1) * (end - middle) for end in (numbers.min(1), numbers.max(1)))
-    return Estimated(values, ranges_of(values, low, high))
+    @cache
+    def numbers_at(slack: float) -> Array:
+        inputs = _with_extremes(groups, columns, slack)
+        if output.sql not in inputs:
+            [inputs[output.sql]] = evaluated(output.as_number, inputs, block.types, small)
+        return as_used(inputs[output.sql].cast(pl.Float64).to_numpy().reshape(groups.count, -1))
+
+    def moving(slack: float) -> Interval:
+        numbers = exact if own.moment.sample.is_whole else numbers_at(max(slack, 1))
+        middle = numbers[:, 0]
+        return Interval(
+            *(middle + min(slack, 1) * (end - middle) for end in (numbers.min(1), numbers.max(1)))
+        )
+
+    if not own.moment.sample.is_whole:
+        flat = pl.Series(numbers_at(1)[:, : groups.worlds].ravel(), nan_to_null=True)
+        return Values(own.keys, flat, groups.worlds, _is_unknown(groups)), moving
+    [flat] = evaluated(output.sql, columns, block.types, small)
+    exact = as_used(flat.cast(pl.Float64).to_numpy()[:, None])
+    flat = pl.Series(exact.ravel(), nan_to_null=True) if block.role == "members" else flat
+    return Values(own.keys, flat, 1, np.zeros(groups.count, bool)), moving
 
 
 def _is_unknown(groups: Groups) -> Array:
-    """A count has a range from its first row on. A key with no group yet has none."""
+    """A count has a range from its first row on. A key may yet get a group, and a null never will."""
     found = groups.is_blind.copy()
-    found[-2:] = True
     for aggregate in (each for each in groups.block.aggregates if not isinstance(each, Count)):
         found |= groups.has_few(aggregate)
     for lookup in groups.block.after:
         found |= groups.is_unknown(lookup)
+    found[-SPARE_GROUPS:] = True, False
     return found
 
 
@@ -67,7 +72,7 @@ def _with_extremes(groups: Groups, columns: dict[str, pl.Series], slack: float) 
         values = columns[name].cast(pl.Float64).to_numpy().reshape(groups.count, -1)
         ends = _extremes(groups, values, counts.get(name))
         extremes = np.stack(ends, 1)[:, corners >> at % _CROSSED & 1]
-        extremes = values[:, :1] + max(slack, 1) * (extremes - values[:, :1])
+        extremes = values[:, :1] + slack * (extremes - values[:, :1])
         if block.types[name] == "BOOLEAN":
             extremes = np.c_[values.min(1), values.max(1)][:, corners >> at % _CROSSED & 1]
         found[name] = pl.Series(np.c_[values, extremes].ravel(), nan_to_null=True)
@@ -75,7 +80,7 @@ def _with_extremes(groups: Groups, columns: dict[str, pl.Series], slack: float) 
 
 
 def _extremes(groups: Groups, values: Array, count: Count | None) -> Interval:
-    sample, risk = groups.moment.sample, RISK / max(groups.count - 2, 1)
+    sample, risk = groups.moment.sample, RISK / max(groups.count - SPARE_GROUPS, 1)
     found, estimate = sample.interval(values, 1 - risk), values[:, 0]
     half = (found.high - found.low) / 2
     found = found.hull(estimate - half, estimate + half)
@@ -89,7 +94,7 @@ def _extremes(groups: Groups, values: Array, count: Count | None) -> Interval:
 
 def _membership(passes: Array, is_null: Array) -> Array:
     """By SQL's rules, IN gives null for a null key, and for any key that it lacks once it holds a null."""
-    own = passes[:-2] == 1
+    own = (passes := passes[:-SPARE_GROUPS]) == 1
     missing = np.where(own[is_null].any(0), np.nan, 0)
-    found = np.where(own, 1, np.where(np.isnan(passes[:-2]), np.nan, missing))
+    found = np.where(own, 1, np.where(np.isnan(passes), np.nan, missing))
     return np.vstack([found, missing, np.where(own.any(0), np.nan, 0)])

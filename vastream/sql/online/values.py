@@ -1,4 +1,4 @@
-"""A subquery's values by group and world, and the ranges within which they are taken to stay."""
+"""A subquery's values by group and world."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,14 +10,12 @@ from vastream.sql.online.plan import typed
 from vastream.tables.duck import limited_session
 from vastream.tables.encoding import Array
 
-# Room for rounding, relative to the value.
-_ROUNDING = 1e-9
+# After a subquery's own groups come one for a key that has no group, and one for a null key.
+SPARE_GROUPS = 2
 
 
 @dataclass(frozen=True)
 class Values:
-    """After those of the groups come the values for a key that has no group, and for a null key."""
-
     keys: pl.DataFrame
     # Each group's worlds in turn.
     flat: pl.Series
@@ -40,28 +38,6 @@ class Values:
         return self.flat.cast(pl.Float64).to_numpy().reshape(-1, self.worlds)
 
 
-def ranges_of(values: Values, low: Array, high: Array) -> pl.DataFrame:
-    """The keys with `low` and `high`, of the groups for which those are known."""
-    groups, room = len(values.is_unknown) - 2, _ROUNDING * np.maximum(abs(low), abs(high))
-    found = pl.DataFrame({"low": (low - room)[:groups], "high": (high + room)[:groups]})
-    is_known = (np.isfinite(low) & np.isfinite(high) & ~values.is_unknown)[:groups]
-    return found.hstack(values.keys.get_columns()).filter(is_known)
-
-
-def holds(ranges: pl.DataFrame, values: Values) -> bool:
-    """Whether every estimate lies in the range by which rows were decided."""
-    now = values.numbers()[values.rows_of(ranges.drop("low", "high"), len(ranges)), 0]
-    return bool(((ranges["low"].to_numpy() <= now) & (now <= ranges["high"].to_numpy())).all())
-
-
-def narrowed(before: pl.DataFrame, now: pl.DataFrame) -> pl.DataFrame:
-    """A row that was decided at any step stays decided, so all ranges so far must hold."""
-    both, ends = pl.concat([before, now]), (pl.col("low").max(), pl.col("high").min())
-    if keys := before.columns[2:]:
-        return both.group_by(keys).agg(ends).select(before.columns)
-    return both.select(ends).drop_nulls()
-
-
 def probes_of(rows: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     """One column may be matched with several keys."""
     return rows.select(pl.col(name).alias(f"probe{at}") for at, name in enumerate(names))
@@ -79,10 +55,7 @@ def evaluated(
     columns: Mapping[str, pl.Series],
     types: Mapping[str, str],
     small: Mapping[str, object],
-    rest: str = "",
 ) -> pl.DataFrame:
     """Expressions over some columns."""
     with limited_session({**small, "rows": pl.DataFrame(columns).to_arrow()}) as db:
-        return pl.DataFrame(
-            db.sql(f"SELECT {shown} FROM {typed(types, list(columns))} {rest}").to_arrow_table()
-        )
+        return pl.DataFrame(db.sql(f"SELECT {shown} FROM {typed(types, list(columns))}").to_arrow_table())

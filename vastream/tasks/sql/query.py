@@ -89,7 +89,7 @@ class Query:
             nonlocal done
             for part in file.parts(names):
                 yield part
-                self._copying((done := done + len(part)) / file.rows)
+                self._copying((done := done + len(part)) / max(file.rows, 1))
 
         return writing.create(folder, {each: file.columns[each] for each in names}, parts())
 
