@@ -10,6 +10,7 @@ from time import perf_counter
 from typing import Any, TypeVar
 
 R = TypeVar("R")
+Figures = dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,12 @@ def peak_gib() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
         1024**3 if sys.platform == "darwin" else 1024**2
     )
+
+
+def shown(subject: str, figures: Figures) -> Figures:
+    for name, value in figures.items():
+        print(f"{subject:<16}{name:<32}{value:>14,.3f}", flush=True)
+    return {f"{subject}_{name}": round(value, 3) for name, value in figures.items()}
 
 
 def _cost(work: Callable[[Any], object], subject: object, warm_up: object) -> Cost:

@@ -19,7 +19,7 @@ import polars as pl
 from polars.testing import assert_frame_equal
 
 from benchmarks import online_coverage
-from benchmarks.measuring import apart, peak_gib
+from benchmarks.measuring import Figures, apart, peak_gib, shown
 from benchmarks.online_data import QUERIES, TABLES, prepare
 from vastream.sql.online import run
 from vastream.sql.online.step import Step
@@ -32,8 +32,6 @@ R = TypeVar("R")
 ERROR, STEPS = 0.02, 50
 # These stand for all the steps, since the cost of recomputing grows evenly.
 _RECOMPUTED = (8, 25, 43)
-
-Figures = dict[str, float]
 
 
 def timed(work: Callable[[], R], runs: int = 1) -> tuple[float, R]:
@@ -101,12 +99,6 @@ def speed(folder: Path, query: str) -> Figures:
     figures["times_sooner"] = peer / figures["near_s"]
     figures["to_end_over_exact"] = figures["to_end_s"] / figures["exact_s"]
     return figures | (apart(stepwise, query) if query.count("SELECT") > 1 else {})
-
-
-def shown(subject: str, figures: Figures) -> Figures:
-    for name, value in figures.items():
-        print(f"{subject:<16}{name:<32}{value:>14,.3f}", flush=True)
-    return {f"{subject}_{name}": round(value, 3) for name, value in figures.items()}
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -53,15 +53,17 @@ QUERIES = {
 def prepare(folder: Path, rows: int) -> None:
     """What the folder and the home have already is kept."""
     if not (folder / "lineitem.parquet").exists():
-        flags = f"parquet -s {rows / _LINES_PER_SCALE} --tables {','.join(TPCH)} --compression ZSTD(1)"
-        subprocess.run(
-            [Path(sys.executable).with_name("tpchgen-cli"), *flags.split(), "-o", folder], check=True
-        )
+        generate_tpch(folder, rows / _LINES_PER_SCALE, TPCH)
     for name, part in (("sessions", _sessions), ("readings", _readings)):
         if not (file := folder / f"{name}.parquet").exists():
             _write(file, rows, part)
     for name in (each for each in TABLES if each not in table_names()):
         import_table(name, [folder / f"{name}.parquet"], TableFormat(), warn=print)
+
+
+def generate_tpch(folder: Path, scale: float, tables: Sequence[str]) -> None:
+    flags = f"parquet -s {scale} --tables {','.join(tables)} --compression ZSTD(1)"
+    subprocess.run([Path(sys.executable).with_name("tpchgen-cli"), *flags.split(), "-o", folder], check=True)
 
 
 def _write(file: Path, rows: int, part: Callable[[Array, np.random.Generator], pa.Table]) -> None:

@@ -6,18 +6,28 @@ from typing import Any
 
 from vastream import sql
 
-__all__ = ["aggregate", "sql"]
+__all__ = ["aggregate", "sql", "table"]
 
 
 class _Asking(ModuleType):
     """`vastream.sql` names a package, and is also the function that users ask with."""
 
     def __call__(
-        self, query: str, tables: Mapping[str, Any] | None = None, *, engine: str | None = None
+        self, query: Any, tables: Mapping[str, Any] | None = None, *, engine: str | None = None
     ) -> Any:
+        """`query` is SQL, or was built from `vastream.table`."""
         from vastream.tasks.sql.query import Query
 
-        return Query(query, tables, engine=engine)
+        if isinstance(query, str):
+            return Query(query, tables, engine=engine)
+        return Query(query.text, {**query.given, **(tables or {})}, engine=engine)
+
+
+def table(name: str, source: Any = None, *, alias: str | None = None) -> Any:
+    """A stored table, or a file or frame under that name, to build a query on."""
+    from vastream.sql.continuous.building import Rows
+
+    return Rows.of(name, source, alias=alias)
 
 
 sql.__class__ = _Asking

@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from vastream.cli import events, lab, rivers, streams, tables, workflows
+from vastream.cli import events, lab, queries, rivers, streams, tables, workflows
 from vastream.cli.options import EngineOption, Format, FormatOption, PartitionsOption
 from vastream.cli.terminal import progress, tell
 from vastream.core.allocators import reuse_freed_memory
@@ -23,6 +23,7 @@ app.add_typer(rivers.app, name="rivers")
 app.add_typer(streams.app, name="streams")
 app.add_typer(tables.app, name="table")
 app.command("sql", epilog=tables.SQL_EXAMPLE)(tables.sql)
+app.add_typer(queries.app, name="query")
 app.add_typer(workflows.app, name="workflow")
 app.add_typer(lab.app, name="lab")
 

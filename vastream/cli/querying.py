@@ -25,6 +25,7 @@ __all__ = [
     "import_files",
     "write_answer",
     "write_columns",
+    "write_continuous",
     "write_online",
     "write_tables",
 ]
@@ -90,6 +91,24 @@ def write_online(
     goal = {name: it for name, it in (goal | {"error": share(error)}).items() if it is not None}
     with _opened(given, reading) as files:
         write_steps(Query(query, files, engine=engine, copying=_copying).online(**goal), format, explain)
+
+
+def write_continuous(
+    query: str,
+    given: Sequence[str],
+    reading: TableFormat,
+    format: Format,
+    engine: str | None,
+    batch: int | None,
+    analyze: bool,
+    **sharing: Any,
+) -> None:
+    from vastream.cli.continuous import options, write_changes
+    from vastream.tasks.sql.query import Query
+
+    how: dict[str, Any] = vars(options(**sharing)) | ({} if batch is None else {"batch": batch})
+    with _opened(given, reading) as files:
+        write_changes(Query(query, files, engine=engine, copying=_copying).continuous(**how), format, analyze)
 
 
 @contextmanager

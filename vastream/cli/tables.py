@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from vastream.cli import queries
 from vastream.cli.events import DayFirst, Encoding, Rejected, Timezone, _reading
 from vastream.cli.options import EngineOption, Format, FormatOption
 from vastream.cli.reading_flags import DecimalComma
@@ -96,6 +97,18 @@ def sql(
         int | None, _online("Draw another sample, which starts more slowly.", metavar="N")
     ] = None,
     steps: Annotated[int | None, _online("Take this many steps of equal size.", metavar="N")] = None,
+    continuous: Annotated[
+        bool,
+        queries.continuous("Play the rows in batches, and print each change to the answer.", "--continuous"),
+    ] = False,
+    batch: Annotated[int | None, queries.continuous("The rows of each table in a step.", metavar="N")] = None,
+    analyze: Annotated[
+        bool, queries.continuous("Print each join's scheme and loads instead, after the run.", "--analyze")
+    ] = False,
+    workers: queries.Workers = None,
+    scheme: queries.SchemeOption = None,
+    lateness: queries.Lateness = None,
+    state_mb: queries.StateMb = None,
     engine: EngineOption = None,
     text: Text = None,
     timezone: Timezone = None,
@@ -105,12 +118,24 @@ def sql(
 ) -> None:
     """Ask stored tables, or files, in SQL."""
     goal = {"seconds": seconds, "seed": seed, "steps": steps}
-    if not online and (given := [name for name, it in {"error": error, **goal}.items() if it is not None]):
-        raise InputError(f"--{given[0]} is for an online answer. Add --online.")
+    sharing = {"workers": workers, "scheme": scheme, "lateness": lateness, "state_mb": state_mb}
+    if online and continuous:
+        raise InputError("give --online or --continuous, not both.")
+    _check_flags({"error": error, **goal}, "an online", "--online", online)
+    _check_flags(
+        {"batch": batch, "analyze": analyze or None, **sharing}, "a continuous", "--continuous", continuous
+    )
     from vastream.cli import querying
 
     reading = querying.TableFormat(tuple(text or ()), timezone, day_first, decimal_comma, encoding)
     if online:
         querying.write_online(query, table or (), reading, explain, format, engine, error, **goal)
+    elif continuous:
+        querying.write_continuous(query, table or (), reading, format, engine, batch, analyze, **sharing)
     else:
         querying.write_answer(query, table or (), reading, explain, format)
+
+
+def _check_flags(flags: dict[str, Any], kind: str, needed: str, is_given: bool) -> None:
+    if not is_given and (given := [name for name, it in flags.items() if it is not None]):
+        raise InputError(f"--{given[0].replace('_', '-')} is for {kind} answer. Add {needed}.")

@@ -21,6 +21,7 @@ from vastream.stores.catalog import open_archive, stream_names
 from vastream.stores.protocols import DAWN, Busy
 from vastream.tasks.ingest import append
 from vastream.tasks.patience import patiently
+from vastream.tasks.standing.naming import ANSWERS, query_names
 from vastream.tasks.streams import open_stream
 from vastream.tasks.workspace import load_pipeline
 
@@ -32,7 +33,7 @@ logger = logging.getLogger(__name__)
 
 
 def run_workers(stop: Event, engine: Engine | None = None) -> None:
-    """Keep a worker going for each stream, present or future, until stopped."""
+    """Keep a worker going for each stream and standing query, present or future, until stopped."""
     workers: dict[str, Thread] = {}
     told: dict[str, str] = {}
     engine = engine or open_engine()
@@ -51,6 +52,12 @@ def run_workers(stop: Event, engine: Engine | None = None) -> None:
                 if told.get(name) != str(error):
                     logger.error("stream %s: %s", name, error)
                 told[name] = str(error)
+        for name in query_names():
+            if (key := ANSWERS + name) not in workers or not workers[key].is_alive():
+                from vastream.tasks.standing.queries import keep
+
+                workers[key] = Thread(target=keep, args=(name, stop, engine), name=key, daemon=True)
+                workers[key].start()
         stop.wait(LOOK_SECONDS)
     for worker in workers.values():
         worker.join()

@@ -7,10 +7,10 @@ from typing import Any
 import duckdb
 from sqlglot import exp
 
+from vastream.sql.flattening import outside_columns
 from vastream.sql.online import verdicts
 from vastream.sql.online.aggregates import Aggregate, Bound
 from vastream.sql.online.calls import call, cannot_estimate, has_call, is_call
-from vastream.sql.online.flattening import outside_columns
 from vastream.sql.online.kinds import check_argument, check_lookup, check_plain, is_number
 from vastream.sql.online.measures import BUCKET
 from vastream.sql.online.plan import Block, Lookup, Method, Output, Test

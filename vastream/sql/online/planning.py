@@ -9,8 +9,8 @@ import duckdb
 import pyarrow as pa
 from sqlglot import exp
 
+from vastream.sql.flattening import flattened
 from vastream.sql.online.blocks import BlockPlanner, Context
-from vastream.sql.online.flattening import flattened
 from vastream.sql.online.plan import Block
 from vastream.sql.online.small import Small
 from vastream.sql.parsing import named_columns

@@ -6,7 +6,7 @@ import duckdb
 import pyarrow as pa
 from sqlglot import exp
 
-from vastream.sql.online.flattening import outside_columns
+from vastream.sql.flattening import outside_columns
 from vastream.sql.parsing import DIALECT, named_columns
 from vastream.tables.duck import quoted
 

@@ -22,6 +22,7 @@ from vastream.tasks.copies.posts import event_source, holding_source
 from vastream.tasks.copies.records import records_source
 from vastream.tasks.copies.results import results_source
 from vastream.tasks.copies.spans import spans_source
+from vastream.tasks.standing.naming import ANSWERS, folder_of, query_names
 from vastream.tasks.streams import list_streams, open_stream
 
 RECORDS, SPANS = "records", "workflows.tasks"
@@ -57,13 +58,20 @@ def headings() -> dict[str, list[str]]:
         for name in list_streams()
     }
     # A stream may have that name too.
-    return found | {"vastream": [*found.get("vastream", ()), SPANS]}
+    found |= {"vastream": [*found.get("vastream", ()), SPANS]}
+    return (
+        found | {"Standing queries": [ANSWERS + each for each in query_names()]} if query_names() else found
+    )
 
 
 def find(name: str) -> Callable[[Progress], Table] | None:
     """What opens the copy of that name, in any case, if there is one."""
     if (name := name.lower()) == SPANS:
         return lambda _: current(streams_folder(deployment()) / ".tables" / SPANS, spans_source)
+    if name.startswith(ANSWERS) and (query := name.removeprefix(ANSWERS)) in query_names():
+        from vastream.tasks.copies.answers import answer_source
+
+        return lambda _: current(folder_of(query) / "answer", partial(answer_source, query))
     if not (parts := _OF_STREAM.fullmatch(name)) or parts[1] not in stream_names():
         return None
     stream, version, table = open_stream(parts[1]), int(parts[2] or 0) or None, parts[3]

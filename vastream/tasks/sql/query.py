@@ -1,12 +1,13 @@
-"""A query on the home's tables and on given ones, answered exactly or online."""
+"""A query on the home's tables and on given ones, answered exactly, online or continuously."""
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -14,6 +15,7 @@ from vastream.core.config import deployment
 from vastream.engines.steps import open_engine
 from vastream.sources.tables.cells import TableFormat
 from vastream.sources.tables.reader import FileTable, open_files
+from vastream.sql.answering import Rows
 from vastream.sql.frames import as_frame
 from vastream.sql.online.run import MOST_ROWS, Goal, Over, Run
 from vastream.sql.parsing import column_names, named_columns, named_tables
@@ -22,6 +24,9 @@ from vastream.tables import writing
 from vastream.tables.draws import USUAL_SEED
 from vastream.tables.table import Table
 from vastream.tasks.tables import ask, askable, table_name
+
+if TYPE_CHECKING:
+    from vastream.tasks.sql.continuous import Replay
 
 __all__ = ["Query", "Run"]
 
@@ -66,6 +71,31 @@ class Query:
     ) -> Run:
         """Ever better answers, until the relative `error` or the `seconds` are reached, or the exact one."""
         return Run(self._text, self._opened, Goal(error, seconds, seed, steps, most_rows))
+
+    def continuous(
+        self,
+        *,
+        batch: int = 10_000,
+        workers: int = 1,
+        scheme: str = "auto",
+        lateness: timedelta = timedelta(),
+        state_mb: int = 2_048,
+    ) -> "Replay":
+        """The changes to the answer, as each table's rows are played a `batch` at a time."""
+        from vastream.sql.continuous.flow import Options
+        from vastream.tasks.sql.continuous import Replay
+
+        options = Options(workers, scheme, lateness, state_mb)  # type: ignore[arg-type]
+        return Replay(
+            self._text, self._played, open_engine(self._engine or deployment().tables.engine), options, batch
+        )
+
+    @contextmanager
+    def _played(self) -> Iterator[dict[str, Table | Rows]]:
+        from vastream.sql.continuous.planning import tables_named
+
+        with self._files() as files, askable(self._text, files, self._copying) as known:
+            yield {name: known[name]() for name in tables_named(self._text, known)}
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[dict[str, Table], Over]]:

@@ -16,6 +16,7 @@ from vastream.tables.duck import quoted
 _CHANCY = (exp.Rand, exp.Uuid, exp.TableSample)
 # Nested WITH clauses can double a query at each level.
 _MOST_NODES = 20_000
+_WRITTEN = "written"
 
 
 def flattened(tree: exp.Expr | None, schemas: Mapping[str, pa.Schema]) -> exp.Select:
@@ -27,12 +28,23 @@ def flattened(tree: exp.Expr | None, schemas: Mapping[str, pa.Schema]) -> exp.Se
         raise Unplanned(f"{excerpt(chancy)} differs each time")
     tree = _without_with(tree.copy())
     tree.transform(_at_this_moment, copy=False)
+    for clause in list(tree.find_all(exp.From)):
+        # Where FROM comes first, the parser hangs the joins on its table.
+        if (
+            clause.parent
+            and isinstance(clause.this, exp.Table)
+            and (joins := clause.this.args.pop("joins", None))
+        ):
+            clause.parent.set("joins", [*joins, *(clause.parent.args.get("joins") or ())])
+    for each in tree.find_all(exp.Coalesce):
+        each.meta[_WRITTEN] = True
     columns = {
         quoted(name): dict.fromkeys(map(quoted, named_columns(tree, name, each.names)), "UNKNOWN")
         for name, each in schemas.items()
     }
     try:
         tree = qualify(tree, dialect=DIALECT, schema=columns)  # type: ignore[arg-type]
+        tree.transform(_left_of_using, copy=False)
         is_derived = any(isinstance(each.parent, exp.From | exp.Join) for each in tree.find_all(exp.Subquery))
         return merge_subqueries(tree) if is_derived else tree
     except sqlglot.errors.SqlglotError as error:
@@ -78,6 +90,14 @@ def _at_this_moment(node: exp.Expr) -> exp.Expr:
     if isinstance(node, exp.CurrentDate) or name == "today":
         return exp.cast(exp.Literal.string(datetime.now(UTC).date().isoformat()), "DATE")
     return node
+
+
+def _left_of_using(node: exp.Expr) -> exp.Expr:
+    """A column of USING has become the first of its two that is not null. Mostly that is the left one."""
+    if not isinstance(node, exp.Coalesce) or node.meta.get(_WRITTEN) or not node.parent_select:
+        return node
+    sides = {each.side for each in node.parent_select.args.get("joins") or ()}
+    return node if sides & {"RIGHT", "FULL"} else node.this
 
 
 def _without_with(tree: exp.Select) -> exp.Select:

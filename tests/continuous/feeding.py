@@ -1,0 +1,80 @@
+"""Feeds changes to a continuous query, and asks DuckDB the same of the rows so far."""
+
+from collections import Counter
+
+import numpy as np
+import polars as pl
+
+from tests.online.asking import duckdbs
+from vastream.engines.local import LocalEngine
+from vastream.sql.continuous.changes import DIFF, added, netted, taken_back
+from vastream.sql.continuous.flow import Flow, Options
+from vastream.sql.continuous.planning import plan
+
+START = 1_700_000_000
+
+
+def flow(query, frames, revised=(), engine=None, as_views=True, **options):
+    schemas = {
+        name: each.to_arrow(compat_level=pl.CompatLevel.oldest()).schema for name, each in frames.items()
+    }
+    return Flow(
+        plan(query, schemas, revised, as_views=as_views), Options(**options), (engine or LocalEngine()).over
+    )
+
+
+def table(seed, count, keys=8):
+    """With nulls in every column. The fractions are quarters, whose sums are exact in any order."""
+    random = np.random.default_rng(seed)
+    rows = pl.DataFrame(
+        {
+            "k": random.zipf(1.5, count) % keys,
+            "j": random.integers(0, keys, count),
+            "name": np.array(["a", "b", "c", ""])[random.integers(0, 4, count)],
+            "x": (random.normal(0, 6, count) * 4).round() / 4,
+            "n": random.integers(-5, 20, count),
+            "t": pl.Series((START + np.sort(random.integers(0, 600, count)) * 60) * 10**6).cast(
+                pl.Datetime("us", "UTC")
+            ),
+        }
+    )
+    return rows.select(
+        pl.when(pl.Series(random.random(count) > 0.05)).then(it).alias(it) for it in rows.columns
+    )
+
+
+def batches(frames, steps, revised=(), seed=0):
+    """The changes of each step, with the tables as they then are. A revised table also loses some."""
+    random, now = np.random.default_rng(seed), {name: each.clear() for name, each in frames.items()}
+    for step in range(steps):
+        changes = {}
+        for name, rows in frames.items():
+            new = rows[len(rows) * step // steps : len(rows) * (step + 1) // steps]
+            is_lost = pl.Series(random.random(len(now[name])) < 0.3 * (name in revised))
+            changes[name] = pl.concat([taken_back(added(now[name].filter(is_lost))), added(new)])
+            now[name] = pl.concat([now[name].filter(~is_lost), new])
+        yield changes, dict(now)
+
+
+def assert_adds_up(changes, query, frames):
+    found, expected = (
+        netted(pl.concat(changes)),
+        duckdbs(query, {name: it.to_arrow() for name, it in frames.items()}),
+    )
+    assert found.dtypes[:-1] == expected.dtypes
+    assert (found[DIFF] > 0).all()
+    ours = [row[:-1] for row in found.rows() for _ in range(row[-1])]
+    ours, theirs = Counter(map(_rounded, ours)), Counter(map(_rounded, expected.rows()))
+    assert ours == theirs, (query, [*(ours - theirs)][:5], [*(theirs - ours)][:5])
+
+
+def _rounded(row):
+    return tuple(f"{it + 0.0:.7g}" if isinstance(it, float) else it for it in row)
+
+
+def assert_follows(query, frames, steps=4, revised=(), oracle=None, **options):
+    running, given = flow(query, frames, revised, **options), []
+    for changes, now in batches(frames, steps, revised):
+        given.append(running.step(changes))
+        assert_adds_up(given, oracle or query, now)
+    return running

@@ -1,0 +1,83 @@
+"""Filters changes and computes their columns. DuckDB says what each expression means."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import duckdb
+import numpy as np
+import polars as pl
+
+from vastream.sql.continuous.changes import DIFF, amounts
+from vastream.sql.continuous.plan import Computed, Project, Summed
+from vastream.sql.frames import as_frame
+from vastream.sql.online.planning import first_line
+from vastream.tables.duck import limited_session
+
+_ROW = "^row"
+
+
+@dataclass(frozen=True)
+class Aside:
+    """The rows on which an expression has failed."""
+
+    rows: int = 0
+    first_cause: str = ""
+
+    size = nbytes = 0
+
+
+def projected(node: Project, aside: Aside, rows: pl.DataFrame) -> tuple[Aside, pl.DataFrame]:
+    try:
+        return aside, _projected(node, rows)
+    except (duckdb.DataError, duckdb.InvalidInputException) as error:
+        values = (
+            " AND ".join(
+                f"length(coalesce(CAST({it.sql} AS VARCHAR), '')) < 1e18" for it in node.columns if it.sql
+            )
+            or "true"
+        )
+        works = f"CASE WHEN {node.where.sql} THEN {values} ELSE true END" if node.where else values
+        reads = tuple(name for it in (*node.columns, node.where) if it and it.sql for name in it.reads)
+        sound = rows[evaluated(rows, [], [Computed("", f"TRY({works})", reads)])[0]]
+        lost = int(rows[DIFF].sum()) - int(sound[DIFF].sum())
+        return Aside(aside.rows + lost, aside.first_cause or first_line(error)), _projected(node, sound)
+
+
+def _projected(node: Project, rows: pl.DataFrame) -> pl.DataFrame:
+    made = [each for each in node.columns if each.sql]
+    found = pl.DataFrame()
+    if made or node.where:
+        at, found = evaluated(rows, made, [node.where] if node.where else [])
+        rows = rows[at] if node.where else rows
+    columns = {it.name: found[it.name] if it.sql else rows[it.reads[0]] for it in node.columns}
+    sums = {each.name: _summed(each, columns[each.column], rows[DIFF]) for each in node.sums}
+    kept = {name: each for name, each in columns.items() if name not in node.dropped}
+    return pl.DataFrame(kept | sums | {name: rows[name] for name in amounts(rows)})
+
+
+def evaluated(
+    rows: pl.DataFrame, made: Sequence[Computed], tests: Sequence[Computed]
+) -> tuple[pl.Series, pl.DataFrame]:
+    """The positions of the rows that pass, and those rows' new columns."""
+    names = dict.fromkeys(name for each in (*made, *tests) for name in each.reads)
+    given = [pl.Series(_ROW, np.arange(len(rows), dtype=np.uint32)), *(_for_duckdb(rows[it]) for it in names)]
+    shown = ", ".join([f'"{_ROW}"', *(each.sql or "" for each in made)])
+    where = " AND ".join(f"({each.sql})" for each in tests) or "true"
+    with limited_session({"rows": pl.DataFrame(given).to_arrow()}) as db:
+        found = db.sql(f"SELECT {shown} FROM rows WHERE {where}").to_arrow_table()
+    frame = as_frame(found.rename_columns(["row", *(each.name for each in made)]), flat=True)
+    # A subquery or a long IN list may shuffle them.
+    frame = frame if frame["row"].is_sorted() else frame.sort("row")
+    return frame["row"], frame
+
+
+def _for_duckdb(values: pl.Series) -> pl.Series:
+    return values.cast(pl.Decimal(38, 0)) if values.dtype == pl.Int128 else values
+
+
+def _summed(how: Summed, values: pl.Series, weights: pl.Series) -> pl.Series:
+    if not how.power:
+        return values.is_not_null().cast(pl.Int64) * weights if values.has_nulls() else weights
+    values = values.cast(kind := pl.Int128 if how.is_whole else pl.Float64)
+    values = values.fill_null(0) if values.has_nulls() else values
+    return (values * values if how.power == 2 else values) * weights.cast(kind)

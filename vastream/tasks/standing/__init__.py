@@ -1,0 +1,1 @@
+"""Standing queries: continuous ones with a name, which the worker keeps up to date."""
