@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tests.continuous.feeding import assert_follows, flow, table
 from vastream.core.errors import InputError
-from vastream.sql.continuous import choosing, index, joining, walks
+from vastream.sql.continuous import choosing, index, joining, sorting, walks
 from vastream.sql.continuous.plan import Group, Join
 
 FRAMES = {"a": table(1, 120), "b": table(2, 90), "c": table(3, 40)}
@@ -98,8 +98,10 @@ def test_the_absolute_value_of_a_time_is_a_band():
 
 
 def test_keys_with_one_hash_do_not_join(monkeypatch):
-    real = index.hashes
-    monkeypatch.setattr(index, "hashes", lambda *given: real(*given) % 2)
+    real = sorting.hashes
+    monkeypatch.setattr(
+        sorting, "hashes", lambda rows, names, seed=0: real(rows, names, seed) >> (0 if seed else 63)
+    )
     assert_follows(
         "SELECT a.name, count(DISTINCT b.n), max(b.x) FROM a JOIN b USING (k) GROUP BY 1", FRAMES, 3, "ab"
     )

@@ -5,6 +5,7 @@ A row may stand for several, and carry their sums. Changes add up, so they can b
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import polars as pl
 
 DIFF = "^diff"
@@ -22,16 +23,26 @@ def identity(rows: pl.DataFrame) -> list[str]:
 
 
 def added(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.with_columns(pl.Series(DIFF, [1], pl.Int64).new_from_index(0, len(rows)))
+    return rows.hstack([pl.Series(DIFF, np.ones(len(rows), np.int64))])
 
 
 def taken_back(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.with_columns(pl.col(amounts(rows)) * -1)
+    return pl.DataFrame([each * -1 if each.name in amounts(rows) else each for each in rows])
 
 
 def together(changes: Iterable[pl.DataFrame]) -> pl.DataFrame:
     first, *others = changes
-    return pl.concat([first, *(each.select(first.columns) for each in others)]) if others else first
+    names = first.columns
+    return pl.concat([first, *(only(each, names) for each in others)], rechunk=True) if others else first
+
+
+def only(rows: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """Like `select`, without the cost of a query."""
+    return rows if rows.columns == names else pl.DataFrame([rows[each] for each in names])
+
+
+def without(rows: pl.DataFrame, *names: str) -> pl.DataFrame:
+    return only(rows, [each for each in rows.columns if each not in names])
 
 
 def netted(rows: pl.DataFrame, by: Sequence[str] | None = None) -> pl.DataFrame:

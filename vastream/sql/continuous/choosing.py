@@ -7,13 +7,15 @@ import numpy as np
 import polars as pl
 
 from vastream.sql.continuous.cubes import Cube, cubes
-from vastream.sql.continuous.plan import Join
+from vastream.sql.continuous.plan import Join, Window
 from vastream.sql.continuous.schemes import Kind, Scheme, Work
 from vastream.sql.continuous.tiles import tiles
 from vastream.sql.continuous.walks import WEIGHT, Walker, sample_of
 
 # A scheme must promise this share of the highest load to replace the one in use, or one that is simpler.
 _TO_MOVE, _TO_COMPLICATE = 0.8, 0.95
+# Until the next review the state grows, and with it what each new row joins into.
+_GROWTH = 1.5
 # From the simplest.
 _KINDS: tuple[Kind, ...] = ("hash", "random", "hybrid", "histogram")
 
@@ -29,11 +31,12 @@ def chosen(
 ) -> Scheme:
     """Schemes are fitted to the earlier rows and judged on the later, so sorted arrival cannot fool them."""
 
+    growth = 1 if any(isinstance(each, Window) for each in join.with_inputs()) else _GROWTH
+
     def work(parts: Sequence[pl.DataFrame]) -> Work:
         inputs = [sample_of(each, random) for each in parts]
         outputs = pl.concat((walker.outputs(at, it) for at, it in enumerate(inputs)), how="diagonal")
-        # The first batch's rows of the join are each found from every input.
-        return Work(inputs, outputs if now else outputs.with_columns(pl.col(WEIGHT) / len(inputs)))
+        return Work(inputs, outputs.with_columns(pl.col(WEIGHT) * growth))
 
     earlier, later = (
         work([it[: len(it) * 2 // 3] for it in recent]),

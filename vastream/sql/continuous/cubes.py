@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from vastream.sql.continuous.index import hashes
 from vastream.sql.continuous.plan import Join
 from vastream.sql.continuous.schemes import Kind, Work
+from vastream.sql.continuous.sorting import hashes
 from vastream.sql.continuous.walks import LOT, LOTS, WEIGHT
 from vastream.tables.encoding import Array
 

@@ -115,7 +115,9 @@ class Flow:
         for at, (node, memory) in enumerate(zip(self.nodes, memories, strict=True)):
             inputs = [found[each] for each in self._inputs[at]]
             if isinstance(node, Source) and node.table in changes:
-                rows = pl.DataFrame({it.lower(): changes[node.table][it] for it in (*node.columns, DIFF)})
+                rows = pl.DataFrame(
+                    [changes[node.table][it].alias(it.lower()) for it in (*node.columns, DIFF)]
+                )
             elif at in leaving:
                 rows = leaving[at]
             elif self._nothing and not any(map(len, inputs)):

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from vastream.sql.continuous.changes import DIFF, SUM, added, amounts, netted, taken_back, together
-from vastream.sql.continuous.index import HASH, Index, Key, in_order
+from vastream.sql.continuous.changes import DIFF, SUM, added, amounts, netted, taken_back, together, without
+from vastream.sql.continuous.index import Index
 from vastream.sql.continuous.plan import Group, Kept
+from vastream.sql.continuous.sorting import HASH, Key, in_order
 
 ROWS = "rows"
 # Stands in for the keys of a query that has one group.
@@ -57,7 +58,7 @@ def grouped(node: Group, totals: Totals, rows: pl.DataFrame) -> tuple[Totals, pl
             parts += [_distinct_change(kept, values[at], counts, keys)] if kept.kind == "distinct" else []
             values[at] = values[at].plus(counts)
     found = totals.groups.rows_of(news)
-    olds = [netted(together(found))] if found else []
+    olds = [without(in_order(together(found), key), HASH)] if found else []
     sums += [each.name for each in node.kept if each.kind == "distinct"]
     both = pl.concat([*parts, *olds], how="diagonal").group_by(keys)
     news = both.agg(pl.col(sums).sum(), *(_extreme(it, pl.col(it.name)) for it in extremes))
@@ -66,7 +67,12 @@ def grouped(node: Group, totals: Totals, rows: pl.DataFrame) -> tuple[Totals, pl
             news = _without_retracted(kept, index, rows, news)
     news = news.filter(pl.col(ROWS) != 0) if node.keys else _without_rounding(news)
     changes = in_order(together([added(news), *map(taken_back, olds)]), key)
-    return Totals(totals.groups.plus(changes), tuple(values)), changes.drop(HASH, _ALL, strict=False)
+    return Totals(totals.groups.plus(changes), tuple(values)), _given(node, without(changes, HASH, _ALL))
+
+
+def _given(node: Group, rows: pl.DataFrame) -> pl.DataFrame:
+    empty = [(total, count) for total, count in node.counted if not rows[count].to_numpy().all()]
+    return rows.with_columns(pl.when(pl.col(count) != 0).then(it) for it, count in empty) if empty else rows
 
 
 def _extreme(kept: Kept, values: pl.Expr) -> pl.Expr:

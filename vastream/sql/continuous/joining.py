@@ -9,12 +9,13 @@ import numpy as np
 import polars as pl
 
 from vastream.core.dataset import Dataset
-from vastream.sql.continuous.changes import DIFF, amounts, identity, netted, size_of, together
+from vastream.sql.continuous.changes import DIFF, amounts, identity, netted, only, size_of, together, without
 from vastream.sql.continuous.choosing import chosen
 from vastream.sql.continuous.cubes import Cube
-from vastream.sql.continuous.index import Index, Key, hashes, in_order
+from vastream.sql.continuous.index import Index
 from vastream.sql.continuous.plan import Join
 from vastream.sql.continuous.schemes import Kind, Scheme
+from vastream.sql.continuous.sorting import Key, hashes, in_order
 from vastream.sql.continuous.tree import Order, Share
 from vastream.sql.continuous.walks import LOT, LOTS, Walker, placing, sample
 from vastream.tables.encoding import Array
@@ -75,21 +76,21 @@ def joined(
         return state, _nothing(join, batch)
     if means.workers > 1:
         state = replace(state, recent=_recent(join, state, batch, random))
-    held = sum(each.size for each in state.inputs)
+    held = sum(each.size for each in _inputs(state))
     if not state.scheme or state.work >= max(held, _LEAST_WORK) * 2:
         state = _reviewed(join, state, batch, means, random)
     state, dealt, outputs = _dealt(join, state, batch, means)
     loads = [count + sum(map(size_of, each)) for count, each in zip(dealt, outputs, strict=True)]
     state = replace(
         state,
-        inputs=tuple(_with(index, rows) for index, rows in zip_longest(state.inputs, batch)),
+        inputs=tuple(_with(*each) for each in zip_longest(state.inputs, batch)) if means.is_shared else (),
         loads=tuple(map(sum, zip_longest(state.loads, loads, [0] * means.workers, fillvalue=0))),
         received=state.received + sum(map(size_of, batch)),
         routed=state.routed + sum(dealt),
         work=state.work
         + means.workers * max(a + sum(map(len, b)) for a, b in zip(dealt, outputs, strict=True)),
     )
-    return state, together([_nothing(join, batch), *(part for each in outputs for part in each)])
+    return state, together([part for each in outputs for part in each] or [_nothing(join, batch)])
 
 
 def _prepared(
@@ -135,8 +136,8 @@ def _reviewed(
     scheme: Scheme = Cube("hash")
     order: Order = (((0,), (1,)),)
     stored = [
-        [each.rows.select(rows.columns) for each in index.runs] if index else []
-        for index, rows in zip_longest(state.inputs, batch)
+        [only(_with_lot(each.rows, at), rows.columns) for each in index.runs] if index else []
+        for at, (index, rows) in enumerate(zip_longest(_inputs(state), batch))
     ]
     if len(batch) > 2 or means.workers > 1:
         walker = Walker(join, [[*old, new] for old, new in zip(stored, batch, strict=True)], random)
@@ -171,7 +172,7 @@ def _dealt(
 
 
 def _routed(scheme: Scheme, input: int, rows: pl.DataFrame) -> list[pl.DataFrame]:
-    bare = pl.DataFrame([each for each in rows if each.name != LOT.format(input)])
+    bare = without(rows, LOT.format(input))
     if scheme.workers == 1:
         return [bare]
     positions, workers = scheme.routes(input, rows)
@@ -188,6 +189,19 @@ class _Joining:
         self, results: Sequence[dict[int, tuple[Worker, list[pl.DataFrame]]]]
     ) -> dict[int, tuple[Worker, list[pl.DataFrame]]]:
         return {worker: found for each in results for worker, found in each.items()}
+
+
+def _inputs(state: Joined) -> Sequence[Index]:
+    """A worker that shares with no other has them itself."""
+    if state.inputs or not state.workers or not state.workers[0]:
+        return state.inputs
+    sides = zip((side for meeting in state.order for side in meeting), state.workers[0], strict=True)
+    return [index for side, index in sorted(sides, key=lambda it: it[0]) if len(side) == 1]
+
+
+def _with_lot(rows: pl.DataFrame, input: int) -> pl.DataFrame:
+    name = LOT.format(input)
+    return rows if name in rows.columns else rows.hstack([pl.Series(name, np.zeros(len(rows), np.uint16))])
 
 
 def _with(index: Index | None, rows: pl.DataFrame) -> Index:

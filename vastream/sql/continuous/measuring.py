@@ -30,6 +30,7 @@ class Measures:
         self._held, self._as_views = held, as_views
         self.terms: dict[Term, str] = {}
         self.kept: dict[tuple[str, exp.Expr], str] = {}
+        self.counted: dict[str, str] = {}
         # What the groups' rows hold of the above.
         self.totals: dict[exp.Expr, Held] = {column("", ROWS): Held(ROWS, "BIGINT")}
 
@@ -56,7 +57,11 @@ class Measures:
         ):
             raise unsupported(node)
         is_whole = ("INT" in kinds[0] or kinds[0] == "BOOLEAN") and not isinstance(aggregate, Spread)
-        count, total = (self._total(arguments[0], power, is_whole).sql(DIALECT) for power in (0, 1))
+        of_count, of_total = (self._total(arguments[0], power, is_whole) for power in (0, 1))
+        count, total = of_count.sql(DIALECT), of_total.sql(DIALECT)
+        self.counted[of_total.name] = of_count.name
+        if isinstance(aggregate, Sum) and kind == self.totals[of_total].type:
+            return of_total
         found, least = total if isinstance(aggregate, Sum) else f"{total} / {count}", 0
         if isinstance(aggregate, Spread):
             squares, least = self._total(arguments[0], 2, False).sql(DIALECT), aggregate.lost

@@ -115,7 +115,9 @@ class Group(Node):
     """Gives a row for each group: its keys, the kept aggregates, and each sum under its name without `^`."""
 
     keys: tuple[str, ...]
-    kept: tuple[Kept, ...]
+    kept: tuple[Kept, ...] = ()
+    # Sums, each with the count of its values. A sum of none is given as null.
+    counted: tuple[tuple[str, str], ...] = ()
 
     @property
     def retracts(self) -> bool:

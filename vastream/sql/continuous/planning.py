@@ -134,7 +134,7 @@ class _Planner:
         node, columns = found
         if select.args.get("distinct"):
             _check_closing(closes, columns, "SELECT DISTINCT")
-            groups = Group((node,), tuple(each.name for each in columns), ())
+            groups = Group((node,), tuple(each.name for each in columns))
             held = {column("", each.name): each for each in columns}
             node, columns = _shown(groups, held, list(held), [])
         return Relation(
@@ -174,7 +174,10 @@ class _Planner:
         }
         _check_closing(closes, list(own.values()), "GROUP BY")
         return _shown(
-            Group((rows,), tuple(made[it] for it in keys), tuple(kept)), own | measures.totals, shown, having
+            Group((rows,), tuple(made[it] for it in keys), tuple(kept), tuple(measures.counted.items())),
+            own | measures.totals,
+            shown,
+            having,
         )
 
     def _relation(self, source: exp.Expr) -> Relation:

@@ -52,7 +52,9 @@ def _projected(node: Project, rows: pl.DataFrame) -> pl.DataFrame:
     columns = {it.name: found[it.name] if it.sql else rows[it.reads[0]] for it in node.columns}
     sums = {each.name: _summed(each, columns[each.column], rows[DIFF]) for each in node.sums}
     kept = {name: each for name, each in columns.items() if name not in node.dropped}
-    return pl.DataFrame(kept | sums | {name: rows[name] for name in amounts(rows)})
+    return pl.DataFrame(
+        [*(it.alias(name) for name, it in (kept | sums).items()), *map(rows.get_column, amounts(rows))]
+    )
 
 
 def evaluated(

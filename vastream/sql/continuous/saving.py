@@ -12,9 +12,10 @@ import polars as pl
 from vastream.sql.continuous.cubes import Axis, Cube
 from vastream.sql.continuous.flow import State
 from vastream.sql.continuous.grouping import Totals
-from vastream.sql.continuous.index import Index, Key, Run, hashes
+from vastream.sql.continuous.index import Index, Run
 from vastream.sql.continuous.joining import Joined
 from vastream.sql.continuous.projecting import Aside
+from vastream.sql.continuous.sorting import Key, hashes
 from vastream.sql.continuous.tiles import Side, Tiles
 from vastream.sql.continuous.windowing import Inside
 from vastream.tables.segment import write_durably

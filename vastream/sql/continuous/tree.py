@@ -13,9 +13,10 @@ import polars as pl
 
 from vastream.core.errors import VastreamError
 from vastream.sql.continuous.changes import DIFF, amounts, netted, together
-from vastream.sql.continuous.index import Index, Key, Reach, in_order
+from vastream.sql.continuous.index import Index, Reach
 from vastream.sql.continuous.plan import Band, Computed, Join
 from vastream.sql.continuous.projecting import evaluated
+from vastream.sql.continuous.sorting import Key, in_order
 
 # The inputs on either side of each meeting, after those of the meetings below it.
 Order = tuple[tuple[tuple[int, ...], tuple[int, ...]], ...]
@@ -120,20 +121,18 @@ def _meetings(join: Join, order: Order) -> list[_Meeting]:
 
 
 def _met(meeting: _Meeting, ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
-    columns = {each.name: each for frame in (ours, theirs) for each in frame}
+    columns = {each.name: each for frame in (ours, theirs) for each in frame.get_columns()}
     if len(ours) and abs(ours[DIFF].to_numpy().astype(float) * theirs[DIFF].to_numpy()).max() > _MOST_WEIGHT:
         raise OverBudget("a join has too many rows to count")
-    found = pl.DataFrame({name: columns[name] for name in meeting.gives} | multiplied(ours, theirs))
+    found = pl.DataFrame([*(columns[name] for name in meeting.gives), *_multiplied(ours, theirs)])
     return found[evaluated(pl.DataFrame(columns), [], meeting.tests)[0]] if meeting.tests else found
 
 
-def multiplied(ours: pl.DataFrame, theirs: pl.DataFrame) -> dict[str, pl.Series]:
+def _multiplied(ours: pl.DataFrame, theirs: pl.DataFrame) -> Iterator[pl.Series]:
     """A sum that only one side has is taken once for each row of the other."""
-    found = {}
     for name in sorted({*amounts(ours), *amounts(theirs)}):
-        first, second = (each.get_column(name, default=each[DIFF]) for each in (ours, theirs))
-        found[name] = first * second
-    return found
+        first, second = (each[name if name in each.columns else DIFF] for each in (ours, theirs))
+        yield (first * second).alias(name)
 
 
 def _reversed(band: Band) -> Band:

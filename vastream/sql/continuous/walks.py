@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from vastream.sql.continuous.changes import DIFF
-from vastream.sql.continuous.index import HASH, Key, Run, sorted_by
+from vastream.sql.continuous.index import Run
 from vastream.sql.continuous.plan import Join
+from vastream.sql.continuous.sorting import HASH, Key, sorted_by
 from vastream.sql.continuous.tree import Link, Order
 
 # Of a sampled row: how many it stands for.

@@ -12,11 +12,12 @@ from vastream.core.errors import VastreamError
 from vastream.engines.steps import Engine
 from vastream.sql.continuous.changes import DIFF, identity
 from vastream.sql.continuous.flow import Flow
-from vastream.sql.continuous.index import Index, Key, Run, in_order
+from vastream.sql.continuous.index import Index, Run
 from vastream.sql.continuous.planning import Plan, plan, tables_named
 from vastream.sql.continuous.replaying import replay, time_column
 from vastream.sql.continuous.report import operators
 from vastream.sql.continuous.saving import Saver, hashing, restored
+from vastream.sql.continuous.sorting import Key, in_order
 from vastream.sql.continuous.tree import OverBudget
 from vastream.tables.table import Table
 from vastream.tasks.copies.keeping import digest

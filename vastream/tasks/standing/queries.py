@@ -17,8 +17,8 @@ from vastream.core.errors import InputError, VastreamError
 from vastream.engines.steps import Engine, open_engine
 from vastream.sql.continuous.changes import DIFF, netted, together
 from vastream.sql.continuous.flow import Options
-from vastream.sql.continuous.index import HASH
 from vastream.sql.continuous.saving import restored
+from vastream.sql.continuous.sorting import HASH
 from vastream.tasks.standing import folder as files
 from vastream.tasks.standing.folder import RUNS, Asked, Checkpoint
 from vastream.tasks.standing.keeper import Keeper, planned
