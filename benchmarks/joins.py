@@ -110,7 +110,8 @@ def windows() -> Figures:
     random = np.random.default_rng(1)
     times = (np.sort(random.integers(0, 365 * 86_400 * 10**6, 1_000_000)) for _ in range(2))
     rain, stage = (pl.DataFrame({"time": pl.Series(it).cast(pl.Datetime("us", "UTC"))}) for it in times)
-    query = """SELECT count(*) FROM recent(rain, time, INTERVAL 7 DAY) r JOIN recent(stage, time, INTERVAL 7 DAY) s
+    query = """SELECT count(*) FROM recent(rain, time, INTERVAL 7 DAY) r
+        JOIN recent(stage, time, INTERVAL 7 DAY) s
         ON s.time BETWEEN r.time AND r.time + INTERVAL 2 MINUTE"""
     flow = started(work := Workload(query, {"rain": rain, "stage": stage}), workers=4)
     sizes = [flow.state.nbytes / 2**20 for _ in played(flow, work, 200)]

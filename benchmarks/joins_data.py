@@ -57,7 +57,7 @@ def near_orders() -> Workload:
 
 
 def rain_and_stage() -> Workload:
-    """Mostly output: gauges report most during storms. A year comes gauge by gauge, so in no order of time."""
+    """Mostly output: gauges report most during storms. A year comes in no order of time."""
     random = np.random.default_rng(1)
     storms, strengths = random.uniform(0, _YEAR, 30), 1 / np.arange(1, 31)
 

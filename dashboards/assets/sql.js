@@ -7,7 +7,7 @@
   const field = (name) => page().querySelector(`input[name=${name}]`);
   const inAddress = () => new URLSearchParams(location.search).get("q") ?? "";
   // `isSettled` is for a query that Back should return to: the next edit leaves its address behind.
-  let editor, timer, written, isSettled = true, count = 0, name = "";
+  let editor, timer, written, isSettled = true, count = 0, name = "", naming = "save";
 
   function writeAddress(more = {}) {
     clearTimeout(timer);
@@ -28,7 +28,7 @@
   const stop = () => navigator.sendBeacon(`/sql/stop/${SCREEN}`);
 
   function run() {
-    writeAddress({ row: "" });
+    writeAddress({ row: "", live: "" });
     isSettled = true;
     wish("sql-run", { error: field("error").value, seconds: field("seconds").value });
   }
@@ -41,13 +41,16 @@
     isSettled = true;
   }
 
-  function askName(isAsking) {
-    page().toggleAttribute("data-naming", isAsking);
-    if (!isAsking) return editor.area.focus();
+  // `purpose` is "save" or "stand", or null to stop asking.
+  function askName(purpose) {
+    page().toggleAttribute("data-naming", !!purpose);
+    if (!purpose) return editor.area.focus();
+    naming = purpose;
+    document.getElementById("sql-save-as").textContent = purpose === "save" ? "Save query" : "Start";
     dash.set_props("sql-name", { value: name });
     field("name").focus();
   }
-  const save = () => wish("sql-keep", { do: "save", name: (name = field("name").value) });
+  const save = () => wish("sql-keep", { do: naming, name: (name = field("name").value) });
 
   dash.sql = {
     // Gives the name of this screen.
@@ -69,24 +72,26 @@
       editor?.mark(now?.text, now?.at);
     },
     kept() {
-      if (page()?.hasAttribute("data-naming")) askName(false);
+      if (page()?.hasAttribute("data-naming")) askName(null);
     },
   };
 
   const BUTTONS = {
     "sql-go": run, "sql-stop": stop,
-    "sql-save": () => askName(true), "sql-save-not": () => askName(false), "sql-save-as": save,
+    "sql-save": () => askName("save"), "sql-stand": () => askName("stand"),
+    "sql-save-not": () => askName(null), "sql-save-as": save,
   };
   // Before the shell's own listener, so that a link that is followed or copied has the newest text.
   addEventListener("click", ({ target }) => {
     const button = page() && target.closest("button");
     if (!button) return;
-    const { insert, query, forget, clear } = button.dataset;
+    const { insert, query, forget, drop, clear } = button.dataset;
     writeAddress();
     BUTTONS[button.id]?.();
     if (insert) editor.insert(insert);
     if (query) (name = button.dataset.name ?? ""), load(query);
     if (forget && confirm(`Delete the saved query “${forget}”?`)) wish("sql-keep", { do: "forget", name: forget });
+    if (drop && confirm(`Drop the standing query “${drop}”, with its answer?`)) wish("sql-keep", { do: "drop", name: drop });
     if (clear && confirm("Clear the history, for everyone who uses this server?")) wish("sql-keep", { do: "clear" });
   }, true);
 
@@ -94,7 +99,7 @@
     const { key, target } = event;
     if (!page() || event.isComposing || event.repeat) return;
     if (target === field("name") && key === "Enter") save();
-    else if (target === field("name") && key === "Escape") askName(false);
+    else if (target === field("name") && key === "Escape") askName(null);
     else if (key === "Enter" && (event.ctrlKey || event.metaKey || target.matches("#sql input"))) run();
     else return;
     event.preventDefault();

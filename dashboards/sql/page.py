@@ -28,9 +28,13 @@ from dashboards.shell.scene import Query
 from dashboards.shell.widgets import Tag, box, control, icon, labelled, text
 from dashboards.sql import side
 from dashboards.sql.answer import IDLE_BEAT, NO_FIGURE
+from dashboards.sql.live import view
 from vastream.core.errors import InputError
+from vastream.sql.continuous.flow import Options
 from vastream.tasks.sql import jobs, library
+from vastream.tasks.standing import queries
 
+LIVE_WORKERS = 4
 _STORES = ("screen", "run", "started", "state", "drawn", "keep", "kept", "listed")
 
 
@@ -57,7 +61,7 @@ def _layout() -> Component:
     ]
     parts = [
         html.Aside(beside, className="card side"),
-        box([_editor(), *answer], "work"),
+        box([_editor(), *answer, view.layout()], "work"),
         *(dcc.Store(id=f"sql-{name}") for name in _STORES),
         *(dcc.Interval(id=f"sql-{name}", interval=IDLE_BEAT) for name in ("beat", "look")),
     ]
@@ -91,7 +95,14 @@ def _editor() -> Component:
         button([text("", "square"), "Stop"], "sql-stop"),
         limit("error", "Stop at error", "%", "exact"),
         limit("seconds", "Time limit", "s", str(jobs.MAX_SECONDS)),
-        box([button("Save", "sql-save"), button("Copy link", "copy-link")], "actions"),
+        box(
+            [
+                button("Keep live", "sql-stand", title="Keep its answer up to date as rows come"),
+                button("Save", "sql-save"),
+                button("Copy link", "copy-link"),
+            ],
+            "actions",
+        ),
     ]
     naming = [
         dmc.TextInput(
@@ -170,6 +181,12 @@ def _keep(wish: dict[str, Any] | None) -> Any:
                 else "Saved."
             )
             go(side="saved")
+        elif wish["do"] == "stand":
+            queries.add(wish["name"].strip(), wish["text"], Options(LIVE_WORKERS), replace=True)
+            go(side="live", live=wish["name"].strip().lower(), left="", right="", row="")
+        elif wish["do"] == "drop":
+            queries.drop(wish["name"])
+            go(live="", left="", right="", form="", row="")
         elif wish["do"] == "forget":
             library.forget(wish["name"])
         else:

@@ -3,12 +3,14 @@
 from contextlib import suppress
 from typing import Any
 
+import polars as pl
 from flask import Blueprint, Response, request
 
 from vastream.core.errors import VastreamError
 from vastream.core.spreadsheet import to_csv
 from vastream.tasks.sql.jobs import job_of
 from vastream.tasks.sql.schema import columns_of, functions, spelled
+from vastream.tasks.standing.queries import answer_of
 from vastream.tasks.tables import catalog
 
 routes = Blueprint("sql", __name__, url_prefix="/sql")
@@ -46,6 +48,18 @@ def _csv(screen: str) -> Response:
         return Response(
             "The server no longer has this answer. Run the query again.", 404, mimetype="text/plain"
         )
+    return _download(job.steps[-1].frame)
+
+
+@routes.get("/live/<name>")
+def _live(name: str) -> Response:
+    with suppress(VastreamError):
+        if (rows := answer_of(name)) is not None:
+            return _download(rows)
+    return Response("There is no such answer.", 404, mimetype="text/plain")
+
+
+def _download(rows: pl.DataFrame) -> Response:
     saved_as = {"Content-Disposition": 'attachment; filename="answer.csv"'}
     # The byte order mark tells Excel that this is UTF-8.
-    return Response("\ufeff" + to_csv(job.steps[-1].frame), mimetype="text/csv", headers=saved_as)
+    return Response("\ufeff" + to_csv(rows), mimetype="text/csv", headers=saved_as)

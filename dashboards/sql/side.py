@@ -1,4 +1,4 @@
-"""Beside the editor: the tables, examples, history and saved queries. assets/sql.js works the buttons."""
+"""Beside the editor: the tables, examples and queries. assets/sql.js works the buttons."""
 
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -13,9 +13,10 @@ from vastream.core.wording import when
 from vastream.tasks.sql.examples import examples
 from vastream.tasks.sql.library import library
 from vastream.tasks.sql.schema import columns_of, spelled
+from vastream.tasks.standing.queries import listed
 from vastream.tasks.tables import catalog
 
-TABS = ("tables", "examples", "history", "saved")
+TABS = ("tables", "examples", "history", "saved", "live")
 MAX_COLUMNS = 300
 
 Catalog = Mapping[str, Sequence[str]]
@@ -29,8 +30,8 @@ def tabs(query: Query) -> list[Component]:
 
 
 def listing(query: Query) -> list[Component]:
-    if (tab := _tab(query)) in ("history", "saved"):
-        return _history() if tab == "history" else _saved()
+    if draw := {"history": _history, "saved": _saved, "live": _live}.get(tab := _tab(query)):
+        return draw()
     table = _chosen(tables := catalog(), query)
     return _tables(tables, table) if tab == "tables" else _examples(table)
 
@@ -109,6 +110,22 @@ def _saved() -> list[Component]:
         return box([_query(text(name, "title"), saved[name].text, name=name), remove], "of")
 
     return [entry(name) for name in sorted(saved, key=str.casefold)]
+
+
+def _live() -> list[Component]:
+    if (standing := listed()).is_empty():
+        raise Blank("Press Keep live, and a query's answer follows its tables as rows come.")
+    return [
+        link(
+            [
+                text([name, text(f" {state}", "dim small")], "title"),
+                Tag("Code", " ".join((asked or "").split())[:160]),
+            ],
+            change(live=name, left="", right="", row=""),
+            "query",
+        )
+        for name, state, asked in standing.select("query", "state", "text").rows()
+    ]
 
 
 def _query(title: Component, query: str, **data: str) -> Component:

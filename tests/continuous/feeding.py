@@ -4,12 +4,18 @@ from collections import Counter
 
 import numpy as np
 import polars as pl
+from polars.testing import assert_frame_equal
 
-from tests.online.asking import duckdbs
+import vastream
+from tests.online.asking import duckdbs, stored
+from tests.tables.stored import append
+from vastream.core.config import home
 from vastream.engines.local import LocalEngine
 from vastream.sql.continuous.changes import DIFF, added, netted, taken_back
 from vastream.sql.continuous.flow import Flow, Options
 from vastream.sql.continuous.planning import plan
+from vastream.tables.table import open_table
+from vastream.tasks.standing import queries
 
 START = 1_700_000_000
 
@@ -78,3 +84,12 @@ def assert_follows(query, frames, steps=4, revised=(), oracle=None, **options):
         given.append(running.step(changes))
         assert_adds_up(given, oracle or query, now)
     return running
+
+
+def grow(name, seed, rows=300):
+    folder, more = home() / "tables" / name, table(seed, rows).to_arrow(compat_level=pl.CompatLevel.oldest())
+    return append(found, more) if (found := open_table(folder)) else stored(folder, more)
+
+
+def assert_is_current(name, query):
+    assert_frame_equal(queries.answer_of(name), vastream.sql(query).exact(), check_row_order=False)

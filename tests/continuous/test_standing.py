@@ -10,16 +10,13 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import vastream
-from tests.continuous.feeding import table
-from tests.online.asking import stored
-from tests.tables.stored import append
+from tests.continuous.feeding import assert_is_current, grow, table
 from vastream.core.config import home
 from vastream.core.errors import InputError, VastreamError
 from vastream.engines.local import LocalEngine
 from vastream.sql.continuous import choosing, joining
 from vastream.sql.continuous.flow import Options
 from vastream.tables import writing
-from vastream.tables.table import open_table
 from vastream.tasks.standing import folder as files
 from vastream.tasks.standing import keeper, queries
 from vastream.tasks.standing.keeper import Keeper
@@ -29,18 +26,9 @@ QUERY = """SELECT a.k, count(*) AS n, sum(a.x * b.n) AS total, max(b.x) AS most
     FROM a JOIN b ON abs(a.n - b.n) <= 1 GROUP BY 1"""
 
 
-def grow(name, seed, rows=300):
-    folder, more = home() / "tables" / name, table(seed, rows).to_arrow(compat_level=pl.CompatLevel.oldest())
-    return append(found, more) if (found := open_table(folder)) else stored(folder, more)
-
-
 @pytest.fixture(autouse=True)
 def _tables():
     grow("a", 1), grow("b", 2)
-
-
-def assert_is_current(name="q", query=QUERY):
-    assert_frame_equal(queries.answer_of(name), vastream.sql(query).exact(), check_row_order=False)
 
 
 def given(name="q"):
@@ -55,7 +43,7 @@ def test_a_restart_reads_only_the_new_rows_under_any_scheme(monkeypatch, scheme)
     for turn in range(3):
         grow("ab"[turn % 2], 10 + turn)
         Keeper("q", LocalEngine()).turn()
-        assert_is_current()
+        assert_is_current("q", QUERY)
     found = files.checkpoint("q")
     [sharing] = [each.sharing for each in found.operators if each.sharing]
     assert (given(), found.state["fields"]["steps"], sharing.scheme, sharing.moves) == (1_500, 3, scheme, 2)
@@ -73,7 +61,7 @@ def test_merged_and_dropped_segments_are_followed():
     with writing.locked(now.folder):
         writing.commit(writing.head(now, 1))
     keeping.turn()
-    assert_is_current()
+    assert_is_current("q", QUERY)
     assert len(list((folder_of("q") / "read").iterdir())) == 2
 
 
@@ -92,7 +80,7 @@ Keeper("q", LocalEngine()).turn()"""
     assert subprocess.run([sys.executable, "-c", script], env=os.environ, check=False).returncode == -9
     grow("b", 5)
     Keeper("q", LocalEngine()).turn()
-    assert_is_current()
+    assert_is_current("q", QUERY)
 
 
 @pytest.mark.parametrize("harm", ["run", "hashes"])
@@ -106,7 +94,7 @@ def test_a_state_that_cannot_be_used_is_made_anew(monkeypatch, harm):
         monkeypatch.setattr(keeper, "hashing", lambda: "others")
     grow("a", 3)
     assert queries.catch_up("q").state["fields"]["steps"] == 1
-    assert_is_current()
+    assert_is_current("q", QUERY)
 
 
 def test_the_answer_is_a_table_that_is_fresh_with_no_worker():
@@ -128,7 +116,7 @@ def test_a_query_past_its_budget_is_paused_and_keeps_its_last_answer():
     listed = queries.listed()
     assert (listed["state"].to_list(), listed["rows"][0]) == (["paused", "running"], rows)
     assert "1 MB" in listed["message"][0]
-    assert_is_current()
+    assert_is_current("q", QUERY)
 
 
 def test_a_missing_table_is_a_trouble_that_passes():
@@ -138,7 +126,7 @@ def test_a_missing_table_is_a_trouble_that_passes():
     assert 'no table "b"' in queries.catch_up("q").trouble
     grow("b", 9)
     assert not queries.catch_up("q").trouble
-    assert_is_current()
+    assert_is_current("q", QUERY)
 
 
 def test_rows_on_which_an_expression_fails_are_set_aside_and_counted():

@@ -19,7 +19,8 @@ def recent(name):
 
 
 def hopping(name, slide):
-    starts = f"time_bucket(INTERVAL {slide} MINUTE, t) - range * INTERVAL {slide} MINUTE AS window_start"
+    last = f"time_bucket(INTERVAL {slide} MINUTE, t, TIMESTAMPTZ '1970-01-01')"
+    starts = f"{last} - range * INTERVAL {slide} MINUTE AS window_start"
     edges = f"SELECT {name}.*, {starts}, window_start + {HOUR} AS window_end FROM {name}, range(3)"
     return f"(FROM ({edges}) WHERE t < window_end) {name}"
 
@@ -50,9 +51,7 @@ def test_rows_leave_a_sliding_window_s_answer(query, workers):
 def test_windows_that_have_closed_stay_in_the_answer_and_not_in_the_state(query, slide):
     call = "tumble({}, t, {})" if slide == 60 else f"hop({{}}, t, {{}}, INTERVAL {slide} MINUTE)"
     ours = query.format(**{it: call.format(it, HOUR) for it in "ab"})
-    # DuckDB counts its buckets from 2000, which is a whole number of these after 1970.
     oracle = query.format(a=hopping("a", slide), b=hopping("b", slide))
-    oracle = oracle.replace("MINUTE, t)", "MINUTE, t, TIMESTAMPTZ '1970-01-01')")
     running = assert_follows(ours, FRAMES, 6, oracle=oracle, workers=3)
     assert max(each.size for each in running.state.memories if each) < 150
 
@@ -65,7 +64,8 @@ def test_the_state_of_a_windowed_join_is_flat(window):
         it: pl.DataFrame({"t": times, "k": seconds + random.integers(0, 9, len(seconds))}) for it in "ab"
     }
     also = ", window_start" if "tumble" in window else ""
-    query = f"SELECT k{also}, count(*) FROM {window.format('a')} JOIN {window.format('b')} USING (k{also}) GROUP BY ALL"
+    both = f"{window.format('a')} JOIN {window.format('b')} USING (k{also})"
+    query = f"SELECT k{also}, count(*) FROM {both} GROUP BY ALL"
     running, sizes = flow(query, frames, workers=2), []
     for changes, _ in batches(frames, 40):
         running.step(changes)

@@ -1,5 +1,7 @@
 """Records sent through Kafka and Spark into the servers give the results of the embedded run."""
 
+from datetime import timedelta
+
 import pytest
 from playwright.sync_api import expect
 
@@ -14,8 +16,12 @@ from tests.lab.runs import (
     vastream,
     working,
 )
+from vastream.cli.output import json_lines
+from vastream.sources.simulator.posts import START, PostSimulator
+from vastream.sql.continuous.flow import Options
 from vastream.tasks import refine
 from vastream.tasks.history import results
+from vastream.tasks.standing import queries
 from vastream.tasks.streams import open_stream
 
 pytestmark = pytest.mark.lab
@@ -113,3 +119,25 @@ def test_simulated_readings_with_their_network(tmp_path, partitions):
     file.write_text(vastream("rivers", "simulate", "--station-list", stations, "--format", "csv").stdout)
     stream, _ = both_ways("rivers", [file, "--stations", stations, "--set", "window=6h"], partitions)
     assert results(stream, 1, "flags").height
+
+
+def test_a_standing_query_over_kafka_on_spark(lab, tmp_path, monkeypatch):
+    query = """SELECT a.author, count(*) AS n FROM "same.records" a JOIN "same.records" b
+        ON a.author = b.author AND b.time BETWEEN a.time AND a.time + INTERVAL 1 MINUTE
+        GROUP BY 1 HAVING n > 1"""
+    monkeypatch.setenv("VASTREAM_ENGINE", "spark")
+    posts = next(PostSimulator(2_000).batches(START, START + timedelta(minutes=1))).posts
+    (file := tmp_path / "posts.jsonl").write_text(json_lines(posts))
+    with on_the_laptop():
+        vastream("events", "detect", file, "--save", "--stream", "same")
+        queries.add("pairs", query, Options(2))
+        queries.catch_up("pairs")
+        expected = queries.answer_of("pairs").sort("author")
+        queries.drop("pairs")
+    vastream("events", "send", file, "--stream", "same")
+    queries.add("pairs", query, Options(2))
+    with working():
+        eventually(
+            lambda: (it := queries.answer_of("pairs")) is not None and it.sort("author").equals(expected)
+        )
+    assert expected.height

@@ -13,6 +13,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from benchmarks.lab_job import sent_to_driver
+from tests.continuous.feeding import assert_is_current, grow
 from tests.lab.runs import ROOT, vastream
 from tests.online import asking
 from tests.sketches.views import comparable, every_sketch, random_view
@@ -23,10 +24,13 @@ from vastream.core.records import Batch
 from vastream.engines.spark.session import end_session
 from vastream.engines.steps import open_engine
 from vastream.sources.simulator.posts import START, PostSimulator
+from vastream.sql.continuous.flow import Options
 from vastream.sql.views import Sample, Where
 from vastream.tables.memory import memory
 from vastream.tasks import refine
 from vastream.tasks.ingest import import_records
+from vastream.tasks.standing import queries
+from vastream.tasks.standing.keeper import Keeper
 from vastream.tasks.streams import create_stream
 
 pytestmark = pytest.mark.lab
@@ -143,3 +147,15 @@ def test_a_nested_query_takes_the_local_engine_s_steps(lab, tmp_path):
         assert_frame_equal(ours.frame, local.frame)
     assert on_spark[0].uncertain > 0 < on_spark[0].error
     asking.assert_is_duckdbs(on_spark[1], f"FROM ({query}) ORDER BY ok", {"t": rows})
+
+
+def test_a_standing_query_on_spark_gives_the_exact_answer_from_runs_in_files(lab):
+    query = "SELECT a.k, sum(a.x * b.n) AS total FROM a JOIN b ON abs(a.n - b.n) <= 1 GROUP BY 1"
+    for seed, name in enumerate("ab"):
+        grow(name, seed)
+    queries.add("q", query, Options(2))
+    keeper = Keeper("q", open_engine("spark"))
+    for seed in (3, 4):
+        grow("a", seed)
+        keeper.turn()
+        assert_is_current("q", query)

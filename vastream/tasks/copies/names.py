@@ -57,11 +57,10 @@ def headings() -> dict[str, list[str]]:
         name: [copy_name(name, each) for each in dict.fromkeys([RECORDS, *_results(open_stream(name))])]
         for name in list_streams()
     }
+    if answers := [ANSWERS + each for each in query_names()]:
+        found["Standing queries"] = answers
     # A stream may have that name too.
-    found |= {"vastream": [*found.get("vastream", ()), SPANS]}
-    return (
-        found | {"Standing queries": [ANSWERS + each for each in query_names()]} if query_names() else found
-    )
+    return found | {"vastream": [*found.get("vastream", ()), SPANS]}
 
 
 def find(name: str) -> Callable[[Progress], Table] | None:

@@ -1,0 +1,55 @@
+"""The plan, from the tables on the left to the answer on the right."""
+
+from collections.abc import Sequence
+
+from dash.development.base_component import Component
+
+from dashboards.explore.words import shortened
+from dashboards.shell.widgets import Tag, box, text
+from vastream.sql.continuous.report import Operator
+
+
+def graph(operators: Sequence[Operator], rates: Sequence[float]) -> Component:
+    by_number, drawn = {it.number: (it, rate) for it, rate in zip(operators, rates, strict=True)}, set[int]()
+
+    def branch(number: int) -> Component:
+        operator, rate = by_number[number]
+        if number in drawn:
+            return box(box([_title(operator), text("shared, as above", "dim")], "operator again"), "branch")
+        drawn.add(number)
+        inputs = [box(list(map(branch, operator.inputs)), "inputs")] if operator.inputs else []
+        return box(
+            [*inputs, box([_title(operator), *_facts(operator, rate)], f"operator {operator.kind}-operator")],
+            "branch",
+        )
+
+    return box(branch(operators[-1].number), "graph")
+
+
+def size(count: int) -> str:
+    """
+    >>> size(900), size(52_400), size(3 << 20)
+    ('0.9 kB', '52.4 kB', '3.1 MB')
+    """
+    return f"{count / 1e3:.1f} kB" if count < 1e6 else f"{count / 1e6:,.1f} MB"
+
+
+def _title(operator: Operator) -> Component:
+    return Tag("B", shortened(operator.title, 60), title=operator.title[:500])
+
+
+def _facts(operator: Operator, rate: float) -> list[Component]:
+    facts = {
+        "Out": f"{operator.given:,} rows",
+        "Rate": f"{rate:,.{0 if rate >= 10 or not rate else 1}f} a second",
+    }
+    if operator.kind in ("window", "join", "group"):
+        facts["State"] = f"{operator.kept:,} rows, {size(operator.kept_bytes)}"
+    if sharing := operator.sharing:
+        facts |= {
+            "Scheme": sharing.scheme,
+            "Replication": f"{sharing.replication:.2f}",
+            "Skew": f"{sharing.skew:.2f}",
+        }
+        facts |= {"Order": sharing.order} if len(operator.inputs) > 2 else {}
+    return [text([text(label, "dim"), text(value)], "pair") for label, value in facts.items()]
