@@ -9,6 +9,7 @@ from dash.development.base_component import Component
 from dashboards.shell.panels import Blank, guarded
 from dashboards.shell.scene import Query
 from dashboards.shell.widgets import Tag, box, change, icon, labelled, link, text
+from dashboards.sql.words import opening_comment
 from vastream.core.wording import when
 from vastream.tasks.sql.examples import examples
 from vastream.tasks.sql.library import library
@@ -119,7 +120,7 @@ def _live() -> list[Component]:
         link(
             [
                 text([name, text(f" {state}", "dim small")], "title"),
-                Tag("Code", " ".join((asked or "").split())[:160]),
+                Tag("Code", (opening_comment(asked or "") or " ".join((asked or "").split()))[:160]),
             ],
             change(live=name, left="", right="", row=""),
             "query",

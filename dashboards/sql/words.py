@@ -3,6 +3,7 @@
 import math
 from datetime import UTC, datetime
 from decimal import Decimal
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,3 +94,12 @@ def took(seconds: float) -> str:
 
 def sentence(said: object) -> str:
     return str(said)[:1].upper() + str(said)[1:]
+
+
+def opening_comment(query: str) -> str:
+    """
+    >>> opening_comment("-- Who,\\n-- and where?\\nFROM t -- here")
+    'Who, and where?'
+    """
+    lines = takewhile(lambda it: it.startswith("--"), map(str.strip, query.strip().splitlines()))
+    return " ".join(each.lstrip("- ") for each in lines)

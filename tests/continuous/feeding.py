@@ -1,6 +1,9 @@
 """Feeds changes to a continuous query, and asks DuckDB the same of the rows so far."""
 
+import json
 from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
@@ -13,7 +16,9 @@ from vastream.core.config import home
 from vastream.engines.local import LocalEngine
 from vastream.sql.continuous.changes import DIFF, added, netted, taken_back
 from vastream.sql.continuous.flow import Flow, Options
+from vastream.sql.continuous.index import Run
 from vastream.sql.continuous.planning import plan
+from vastream.sql.continuous.saving import Saver, restored
 from vastream.tables.table import open_table
 from vastream.tasks.standing import queries
 
@@ -78,9 +83,23 @@ def _rounded(row):
     return tuple(f"{it + 0.0:.7g}" if isinstance(it, float) else it for it in row)
 
 
-def assert_follows(query, frames, steps=4, revised=(), oracle=None, **options):
+def from_disk(state):
+    """As another process finds it: the files are moved, so that none is known."""
+    with TemporaryDirectory() as folder:
+        saved = json.dumps(Saver(Path(folder, "written")).saved(state))
+        Path(folder, "written").mkdir(exist_ok=True)
+        found = restored(json.loads(saved), Path(folder, "written").rename(Path(folder, "read")))
+    for run in [it for file, it in Run._saved.items() if file.is_relative_to(folder)]:
+        run.file = None
+    return found
+
+
+def assert_follows(query, frames, steps=4, revised=(), oracle=None, restarts=(), **options):
     running, given = flow(query, frames, revised, **options), []
-    for changes, now in batches(frames, steps, revised):
+    for step, (changes, now) in enumerate(batches(frames, steps, revised)):
+        if step in restarts:
+            state, running = from_disk(running.state), flow(query, frames, revised, **options)
+            running.state = state
         given.append(running.step(changes))
         assert_adds_up(given, oracle or query, now)
     return running

@@ -5,6 +5,7 @@
 
 import re
 
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -51,8 +52,11 @@ def queries(draw):
     workers=one_of([1, 2, 5, 8]),
     revised=one_of(["", "a", "abc"]),
     is_restless=st.booleans(),
+    restarts=st.sets(one_of([1, 2, 3])),
 )
-def test_generated_queries_under_every_scheme_and_across_moves(query, scheme, workers, revised, is_restless):
+def test_generated_queries_under_every_scheme_and_across_moves_and_restarts(
+    query, scheme, workers, revised, is_restless, restarts
+):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(index, "_FEW_ROWS", 8)
         patch.setattr(index, "_MOST_PAIRS", 300)
@@ -60,7 +64,7 @@ def test_generated_queries_under_every_scheme_and_across_moves(query, scheme, wo
             patch.setattr(joining, "_LEAST_WORK", 0)
             patch.setattr(choosing, "_TO_MOVE", 100)
             patch.setattr(walks, "_TO_REORDER", 0)
-        assert_follows(query, FRAMES, 4, revised, scheme=scheme, workers=workers)
+        assert_follows(query, FRAMES, 4, revised, restarts=restarts, scheme=scheme, workers=workers)
 
 
 @pytest.mark.parametrize("revised", ["", "abc"])
@@ -95,6 +99,22 @@ def test_the_absolute_value_of_a_time_is_a_band():
     oracle = "SELECT count(*) FROM a, b WHERE abs(epoch(a.t) - epoch(b.t)) <= 300"
     [join] = [each for each in assert_follows(query, FRAMES, oracle=oracle).nodes if isinstance(each, Join)]
     assert [each[2:] for each in join.bands] == [(-300e6, 300e6)]
+
+
+def test_pairs_on_which_a_test_fails_are_set_aside_and_counted():
+    query = "SELECT count(*) FROM a, b WHERE a.j = b.j AND {}"
+    fails, works = "(a.n - b.n)::UTINYINT < 9", "a.n - b.n BETWEEN 0 AND 8"
+    [remark] = assert_follows(
+        query.format(fails), FRAMES, oracle=query.format(works), workers=3
+    ).state.remarks
+    failing = FRAMES["a"].join(FRAMES["b"], "j").filter(pl.col("n") < pl.col("n_right"))
+    assert remark.startswith(f"Set aside {len(failing):,} rows on which an expression fails: Type INT64")
+
+
+def test_a_table_of_a_with_clause_goes_by_the_name_that_the_query_gives_it():
+    query = "WITH few AS (FROM a WHERE n > 3) SELECT count(*) FROM few AS one JOIN few AS other USING (k)"
+    [join] = (each for each in assert_follows(query, FRAMES).nodes if isinstance(each, Join))
+    assert join.names == ("one", "other")
 
 
 def test_keys_with_one_hash_do_not_join(monkeypatch):

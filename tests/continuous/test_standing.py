@@ -170,3 +170,8 @@ def test_a_query_built_in_python_has_the_plan_of_its_sql():
     assert [(it.kind, it.given, it.kept) for it in ours.operators] == [
         (it.kind, it.given, it.kept) for it in theirs.operators
     ]
+
+
+def test_a_window_in_a_query_that_runs_once_says_where_it_belongs():
+    with pytest.raises(InputError, match="Keep live"):
+        vastream.sql("FROM recent(a, t, INTERVAL 1 HOUR)").exact()

@@ -44,6 +44,10 @@ def demo(host: str, port: int, browser: bool, engine: str | None) -> None:
         # The rest of the rivers' history takes longer, and their page shows it coming in.
         wait_for_history(rivers, stop, timedelta(minutes=30))
         _announce(f"{url}events?stream={events.name}", browser)
+        # Only now, since SQL takes a while to import.
+        from vastream.tasks.standing.floods import start_floods
+
+        Thread(target=start_floods, args=(rivers, stop), name="floods", daemon=True).start()
 
     with _workers(_chosen(engine)) as stop:
         workspace_module("services.web").serve(host, port, fill)

@@ -45,8 +45,10 @@ def flattened(tree: exp.Expr | None, schemas: Mapping[str, pa.Schema]) -> exp.Se
     try:
         tree = qualify(tree, dialect=DIALECT, schema=columns)  # type: ignore[arg-type]
         tree.transform(_left_of_using, copy=False)
-        is_derived = any(isinstance(each.parent, exp.From | exp.Join) for each in tree.find_all(exp.Subquery))
-        return merge_subqueries(tree) if is_derived else tree
+        derived = [it for it in tree.find_all(exp.Subquery) if isinstance(it.parent, exp.From | exp.Join)]
+        for subquery in derived:
+            _pass_on_alias(subquery)
+        return merge_subqueries(tree) if derived else tree
     except sqlglot.errors.SqlglotError as error:
         raise Unplanned(f"only DuckDB can resolve its names ({str(error).partition('.')[0]})") from None
 
@@ -80,6 +82,18 @@ def conjuncts(node: exp.Expr | None) -> list[exp.Expr]:
 
 def _has_source(node: exp.Expr, name: str) -> bool:
     return isinstance(node, exp.Select) and any(each.alias_or_name == name for each in sources(node))
+
+
+def _pass_on_alias(subquery: exp.Subquery) -> None:
+    """So that its one table goes by the name that the user gave, once they are merged."""
+    tables, columns = list(subquery.find_all(exp.Table)), list(subquery.find_all(exp.Column))
+    if len(tables) != 1 or not (subquery.alias and tables[0].alias):
+        return
+    if all(each.table == tables[0].alias for each in columns):
+        name = subquery.args["alias"].this
+        tables[0].args["alias"].set("this", name.copy())
+        for each in columns:
+            each.set("table", name.copy())
 
 
 def _at_this_moment(node: exp.Expr) -> exp.Expr:

@@ -17,6 +17,8 @@ from vastream.tables.duck import MAX_SECONDS, session
 DIALECT = "duckdb"
 MAX_QUERY = 1_000_000
 # DuckDB's other table functions read files, run text as SQL, or change the database that all queries share.
+# Of continuous SQL, each with the names of its intervals.
+WINDOWS = {"recent": ("AGE",), "tumble": ("SIZE",), "hop": ("SIZE", "SLIDE")}
 TABLE_FUNCTIONS = ("range", "generate_series", "unnest", "json_each", "json_tree")
 # By DuckDB's own parser, which sqlglot's may differ from. A query that it cannot describe gives null.
 _TABLE_FUNCTIONS_CALLED = """
@@ -44,6 +46,11 @@ def check_is_question(db: duckdb.DuckDBPyConnection, query: str) -> None:
     if [each.type for each in db.extract_statements(query)] != [duckdb.StatementType.SELECT]:
         raise InputError("give one SELECT query. Tables are changed only by: vastream table")
     [(called,)] = db.execute(_TABLE_FUNCTIONS_CALLED, [query]).fetchall()
+    if window := next((each for each in called or () if each.lower() in WINDOWS), None):
+        raise InputError(
+            f"{window}() is a window of a continuous query. "
+            "Press Keep live, or use --continuous or: vastream query add"
+        )
     if called is None or not {each.lower() for each in called} <= set(TABLE_FUNCTIONS):
         raise _only_tables()
 

@@ -63,9 +63,9 @@ def run_workers(stop: Event, engine: Engine | None = None) -> None:
         worker.join()
 
 
-def demo_stream(pipeline: str) -> Stream:
-    """The stream for a pipeline's demo, made if need be, and marked as simulated."""
-    demo = load_pipeline(pipeline).demo
+def demo_stream(pipeline: str, demo: Demo | None = None) -> Stream:
+    """The stream for a demo, by default the pipeline's own, made if need be, and marked as simulated."""
+    demo = demo or load_pipeline(pipeline).demo
     if demo is None:
         raise InputError(f"the {pipeline} pipeline has no demo.")
     stream = open_stream(demo.stream, pipeline, create=True, simulated=True, changes=demo.settings)
@@ -74,12 +74,12 @@ def demo_stream(pipeline: str) -> Stream:
     return stream
 
 
-def play_demo(stream: Stream, stop: Event) -> None:
+def play_demo(stream: Stream, stop: Event, demo: Demo | None = None) -> None:
     """Feed the demo into the log until stopped: its history at once, then `DEMO_SECONDS` at its speed.
 
     It goes on from where it left off, and returns at once if it is already playing.
     """
-    demo = _demo(stream)
+    demo = demo or _demo(stream)
     with suppress(Busy), stream.archive.lock(DEMO, MOMENT, fence=False):
         played = _played(stream)
         origin, began = max(played, demo.start + demo.history), None
@@ -110,10 +110,10 @@ def play_demos(pipelines: Sequence[str], stop: Event) -> None:
             stop.set()
 
 
-def start_demo(pipeline: str, stop: Event | None = None) -> Stream:
+def start_demo(pipeline: str, stop: Event | None = None, demo: Demo | None = None) -> Stream:
     """Play a pipeline's demo on a thread of this process. `run_workers` analyses it."""
-    stream = demo_stream(pipeline)
-    Thread(target=play_demo, args=(stream, stop or Event()), name="demo", daemon=True).start()
+    stream = demo_stream(pipeline, demo)
+    Thread(target=play_demo, args=(stream, stop or Event(), demo), name="demo", daemon=True).start()
     return stream
 
 

@@ -12,6 +12,7 @@ from dashboards.sql.words import cells, written
 from vastream.sql.online.step import Step
 
 MOST_BARS, MOST_POINTS = 25, 2_000
+_DEGREES, _WIDTH = 10, 3
 _PLACES = (("lat", "lon"), ("latitude", "longitude"), ("lat", "lng"))
 
 
@@ -87,25 +88,31 @@ def _chart(rows: pl.DataFrame) -> list[Component]:
 def _map(rows: pl.DataFrame) -> list[Component]:
     (lat, lon), count = _place(rows), len(rows)
     rows = rows.drop_nulls([lat, lon]).head(MOST_POINTS)
-    marks = {
-        "lat": rows[lat].cast(pl.Float64).to_list(),
-        "lon": rows[lon].cast(pl.Float64).to_list(),
-        "hovertext": _tips(rows),
-    }
-    figure = world(
-        [
-            {
-                "type": "scattergeo",
-                "marker": {"color": BLUE, "size": 8, "opacity": 0.8},
-                "showlegend": False,
-                **marks,
-            }
-        ]
-    )
+    lats, lons = (rows[each].cast(pl.Float64).to_list() for each in (lat, lon))
+    trace = {"type": "scattergeo", "marker": {"color": BLUE, "size": 10, "opacity": 0.8}, "showlegend": False}
+    figure = world([trace | {"lat": lats, "lon": lons, "hovertext": _tips(rows)}])
+    if len(rows):
+        figure["layout"]["geo"] |= _around(lats, lons)
     return [
         chart("live-map", figure, ("zoomInGeo", "zoomOutGeo", "resetGeo"), wheel=True),
         *_cut("On the map are", len(rows), count),
     ]
+
+
+def _around(lats: list[float], lons: list[float]) -> dict[str, object]:
+    """In coarse steps, so that the map seldom moves as rows come and go.
+
+    >>> _around([33, 46], [-113, -67])
+    {'lataxis': {'range': [20, 60]}, 'lonaxis': {'range': [-150, -30]}}
+    """
+    (south, north), (west, east) = (
+        (min(it) // _DEGREES * _DEGREES - _DEGREES, max(it) // _DEGREES * _DEGREES + 2 * _DEGREES)
+        for it in (lats, lons)
+    )
+    spare = max(_WIDTH * (north - south) - (east - west), 0) // 2
+    if not (south >= -90 and north <= 90 and east - west + 2 * spare < 360):
+        return {}
+    return {"lataxis": {"range": [south, north]}, "lonaxis": {"range": [west - spare, east + spare]}}
 
 
 def _cut(which: str, shown: int, count: int) -> list[Component]:

@@ -41,10 +41,10 @@ def _title(operator: Operator) -> Component:
 def _facts(operator: Operator, rate: float) -> list[Component]:
     facts = {
         "Out": f"{operator.given:,} rows",
-        "Rate": f"{rate:,.{0 if rate >= 10 or not rate else 1}f} a second",
+        "Rate": f"{rate:,.{0 if rate >= 10 or not rate else 1}f}/s",
     }
     if operator.kind in ("window", "join", "group"):
-        facts["State"] = f"{operator.kept:,} rows, {size(operator.kept_bytes)}"
+        facts["State"] = size(operator.kept_bytes)
     if sharing := operator.sharing:
         facts |= {
             "Scheme": sharing.scheme,

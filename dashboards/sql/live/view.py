@@ -13,7 +13,7 @@ from dashboards.shell.scene import Query
 from dashboards.shell.widgets import Tag, box, change, icon, link, text
 from dashboards.sql.live import answer, loads
 from dashboards.sql.live.graph import graph, size
-from dashboards.sql.words import sentence
+from dashboards.sql.words import opening_comment, sentence
 from vastream.core.wording import when
 from vastream.tasks.standing import folder, queries
 from vastream.tasks.standing.folder import Checkpoint
@@ -122,7 +122,11 @@ def _status(name: str, asked: str, found: Checkpoint | None) -> list[Component]:
         _close(),
     ]
     said = [found.paused, found.trouble, *found.remarks] if found else [_WAITING]
-    return [box([*line, box(buttons, "actions")], "line"), *(box(sentence(it), "why") for it in said if it)]
+    return [
+        box([*line, box(buttons, "actions")], "line"),
+        *([box(purpose, "about")] if (purpose := opening_comment(asked)) else []),
+        *(box(sentence(it), "why") for it in said if it),
+    ]
 
 
 def _close() -> Component:

@@ -118,7 +118,7 @@ class PostSimulator:
             for campaign, size in zip(campaigns, counts[len(stories) :], strict=True)
         ]
         groups.append(voices.chatter_posts(since.hour, total - sum(counts), rng))
-        return _stamped(_interleaved(groups, rng), since, until, rng)
+        return stamped(interleaved(groups, rng), since, until, rng)
 
     def _posts_before(self, time: datetime) -> float:
         """The integral of the rate since `START`, so that rounding errors never add up."""
@@ -151,14 +151,14 @@ def _check_range(start: datetime, end: datetime | None) -> None:
         )
 
 
-def _interleaved(groups: list[pl.DataFrame], rng: np.random.Generator) -> pl.DataFrame:
+def interleaved(groups: list[pl.DataFrame], rng: np.random.Generator) -> pl.DataFrame:
     """Shuffles groups together but keeps the order within each, so that a repost follows its original."""
     columns = pl.Schema({"lat": pl.Float64(), "lon": pl.Float64(), "planted": pl.String()}).to_frame()
     turns = np.concatenate([np.sort(rng.random(group.height)) for group in groups])
     return pl.concat([columns, *groups], how="diagonal")[np.argsort(turns, kind="stable")]
 
 
-def _stamped(posts: pl.DataFrame, since: datetime, until: datetime, rng: np.random.Generator) -> pl.DataFrame:
+def stamped(posts: pl.DataFrame, since: datetime, until: datetime, rng: np.random.Generator) -> pl.DataFrame:
     """Gives each post a microsecond of its own, and an id made from it."""
     size, length = posts.height, (until - since) // _MICROSECOND
     offsets = np.sort(rng.integers(length - size + 1, size=size)) + np.arange(size)

@@ -9,11 +9,9 @@ from sqlglot import exp
 
 from vastream.core.errors import InputError
 from vastream.sql.continuous.plan import WINDOW_END, WINDOW_START
-from vastream.sql.parsing import DIALECT, NoTable, excerpt
+from vastream.sql.parsing import DIALECT, WINDOWS, NoTable, excerpt
 from vastream.sql.scope import constant
 
-# Each function, with the names of its intervals.
-_WINDOWS = {"recent": ("AGE",), "tumble": ("SIZE",), "hop": ("SIZE", "SLIDE")}
 _MOST_OVERLAP, _LONGEST = 1_000, timedelta(days=36_600)
 _TIME = pa.timestamp("us", "UTC")
 
@@ -33,7 +31,7 @@ class Windowed(NamedTuple):
 
 def window_calls(tree: exp.Expr) -> list[exp.Table]:
     calls = (each for each in tree.find_all(exp.Table) if isinstance(each.this, exp.Anonymous))
-    return [each for each in calls if each.this.name.lower() in _WINDOWS]
+    return [each for each in calls if each.this.name.lower() in WINDOWS]
 
 
 def in_duckdbs(tree: exp.Expr, schemas: Mapping[str, pa.Schema]) -> tuple[exp.Expr, dict[str, Windowed]]:
@@ -67,7 +65,7 @@ def span_of(node: exp.Expr) -> timedelta | None:
 
 
 def _windowed(call: exp.Anonymous, schemas: Mapping[str, pa.Schema]) -> Windowed:
-    wanted, arguments = _WINDOWS[name := call.name.lower()], call.expressions
+    wanted, arguments = WINDOWS[name := call.name.lower()], call.expressions
     if len(arguments) != 2 + len(wanted) or not all(isinstance(each, exp.Column) for each in arguments[:2]):
         raise InputError(
             f"write {name}(TABLE, TIME_COLUMN, {', '.join(wanted)}), with intervals such as INTERVAL 1 HOUR."

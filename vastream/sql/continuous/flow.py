@@ -62,7 +62,8 @@ class State:
     @property
     def remarks(self) -> list[str]:
         """On the rows that were left out."""
-        failed = (each for each in self.memories if isinstance(each, Aside) and each.rows)
+        asides = (each.aside if isinstance(each, Joined) else each for each in self.memories)
+        failed = (each for each in asides if isinstance(each, Aside) and each.rows > 0)
         found = [
             f"Set aside {counted(it.rows, 'row')} on which an expression fails: {it.first_cause}"
             for it in failed

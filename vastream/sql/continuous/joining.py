@@ -14,9 +14,10 @@ from vastream.sql.continuous.choosing import chosen
 from vastream.sql.continuous.cubes import Cube
 from vastream.sql.continuous.index import Index
 from vastream.sql.continuous.plan import Join
+from vastream.sql.continuous.projecting import Aside
 from vastream.sql.continuous.schemes import Kind, Scheme
 from vastream.sql.continuous.sorting import Key, hashes, in_order
-from vastream.sql.continuous.tree import Order, Share
+from vastream.sql.continuous.tree import Order, Outcome, Share
 from vastream.sql.continuous.walks import LOT, LOTS, Walker, placing, sample
 from vastream.tables.encoding import Array
 
@@ -53,6 +54,7 @@ class Joined:
     routed: int = 0
     moved: int = 0
     moves: int = 0
+    aside: Aside = field(default_factory=Aside)
     # Since the last review, with each step counted as if all workers were as busy as the busiest.
     work: int = 0
     # Samples of the last batches, for each input.
@@ -166,9 +168,11 @@ def _dealt(
         Share(at, join, state.order, state.workers[at], parts[at], means.most_bytes, is_silent) for at in busy
     ]
     workers, outputs = list(state.workers), [list[pl.DataFrame]() for _ in parts]
-    for at, (indexes, made) in means.over(shares).sketch(_Joining()).result().items() if shares else ():
-        workers[at], outputs[at] = indexes, made
-    return replace(state, workers=tuple(workers)), [sum(map(size_of, each)) for each in parts], outputs
+    aside = state.aside
+    for at, outcome in means.over(shares).sketch(_Joining()).result().items() if shares else ():
+        workers[at], outputs[at], aside = outcome.indexes, outcome.changes, aside.plus(outcome.aside)
+    state = replace(state, workers=tuple(workers), aside=aside)
+    return state, [sum(map(size_of, each)) for each in parts], outputs
 
 
 def _routed(scheme: Scheme, input: int, rows: pl.DataFrame) -> list[pl.DataFrame]:
@@ -182,12 +186,10 @@ def _routed(scheme: Scheme, input: int, rows: pl.DataFrame) -> list[pl.DataFrame
 
 
 class _Joining:
-    def create(self, part: Share) -> dict[int, tuple[Worker, list[pl.DataFrame]]]:
+    def create(self, part: Share) -> dict[int, Outcome]:
         return {part.worker: part.joined()}
 
-    def combine(
-        self, results: Sequence[dict[int, tuple[Worker, list[pl.DataFrame]]]]
-    ) -> dict[int, tuple[Worker, list[pl.DataFrame]]]:
+    def combine(self, results: Sequence[dict[int, Outcome]]) -> dict[int, Outcome]:
         return {worker: found for each in results for worker, found in each.items()}
 
 

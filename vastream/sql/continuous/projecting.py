@@ -14,6 +14,7 @@ from vastream.sql.online.planning import first_line
 from vastream.tables.duck import limited_session
 
 _ROW = "^row"
+_FAILURES = (duckdb.DataError, duckdb.InvalidInputException)
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,14 @@ class Aside:
 
     size = nbytes = 0
 
+    def plus(self, other: "Aside") -> "Aside":
+        return Aside(self.rows + other.rows, self.first_cause or other.first_cause)
+
 
 def projected(node: Project, aside: Aside, rows: pl.DataFrame) -> tuple[Aside, pl.DataFrame]:
     try:
         return aside, _projected(node, rows)
-    except (duckdb.DataError, duckdb.InvalidInputException) as error:
+    except _FAILURES as error:
         values = (
             " AND ".join(
                 f"length(coalesce(CAST({it.sql} AS VARCHAR), '')) < 1e18" for it in node.columns if it.sql
@@ -40,7 +44,19 @@ def projected(node: Project, aside: Aside, rows: pl.DataFrame) -> tuple[Aside, p
         reads = tuple(name for it in (*node.columns, node.where) if it and it.sql for name in it.reads)
         sound = rows[evaluated(rows, [], [Computed("", f"TRY({works})", reads)])[0]]
         lost = int(rows[DIFF].sum()) - int(sound[DIFF].sum())
-        return Aside(aside.rows + lost, aside.first_cause or first_line(error)), _projected(node, sound)
+        return aside.plus(Aside(lost, first_line(error))), _projected(node, sound)
+
+
+def tested(rows: pl.DataFrame, pairs: pl.DataFrame, tests: Sequence[Computed]) -> tuple[Aside, pl.DataFrame]:
+    """Those rows of a join whose pairs pass."""
+    try:
+        return Aside(), rows[evaluated(pairs, [], tests)[0]]
+    except _FAILURES as error:
+        verdict = f"TRY(CASE WHEN {' AND '.join(f'({it.sql})' for it in tests)} THEN 1 ELSE 0 END)"
+        reads = tuple(name for each in tests for name in each.reads)
+        passed = evaluated(pairs, [Computed("passed", verdict, reads)], [])[1]["passed"]
+        lost = int(rows[DIFF].filter(passed.is_null()).sum())
+        return Aside(lost, first_line(error)), rows.filter(passed == 1)
 
 
 def _projected(node: Project, rows: pl.DataFrame) -> pl.DataFrame:

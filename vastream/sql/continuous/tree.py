@@ -15,11 +15,12 @@ from vastream.core.errors import VastreamError
 from vastream.sql.continuous.changes import DIFF, amounts, netted, together
 from vastream.sql.continuous.index import Index, Reach
 from vastream.sql.continuous.plan import Band, Computed, Join
-from vastream.sql.continuous.projecting import evaluated
+from vastream.sql.continuous.projecting import Aside, tested
 from vastream.sql.continuous.sorting import Key, in_order
 
 # The inputs on either side of each meeting, after those of the meetings below it.
 Order = tuple[tuple[tuple[int, ...], tuple[int, ...]], ...]
+_Met = tuple[Aside, pl.DataFrame]
 # Far below where sums of weights would wrap round.
 _MOST_WEIGHT = 1 << 53
 
@@ -61,6 +62,14 @@ class _Meeting(NamedTuple):
     gives: list[str]
 
 
+class Outcome(NamedTuple):
+    """A worker's new state, and the join's changes."""
+
+    indexes: tuple[Index, ...]
+    changes: list[pl.DataFrame]
+    aside: Aside
+
+
 @dataclass(frozen=True)
 class Share:
     """A worker's state, and its part of a batch."""
@@ -75,9 +84,8 @@ class Share:
     # The rows are only moving in, and what they join into has been given before.
     is_silent: bool
 
-    def joined(self) -> tuple[tuple[Index, ...], list[pl.DataFrame]]:
-        """The new state, and the join's changes."""
-        indexes = list[Index]()
+    def joined(self) -> Outcome:
+        indexes, aside = list[Index](), Aside()
         changes: dict[tuple[int, ...], list[pl.DataFrame]] = {(at,): [it] for at, it in enumerate(self.batch)}
         for (left, right), meeting in zip(self.order, _meetings(self.join, self.order), strict=True):
             links, found = (meeting.link, meeting.link.back()), list[pl.DataFrame]()
@@ -88,18 +96,20 @@ class Share:
                     rows = in_order(together(parts), link.key)
                     if not (self.is_silent and (left, right) == self.order[-1]):
                         pairs = own[1 - side].matches(rows, link.reach)
-                        found += self._within_budget(_met(meeting, *each) for each in pairs)
+                        for failed, part in self._within_budget(_met(meeting, *each) for each in pairs):
+                            aside = aside.plus(failed)
+                            found.append(part)
                     own[side] = own[side].plus(rows)
             changes[tuple(sorted(left + right))], indexes = found, indexes + own
-        return tuple(indexes), found
+        return Outcome(tuple(indexes), found, Aside() if self.is_silent else aside)
 
-    def _within_budget(self, parts: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    def _within_budget(self, parts: Iterable[_Met]) -> Iterator[_Met]:
         room = self.most_bytes
-        for at, part in enumerate(parts):
+        for at, (failed, part) in enumerate(parts):
             part = netted(part) if at else part
             if (room := room - int(part.estimated_size())) < 0:
                 raise OverBudget(f"one batch joins into more than {self.most_bytes >> 20:,} MB of rows")
-            yield part
+            yield failed, part
 
 
 def columns_of(join: Join, inputs: Iterable[int]) -> set[str]:
@@ -120,12 +130,12 @@ def _meetings(join: Join, order: Order) -> list[_Meeting]:
     return found
 
 
-def _met(meeting: _Meeting, ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
+def _met(meeting: _Meeting, ours: pl.DataFrame, theirs: pl.DataFrame) -> _Met:
     columns = {each.name: each for frame in (ours, theirs) for each in frame.get_columns()}
     if len(ours) and abs(ours[DIFF].to_numpy().astype(float) * theirs[DIFF].to_numpy()).max() > _MOST_WEIGHT:
         raise OverBudget("a join has too many rows to count")
     found = pl.DataFrame([*(columns[name] for name in meeting.gives), *_multiplied(ours, theirs)])
-    return found[evaluated(pl.DataFrame(columns), [], meeting.tests)[0]] if meeting.tests else found
+    return tested(found, pl.DataFrame(columns), meeting.tests) if meeting.tests else (Aside(), found)
 
 
 def _multiplied(ours: pl.DataFrame, theirs: pl.DataFrame) -> Iterator[pl.Series]:

@@ -10,7 +10,7 @@ from vastream.tasks.standing.queries import answer_of, catch_up
 def answer_source(name: str) -> Source:
     found, rows = catch_up(name), answer_of(name)
     assert rows is not None
-    rows = rows.with_columns(map(_narrowed, rows.select(pl.col(pl.Int128))))
+    rows = _storable(rows)
     return Source(
         kinds(rows.schema),
         (),
@@ -18,6 +18,15 @@ def answer_source(name: str) -> Source:
         extent=None,
         extend=lambda table, _: (grown(table, [rows]), None),
     )
+
+
+def answer_columns(name: str) -> dict[str, str]:
+    """It has none before its first answer."""
+    return {} if (rows := answer_of(name)) is None else kinds(_storable(rows).schema)
+
+
+def _storable(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.with_columns(map(_narrowed, rows.select(pl.col(pl.Int128))))
 
 
 def _narrowed(sums: pl.Series) -> pl.Series:

@@ -17,6 +17,7 @@ from vastream.core.windows import Window
 from vastream.engines.stream import Stream
 from vastream.stores.catalog import NAME, stream_names, streams_folder
 from vastream.tables.table import Table
+from vastream.tasks.copies import stations
 from vastream.tasks.copies.keeping import Progress, Source, current, digest, forget_oldest
 from vastream.tasks.copies.posts import event_source, holding_source
 from vastream.tasks.copies.records import records_source
@@ -54,7 +55,7 @@ def posts_holding(words: Sequence[str], window: datetime) -> str:
 
 def headings() -> dict[str, list[str]]:
     found = {
-        name: [copy_name(name, each) for each in dict.fromkeys([RECORDS, *_results(open_stream(name))])]
+        name: [copy_name(name, each) for each in dict.fromkeys([RECORDS, *_sources(open_stream(name))])]
         for name in list_streams()
     }
     if answers := [ANSWERS + each for each in query_names()]:
@@ -80,8 +81,7 @@ def find(name: str) -> Callable[[Progress], Table] | None:
     folder = streams_folder(deployment()) / stream.name / "tables"
     if table == RECORDS:
         return partial(_open, folder / RECORDS, partial(records_source, stream))
-    if result := next((each for each in _results(stream) if each.lower() == table), None):
-        source = partial(results_source, stream, version, result)
+    if source := {key.lower(): it for key, it in _sources(stream, version).items()}.get(table):
         if not version:
             return partial(_open, folder / digest(name), source)
         return partial(_open_passing, folder / "passing" / digest(name), source)
@@ -90,8 +90,11 @@ def find(name: str) -> Callable[[Progress], Table] | None:
     return None
 
 
-def _results(stream: Stream) -> list[str]:
-    return [*stream.pipeline.results, *stream.pipeline.series]
+def _sources(stream: Stream, version: int | None = None) -> dict[str, Callable[[Progress], Source]]:
+    results = [*stream.pipeline.results, *stream.pipeline.series]
+    given = {stations.NAME: partial(stations.stations_source, stream, version)}
+    found = {name: partial(results_source, stream, version, name) for name in results}
+    return {**found, **(given if stations.has_stations(stream) else {})}
 
 
 def _posts(stream: Stream, version: int | None, table: str) -> Callable[[Progress], Source] | None:

@@ -6,12 +6,15 @@ from functools import cache, lru_cache
 
 from sqlglot import Dialect, exp
 
+from vastream.core.records import STATIONS
 from vastream.engines.runs import result_schema
 from vastream.sql.own import own_aggregates
 from vastream.sql.parsing import DIALECT, parse
 from vastream.tables.duck import quoted, session
-from vastream.tasks.copies import names, spans
+from vastream.tasks.copies import names, spans, stations
+from vastream.tasks.copies.answers import answer_columns
 from vastream.tasks.copies.columns import kinds
+from vastream.tasks.standing.naming import ANSWERS, query_names
 from vastream.tasks.streams import open_stream
 from vastream.tasks.tables import stored_table
 
@@ -33,7 +36,11 @@ def columns_of(table: str) -> Mapping[str, str]:
         return stored_table(table).manifest.columns
     if table == names.SPANS:
         return kinds(spans.SPANS)
+    if table.startswith(ANSWERS) and part in query_names():
+        return answer_columns(part)
     opened = open_stream(stream)
+    if part == stations.NAME and stations.has_stations(opened):
+        return kinds(STATIONS)
     return kinds(opened.pipeline.schema if part == names.RECORDS else result_schema(opened, part))
 
 

@@ -1,9 +1,10 @@
 """Brings a standing query up to date. Its state, its answer and its places are saved as one."""
 
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
 from datetime import UTC, datetime
+from math import exp
 from pathlib import Path
 
 import polars as pl
@@ -15,7 +16,7 @@ from vastream.sql.continuous.flow import Flow
 from vastream.sql.continuous.index import Index, Run
 from vastream.sql.continuous.planning import Plan, plan, tables_named
 from vastream.sql.continuous.replaying import replay, time_column
-from vastream.sql.continuous.report import operators
+from vastream.sql.continuous.report import Operator, operators
 from vastream.sql.continuous.saving import Saver, hashing, restored
 from vastream.sql.continuous.sorting import Key, in_order
 from vastream.sql.continuous.tree import OverBudget
@@ -27,6 +28,7 @@ from vastream.tasks.standing.following import changes, place_of
 from vastream.tasks.tables import askable
 
 BATCH_ROWS = 50_000
+_RATE_SECONDS = 20
 
 
 def planned(text: str) -> tuple[Plan, dict[str, Table]]:
@@ -113,16 +115,12 @@ class Keeper:
 
 def _saved(folder: Path, last: Checkpoint, flow: Flow, answer: Index, places: dict[str, Place]) -> Checkpoint:
     saver, shown, now = Saver(folder / RUNS), operators(flow), datetime.now(UTC)
-    before, seconds = (
-        {each.number: each.given for each in last.operators},
-        (now - last.changed).total_seconds(),
-    )
     found = Checkpoint(
         added=last.added,
         changed=now,
         remarks=flow.state.remarks,
         operators=shown,
-        rates=[max(each.given - before.get(each.number, 0), 0) / max(seconds, 1e-3) for each in shown],
+        rates=_rates(last, shown, max((now - last.changed).total_seconds(), 1e-3)),
         names=flow.plan.names,
         answer_rows=sum(int(each.rows[DIFF].sum()) for each in answer.runs),
         made_with=_made_with(flow.plan),
@@ -137,6 +135,17 @@ def _saved(folder: Path, last: Checkpoint, flow: Flow, answer: Index, places: di
         if not any(links.name in each.segments for each in places.values()):
             shutil.rmtree(links)
     return found
+
+
+def _rates(last: Checkpoint, operators: Sequence[Operator], seconds: float) -> list[float]:
+    """A moving mean, since tables grow in turns. The history that the first turn reads has no rate."""
+    if len(last.operators) != len(operators):
+        return [0.0] * len(operators)
+    kept = exp(-seconds / _RATE_SECONDS)
+    return [
+        kept * rate + (1 - kept) * max(now.given - before.given, 0) / seconds
+        for rate, before, now in zip(last.rates, last.operators, operators, strict=True)
+    ]
 
 
 def _origins(places: Mapping[str, Place]) -> dict[str, str]:
