@@ -60,12 +60,12 @@ def grouped(node: Group, totals: Totals, rows: pl.DataFrame) -> tuple[Totals, pl
     found = totals.groups.rows_of(news)
     olds = [without(in_order(together(found), key), HASH)] if found else []
     sums += [each.name for each in node.kept if each.kind == "distinct"]
-    both = pl.concat([*parts, *olds], how="diagonal").group_by(keys)
-    news = both.agg(pl.col(sums).sum(), *(_extreme(it, pl.col(it.name)) for it in extremes))
+    both = pl.concat((each.lazy() for each in (*parts, *olds)), how="diagonal").group_by(keys)
+    merged = both.agg(pl.col(sums).sum(), *(_extreme(it, pl.col(it.name)) for it in extremes))
+    news = (merged.filter(pl.col(ROWS) != 0) if node.keys else _without_rounding(merged, sums)).collect()
     for kept, index in zip(node.kept, values, strict=True):
         if kept in extremes and node.inputs[0].retracts:
             news = _without_retracted(kept, index, rows, news)
-    news = news.filter(pl.col(ROWS) != 0) if node.keys else _without_rounding(news)
     changes = in_order(together([added(news), *map(taken_back, olds)]), key)
     return Totals(totals.groups.plus(changes), tuple(values)), _given(node, without(changes, HASH, _ALL))
 
@@ -102,6 +102,6 @@ def _without_retracted(kept: Kept, values: Index, rows: pl.DataFrame, news: pl.D
     return together([news.join(doubted, keys, "anti", nulls_equal=True), found_anew])
 
 
-def _without_rounding(news: pl.DataFrame) -> pl.DataFrame:
-    sums = [each for each in news.columns if each.startswith(total_of(SUM))]
+def _without_rounding(news: pl.LazyFrame, totals: list[str]) -> pl.LazyFrame:
+    sums = [each for each in totals if each.startswith(total_of(SUM))]
     return news.with_columns(pl.when(pl.col(ROWS) != 0).then(it).otherwise(0).alias(it) for it in sums)

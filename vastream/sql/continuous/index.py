@@ -6,7 +6,7 @@ and a checkpoint writes only the runs that are new.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 from weakref import WeakValueDictionary
@@ -16,6 +16,7 @@ import polars as pl
 
 from vastream.sql.continuous import loops
 from vastream.sql.continuous.changes import DIFF, only, together, without
+from vastream.sql.continuous.gathering import Columns, gathered
 from vastream.sql.continuous.sorting import HASH, Key, in_order, sorted_by
 from vastream.tables.encoding import Array
 
@@ -25,6 +26,7 @@ _GROWTH, _FEW_ROWS = 3, 2_048
 _MOST_PAIRS = 500_000
 # Relative room for rounding at the ends of a range.
 _ROUNDING = 1e-12
+_NO_VALUES = loops.read_only(np.zeros(0))
 
 
 class Reach(NamedTuple):
@@ -38,6 +40,19 @@ class Reach(NamedTuple):
         room = _ROUNDING * abs(values)
         low, high = self.low - _ROUNDING * abs(self.low), self.high + _ROUNDING * abs(self.high)
         return values - room + low, values + room + high
+
+
+class Sought(NamedTuple):
+    """Some probes' hashes, and the ends of their ranges if they have any."""
+
+    places: Array
+    lows: Array
+    highs: Array
+
+    @classmethod
+    def of(cls, probes: pl.DataFrame, reach: Reach | None) -> "Sought":
+        ends = reach.around(probes[reach.column].to_numpy()) if reach else (_NO_VALUES, _NO_VALUES)
+        return cls(*map(loops.read_only, (probes[HASH].to_numpy(), *ends)))
 
 
 class Run:
@@ -67,16 +82,20 @@ class Run:
     def nbytes(self) -> int:
         return int(self.rows.estimated_size())
 
-    def spans(self, key: Key, probes: pl.DataFrame, reach: Reach | None) -> tuple[Array, Array]:
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns.of(self.rows)
+
+    @cached_property
+    def _places(self) -> tuple[Array, Array]:
+        places = loops.read_only(self.rows[HASH].to_numpy())
+        return places, loops.sieve_of(places)
+
+    def spans(self, key: Key, sought: Sought) -> tuple[Array, Array]:
         """For each probe, where the rows with its hash and within its reach begin, and their number."""
-        values = lows = highs = np.zeros(0)
-        if key.ordered and reach:
-            values, (lows, highs) = (
-                self.rows[key.ordered].to_numpy(),
-                reach.around(probes[reach.column].to_numpy()),
-            )
-        arrays = (self.rows[HASH].to_numpy(), values, probes[HASH].to_numpy(), lows, highs)
-        return loops.spans(*map(loops.read_only, arrays))
+        is_band = key.ordered and len(sought.lows)
+        values = loops.read_only(self.rows[key.ordered or ""].to_numpy()) if is_band else _NO_VALUES
+        return loops.spans(*self._places, values, *sought)
 
 
 @dataclass(frozen=True)
@@ -115,14 +134,18 @@ class Index:
         self, probes: pl.DataFrame, reach: Reach | None = None
     ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
         """Pairs of a probe and a stored row, as two frames. The probes are `in_order`. Null equals null."""
-        spans = [each.spans(self.key, probes, reach) for each in self.runs] if len(probes) else []
-        if not spans or not (ends := np.sum([counts for _, counts in spans], 0).cumsum())[-1]:
+        sought = Sought.of(probes, reach)
+        spans = [each.spans(self.key, sought) for each in self.runs] if len(probes) else []
+        if not spans or not (ends := reduce(np.add, (counts for _, counts in spans)).cumsum())[-1]:
             return
-        cuts = np.unique(ends.searchsorted(np.arange(0, ends[-1], _MOST_PAIRS), "right"))
+        own = Columns.of(probes)
+        cuts = sorted(set(ends.searchsorted(np.arange(0, ends[-1], _MOST_PAIRS), "right")))
         for first, beyond in zip(cuts, [*cuts[1:], len(probes)], strict=True):
             pairs = [loops.pairs(starts, counts, first, beyond) for starts, counts in spans]
-            theirs = together(it.rows[at] for it, (_, at) in zip(self.runs, pairs, strict=True) if len(at))
-            ours = probes[np.concatenate([at for at, _ in pairs])]
+            theirs = gathered(
+                [(it.columns, at) for it, (_, at) in zip(self.runs, pairs, strict=True) if len(at)]
+            )
+            ours = gathered([(own, np.concatenate([at for at, _ in pairs]))])
             # Two keys may have one hash.
             for name in self.key.equal:
                 if not ours[name].equals(theirs[name]):

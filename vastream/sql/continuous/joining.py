@@ -169,10 +169,17 @@ def _dealt(
     ]
     workers, outputs = list(state.workers), [list[pl.DataFrame]() for _ in parts]
     aside = state.aside
-    for at, outcome in means.over(shares).sketch(_Joining()).result().items() if shares else ():
+    for at, outcome in _outcomes(shares, means).items():
         workers[at], outputs[at], aside = outcome.indexes, outcome.changes, aside.plus(outcome.aside)
     state = replace(state, workers=tuple(workers), aside=aside)
     return state, [sum(map(size_of, each)) for each in parts], outputs
+
+
+def _outcomes(shares: Sequence[Share], means: Means) -> dict[int, Outcome]:
+    """A query with one worker is spared the engine's cost for a task."""
+    if means.is_shared and shares:
+        return means.over(shares).sketch(_Joining()).result()
+    return {each.worker: each.joined() for each in shares}
 
 
 def _routed(scheme: Scheme, input: int, rows: pl.DataFrame) -> list[pl.DataFrame]:

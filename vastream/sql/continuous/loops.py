@@ -5,7 +5,7 @@ import numpy as np
 from vastream.tables.encoding import Array
 from vastream.tables.kernels import compiled
 
-_SHORT = 24
+_SHORT, _PLACES_A_WORD = 24, 4
 
 
 def read_only(values: Array) -> Array:
@@ -74,9 +74,34 @@ def _first(places: Array, values: Array, place: int, value: float, past: bool, l
 
 
 @compiled
-def spans(places: Array, values: Array, asked: Array, lows: Array, highs: Array) -> tuple[Array, Array]:
-    starts, counts, start = np.empty(len(asked), np.int64), np.empty(len(asked), np.int64), 0
+def _bit(place: int, words: int) -> tuple[int, int]:
+    """A word by the high half, so that sorted places go through them in order. Two bits by the low end."""
+    one, low = np.uint64(1), np.uint64(63)
+    word = ((place >> np.uint64(32)) * np.uint64(words)) >> np.uint64(32)
+    return word, (one << (place & low)) | (one << ((place >> np.uint64(6)) & low))  # type: ignore[return-value]
+
+
+@compiled
+def sieve_of(places: Array) -> Array:
+    """A Bloom filter. Most runs lack most keys, and it says so without a search."""
+    sieve = np.zeros(len(places) // _PLACES_A_WORD + 1, np.uint64)
+    for place in places:
+        word, bits = _bit(place, len(sieve))
+        sieve[word] |= bits
+    return sieve
+
+
+@compiled
+def spans(
+    places: Array, sieve: Array, values: Array, asked: Array, lows: Array, highs: Array
+) -> tuple[Array, Array]:
+    starts, counts, start = np.zeros(len(asked), np.int64), np.zeros(len(asked), np.int64), 0
+    likely, found = np.empty(len(asked), np.int64), 0
     for at in range(len(asked)):
+        word, bits = _bit(asked[at], len(sieve))
+        likely[found] = at
+        found += sieve[word] & bits == bits
+    for at in likely[:found]:
         low, high = (lows[at], highs[at]) if len(values) else (0.0, 0.0)
         # Hashes are spread evenly, so the way to the next is about as long as it looks.
         if start < len(places) and asked[at] > places[start]:

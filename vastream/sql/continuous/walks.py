@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from vastream.sql.continuous.changes import DIFF
-from vastream.sql.continuous.index import Run
+from vastream.sql.continuous.index import Run, Sought
 from vastream.sql.continuous.plan import Join
 from vastream.sql.continuous.sorting import HASH, Key, sorted_by
 from vastream.sql.continuous.tree import Link, Order
@@ -97,7 +97,7 @@ class Walker:
         if (to, key := link.back().key) not in self._sorted:
             self._sorted[to, key] = Run(sorted_by(self._stored[to], key))
         run, rows = self._sorted[to, key], sorted_by(rows, link.key)
-        starts, counts = run.spans(key, rows, link.reach)
+        starts, counts = run.spans(key, Sought.of(rows, link.reach))
         rows, starts, ends = rows.filter(counts > 0), starts[counts > 0], (starts + counts)[counts > 0]
         before = np.r_[0, run.rows[WEIGHT].to_numpy().cumsum()]
         matches = before[ends] - before[starts]
