@@ -10,12 +10,14 @@ from vastream.sql.continuous.cubes import Cube, cubes
 from vastream.sql.continuous.plan import Join, Window
 from vastream.sql.continuous.schemes import Kind, Scheme, Work
 from vastream.sql.continuous.tiles import tiles
-from vastream.sql.continuous.walks import WEIGHT, Walker, sample_of
+from vastream.sql.continuous.walks import LOT, LOTS, MOST_WALKS, WEIGHT, Walker, sample_of
 
 # A scheme must promise this share of the highest load to replace the one in use, or one that is simpler.
 _TO_MOVE, _TO_COMPLICATE = 0.8, 0.95
-# Until the next review the state grows, and with it what each new row joins into.
-_GROWTH = 1.5
+# The state triples by the next review, so until then a new row joins into twice as much on average.
+_GROWTH = 2
+# At most so many stand in for each row of the output.
+_COPIES = 16
 # From the simplest.
 _KINDS: tuple[Kind, ...] = ("hash", "random", "hybrid", "histogram")
 
@@ -36,7 +38,7 @@ def chosen(
     def work(parts: Sequence[pl.DataFrame]) -> Work:
         inputs = [sample_of(each, random) for each in parts]
         outputs = pl.concat((walker.outputs(at, it) for at, it in enumerate(inputs)), how="diagonal")
-        return Work(inputs, outputs.with_columns(pl.col(WEIGHT) * growth))
+        return Work(inputs, _foreseen(join, outputs, growth, random))
 
     earlier, later = (
         work([it[: len(it) * 2 // 3] for it in recent]),
@@ -52,3 +54,18 @@ def chosen(
             if (highest := later.loads(scheme).max()) < least * _TO_COMPLICATE:
                 best, least = scheme, highest
     return now if now and now.workers <= workers and not least < later.loads(now).max() * _TO_MOVE else best
+
+
+def _foreseen(join: Join, outputs: pl.DataFrame, growth: float, random: np.random.Generator) -> pl.DataFrame:
+    """Rows to come draw their own lots. So a heavy row of the sample stands in many times, with new ones."""
+    if outputs.is_empty():
+        return outputs
+    before = outputs[WEIGHT].to_numpy().cumsum()
+    count = min(int(before[-1] * _COPIES) + 1, MOST_WALKS)
+    drawn = outputs[before.searchsorted((np.arange(count) + 0.5) * before[-1] / count)]
+    lots = {
+        LOT.format(at): random.integers(0, LOTS, count, np.uint16)
+        for at, each in enumerate(join.inputs)
+        if not each.retracts
+    }
+    return drawn.with_columns(pl.lit(before[-1] * growth / count).alias(WEIGHT), **lots)

@@ -18,6 +18,7 @@ from vastream.sql.continuous.plan import Group, Join, Node, Project, Source, Win
 from vastream.sql.continuous.planning import Plan
 from vastream.sql.continuous.projecting import Aside, projected
 from vastream.sql.continuous.schemes import Kind
+from vastream.sql.continuous.sorting import is_netted
 from vastream.sql.continuous.tree import OverBudget, Share
 from vastream.sql.continuous.windowing import Inside, microseconds, passing, windowed
 from vastream.sql.parsing import explained
@@ -99,7 +100,7 @@ class Flow:
         if state.nbytes > self._options.state_mb << 20:
             raise OverBudget(f"its state has passed {self._options.state_mb:,} MB")
         self.state = state
-        return netted(found[-1])
+        return found[-1] if is_netted(found[-1]) else netted(found[-1])
 
     def no_changes(self) -> pl.DataFrame:
         """In the answer's types."""

@@ -7,10 +7,11 @@ import polars as pl
 
 from vastream.tables.encoding import Array
 
+Column = Array | pl.Series
 _PLAIN = (pl.Int64, pl.UInt64, pl.Float64)
 
 
-class Columns(dict[str, Array | pl.Series]):
+class Columns(dict[str, Column]):
     """A frame's, with the plain numbers as arrays over the same memory."""
 
     @classmethod
@@ -23,7 +24,7 @@ def gathered(parts: Sequence[tuple[Columns, Array]]) -> pl.DataFrame:
     return pl.DataFrame([_column(name, [it[name][at] for it, at in parts]) for name in parts[0][0]])
 
 
-def _column(name: str, parts: list[Array | pl.Series]) -> pl.Series:
+def _column(name: str, parts: list[Column]) -> pl.Series:
     if all(isinstance(each, np.ndarray) for each in parts):
         return pl.Series(name, np.concatenate(parts) if len(parts) > 1 else parts[0])
     return pl.concat((pl.Series(name, each) for each in parts), rechunk=True)

@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from vastream.sql.continuous import loops
-from vastream.sql.continuous.changes import amounts, identity
+from vastream.sql.continuous.changes import DIFF, amounts, identity
+from vastream.sql.continuous.gathering import Column, Columns
 from vastream.tables.encoding import Array
 
 HASH = "^hash"
@@ -47,16 +48,21 @@ def in_order(rows: pl.DataFrame, key: Key) -> pl.DataFrame:
     if not repeats.any():
         return rows[order]
     at = np.flatnonzero(repeats)
-    later, earlier = rows[order[at]], rows[order[at - 1]]
-    for name in (each for each in names if not later[each].equals(earlier[each])):
-        repeats[at] &= later[name].eq_missing(earlier[name]).to_numpy()
+    columns, later, earlier = Columns.of(rows), order[at], order[at - 1]
+    for name in names:
+        repeats[at] &= _are_equal(columns[name][later], columns[name][earlier])
     starts = np.flatnonzero(~repeats)
-    firsts, sums = rows[order[starts]], {name: _sums(rows[name], order, starts) for name in amounts(rows)}
-    merged = pl.DataFrame([sums.get(each.name, each) for each in firsts])
-    is_left = np.any(
-        [(it != 0).to_numpy() if it.dtype == pl.Int128 else it.to_numpy() != 0 for it in sums.values()], 0
+    sums = {name: _sums(columns[name], order, starts) for name in amounts(rows)}
+    left = np.flatnonzero(np.any([np.asarray(each != 0) for each in sums.values()], 0))
+    firsts = order[starts[left]]
+    return pl.DataFrame(
+        [pl.Series(name, sums[name][left] if name in sums else it[firsts]) for name, it in columns.items()]
     )
-    return merged if is_left.all() else merged[np.flatnonzero(is_left)]
+
+
+def is_netted(rows: pl.DataFrame) -> bool:
+    """When in doubt, no."""
+    return bool(rows[DIFF].to_numpy().all() and np.diff(np.sort(hashes(rows, identity(rows)))).all())
 
 
 def _order(rows: pl.DataFrame, key: Key, marked: Sequence[str]) -> tuple[pl.DataFrame, Array, Array]:
@@ -73,8 +79,15 @@ def _order(rows: pl.DataFrame, key: Key, marked: Sequence[str]) -> tuple[pl.Data
     return rows, order, loops.break_ties(order, *arrays)
 
 
-def _sums(values: pl.Series, order: Array, starts: Array) -> pl.Series:
-    if values.dtype != pl.Int128:
-        return pl.Series(values.name, np.add.reduceat(values.to_numpy()[order], starts))
+def _are_equal(ours: Column, theirs: Column) -> Array:
+    """Null equals null, and NaN equals NaN."""
+    if isinstance(ours, pl.Series):
+        return ours.eq_missing(theirs).to_numpy()
+    return np.asarray((ours == theirs) | ((ours != ours) & (theirs != theirs)))
+
+
+def _sums(values: Column, order: Array, starts: Array) -> Column:
+    if not isinstance(values, pl.Series):
+        return np.add.reduceat(values[order], starts)
     totals = values.gather(order).cum_sum().gather(np.r_[starts[1:], len(order)] - 1)
     return totals - totals.shift(fill_value=0)
