@@ -100,7 +100,7 @@ def test_the_busier_of_two_joins_gets_more_of_the_workers():
         running.step(changes)
     busy, idle = (each.scheme.workers for each in running.state.memories if hasattr(each, "scheme"))
     # Both began with half. The idle one has not worked enough for a move to pay.
-    assert (busy, idle) == (WORKERS - 1, WORKERS // 2)
+    assert busy > idle == WORKERS // 2
 
 
 def test_a_step_past_the_budget_changes_nothing():

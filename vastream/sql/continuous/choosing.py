@@ -62,7 +62,7 @@ def _foreseen(join: Join, outputs: pl.DataFrame, growth: float, random: np.rando
         return outputs
     before = outputs[WEIGHT].to_numpy().cumsum()
     count = min(int(before[-1] * _COPIES) + 1, MOST_WALKS)
-    drawn = outputs[before.searchsorted((np.arange(count) + 0.5) * before[-1] / count)]
+    drawn: pl.DataFrame = outputs[before.searchsorted((np.arange(count) + 0.5) * before[-1] / count)]
     lots = {
         LOT.format(at): random.integers(0, LOTS, count, np.uint16)
         for at, each in enumerate(join.inputs)
