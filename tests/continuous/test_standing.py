@@ -119,11 +119,12 @@ def test_a_query_past_its_budget_is_paused_and_keeps_its_last_answer():
     assert_is_current("q", QUERY)
 
 
-def test_a_missing_table_is_a_trouble_that_passes():
+def test_a_missing_table_is_a_trouble_that_passes(caplog):
     queries.add("q", QUERY, Options())
     queries.catch_up("q")
     (home() / "tables/b/table.json").unlink()
     assert 'no table "b"' in queries.catch_up("q").trouble
+    assert 'The query "q" is failing, so this answer is of 20' in caplog.text
     grow("b", 9)
     assert not queries.catch_up("q").trouble
     assert_is_current("q", QUERY)
@@ -175,3 +176,17 @@ def test_a_query_built_in_python_has_the_plan_of_its_sql():
 def test_a_window_in_a_query_that_runs_once_says_where_it_belongs():
     with pytest.raises(InputError, match="Keep live"):
         vastream.sql("FROM recent(a, t, INTERVAL 1 HOUR)").exact()
+
+
+def test_in_python_a_name_stands_for_a_column_and_a_filter_sees_what_was_selected():
+    a, b = vastream.table("a"), vastream.table("b")
+    built = (
+        a.join(b, "k").group_by("k").select("k", low=(-b["x"]).apply("min"), n=a.count()).where(a["n"] > 500)
+    )
+    written = (
+        "SELECT k, min(-b.x) AS low, count(*) AS n FROM a JOIN b USING (k) GROUP BY 1 HAVING count(*) > 500"
+    )
+    [found] = vastream.sql(built).continuous(lateness="5m")
+    assert_frame_equal(found.drop("_step", "_diff"), vastream.sql(written).exact(), check_row_order=False)
+    with pytest.raises(InputError, match="made of columns"):
+        a.where("n > 3")

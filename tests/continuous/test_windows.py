@@ -1,6 +1,6 @@
 """Windows give DuckDB's answer, and forget the rows that have left them."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -105,9 +105,22 @@ def test_late_rows_and_those_with_no_time_are_counted(minutes, late):
         ("FROM recent(a, t, 5)", "a length of time"),
         (f"FROM hop(a, t, {HOUR})", r"write hop\(TABLE, TIME_COLUMN, SIZE, SLIDE\)"),
         (f"FROM hop(a, t, {HOUR}, INTERVAL 1 SECOND)", "1,000 times"),
+        (f"WITH a AS (FROM a WHERE n > 0) FROM recent(a, t, {HOUR})", 'takes a table, not "a" of a WITH'),
+        (f"FROM tumble(a, t, {HOUR}) w JOIN a USING (k)", "reads a both in windows that close and outside"),
         (f"FROM recent(z, t, {HOUR})", 'no table "z"'),
     ],
 )
 def test_a_window_that_cannot_work_is_refused(query, message):
     with pytest.raises(InputError, match=message):
         flow(query, FRAMES)
+
+
+def test_a_misdated_row_ends_no_window():
+    def rows(*years):
+        return pl.DataFrame({"t": [datetime(each, 1, 1, tzinfo=UTC) for each in years]})
+
+    query = f"WITH a AS (FROM recent(a, t, {HOUR})) SELECT year(t) FROM a"
+    running = flow(query, {"a": rows(2020)})
+    changes = [running.step({"a": added(rows(*each))}) for each in ([2020], [2999], [2021])]
+    assert [sorted(each.rows()) for each in changes] == [[(2020, 1)], [(2999, 1)], [(2020, -1), (2021, 1)]]
+    assert flow(query, {"a": rows(2020)}).step({"a": added(rows(2998, 2999))}).rows() == [(2999, 1)]

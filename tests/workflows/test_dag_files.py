@@ -81,7 +81,7 @@ def test_parsing_imports_nothing_heavy_touches_no_store_and_shows_a_new_setting(
         each
         for each in first["modules"]
         if each.startswith("vastream.") and not each.startswith("vastream.airflow")
-    ] == ["vastream.core", "vastream.core.workflow"]
+    ] == ["vastream.core", "vastream.core.workflow", "vastream.sql"]
 
     file = parse.workspace / "pipelines/events.py"
     setting = """

@@ -1,6 +1,8 @@
 """The manual's pipeline, as its file and its source change."""
 
 import sys
+from importlib.util import cache_from_source
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -28,6 +30,8 @@ def edit(mine, old, new):
     assert old in file.read_text()
     file.write_text(file.read_text().replace(old, new))
     sys.modules.pop("pipelines.traffic", None)
+    # Python misses an edit that keeps the size and comes within a second.
+    Path(cache_from_source(file)).unlink(missing_ok=True)
 
 
 def test_file_that_grows_in_the_middle_of_windows_loses_nothing(mine):

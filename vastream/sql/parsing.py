@@ -16,9 +16,9 @@ from vastream.tables.duck import MAX_SECONDS, session
 
 DIALECT = "duckdb"
 MAX_QUERY = 1_000_000
-# DuckDB's other table functions read files, run text as SQL, or change the database that all queries share.
 # Of continuous SQL, each with the names of its intervals.
 WINDOWS = {"recent": ("AGE",), "tumble": ("SIZE",), "hop": ("SIZE", "SLIDE")}
+# DuckDB's other table functions read files, run text as SQL, or change the database that all queries share.
 TABLE_FUNCTIONS = ("range", "generate_series", "unnest", "json_each", "json_tree")
 # By DuckDB's own parser, which sqlglot's may differ from. A query that it cannot describe gives null.
 _TABLE_FUNCTIONS_CALLED = """
@@ -131,6 +131,13 @@ def explained(error: duckdb.Error, schemas: Iterable[pa.Schema] = ()) -> Vastrea
     message = re.sub(r"^\w[\w ]* Error: ", "", str(error)).replace("\n\n", "\n")
     if missing := re.match(r'Table with name "?(.*?)"? does not exist!', message):
         return NoTable(missing[1])
+    if dotted := re.match(r'Table with name "(.+?\..+?)" does not exist because schema', message):
+        return InputError(f'a table\'s name that has a dot needs quotes, as in "{dotted[1][:200]}".')
+    if "argument types 'abs(INTERVAL)'" in message:
+        return InputError(
+            "abs() takes a length of time only in a continuous query's abs(a - b) <= INTERVAL. "
+            "Write abs(epoch(a - b)), which is in seconds, or use BETWEEN."
+        )
     columns = {name.lower(): name for each in schemas for name in each.names}
     unknown = re.match(
         r'Referenced column "(.*?)" not found|.* does not have a column named "(.*?)"', message
@@ -144,5 +151,5 @@ def explained(error: duckdb.Error, schemas: Iterable[pa.Schema] = ()) -> Vastrea
 def _only_tables() -> InputError:
     return InputError(
         f"a query can read only tables, and these functions: {', '.join(TABLE_FUNCTIONS)}. "
-        "Give it a file with --table NAME=FILE."
+        "Import a file first, or give it to vastream sql with --table NAME=FILE."
     )

@@ -146,7 +146,7 @@ def askable(
     try:
         yield _Askable(query, own, progress)
     except NoTable as error:
-        raise _unknown(error.name, [*others, *chain(*catalog().values())]) from None
+        raise _unknown(error.name, list(dict.fromkeys(chain(others, *catalog().values())))) from None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from vastream.core.errors import InputError
 from vastream.sql.parsing import DIALECT
 
 
@@ -34,6 +35,9 @@ class Value:
 
     def __invert__(self) -> "Value":
         return Value(exp.paren(exp.not_(self.node)))
+
+    def __neg__(self) -> "Value":
+        return Value(exp.paren(exp.Neg(this=self.node.copy())))
 
     def __abs__(self) -> "Value":
         return Value(exp.Abs(this=self.node.copy()))
@@ -89,21 +93,29 @@ class Rows:
         return self._windowed("hop", time, size, slide or size)
 
     def where(self, test: Value) -> "Rows":
-        return replace(self, tree=self.tree.where(test.node))
+        return replace(self, tree=self._open().where(_test(test)))
 
-    def join(self, other: "Rows", on: Value) -> "Rows":
-        tree = self.tree.join(other._as_source(), on=on.node)
+    def join(self, other: "Rows", on: Value | str) -> "Rows":
+        """On a test, or on the name of a column that both have."""
+        how: dict[str, Any] = (
+            {"using": [exp.to_identifier(on, quoted=True)]} if isinstance(on, str) else {"on": _test(on)}
+        )
+        tree = self._open().join(other._as_source(), **how)
         return replace(self, tree=tree, given={**self.given, **other.given})
 
-    def group_by(self, *keys: Value) -> "Rows":
-        return replace(self, tree=self.tree.group_by(*map(_node, keys)))
+    def group_by(self, *keys: Value | str) -> "Rows":
+        return replace(self, tree=self.tree.group_by(*map(_column, keys)))
 
     def having(self, test: Value) -> "Rows":
-        return replace(self, tree=self.tree.having(test.node))
+        return replace(self, tree=self.tree.having(_test(test)))
 
-    def select(self, *columns: Value, **named: Value) -> "Rows":
-        shown = [*map(_node, columns), *(_node(it).as_(name, quoted=True) for name, it in named.items())]
+    def select(self, *columns: Value | str, **named: Value | str) -> "Rows":
+        shown = [*map(_column, columns), *(_column(it).as_(name, quoted=True) for name, it in named.items())]
         return replace(self, tree=self.tree.select(*shown, append=False))
+
+    def _open(self) -> exp.Select:
+        """What follows `select` sees the columns that it made."""
+        return self.tree if self.tree.is_star else exp.select("*").from_(self._as_source())
 
     def _as_source(self) -> exp.Expr:
         return self.tree.subquery(exp.to_identifier(self.alias, quoted=True))
@@ -113,6 +125,16 @@ class Rows:
         names = (exp.column(each, quoted=True) for each in (table.name, time))
         table.set("this", exp.Anonymous(this=function, expressions=[*names, *map(_node, spans)]))
         return replace(self, tree=tree)
+
+
+def _column(value: Value | str) -> exp.Expr:
+    return exp.column(value, quoted=True) if isinstance(value, str) else _node(value)
+
+
+def _test(test: Value) -> exp.Expr:
+    if not isinstance(test, Value):
+        raise InputError(f'a test is made of columns, as in rain["mm"] > 3, not {test!r}.')
+    return test.node
 
 
 def _node(value: Any) -> exp.Expr:

@@ -38,10 +38,16 @@ def in_duckdbs(tree: exp.Expr, schemas: Mapping[str, pa.Schema]) -> tuple[exp.Ex
     """Each window has become a table. Those are given by their names."""
     tree, names = tree.copy(), dict[Windowed, str]()
     for call in window_calls(tree):
+        _check_reads_table(call.this, tree)
         name = names.setdefault(window := _windowed(call.this, schemas), f"^window{len(names)}")
         alias = call.args.get("alias") or exp.TableAlias(this=exp.to_identifier(window.table, quoted=True))
         call.set("this", exp.to_identifier(name, quoted=True))
         call.set("alias", alias)
+    for test in list(tree.find_all(exp.GT, exp.GTE)):
+        if isinstance(test.right, exp.Abs) and isinstance(test.left.unnest(), exp.Interval):
+            test.replace(
+                (exp.LT if isinstance(test, exp.GT) else exp.LTE)(this=test.right, expression=test.left)
+            )
     for test in list(tree.find_all(exp.LT, exp.LTE)):
         if isinstance(test.left, exp.Abs) and isinstance(test.right.unnest(), exp.Interval):
             gap, most = exp.paren(test.left.this), test.right
@@ -64,6 +70,15 @@ def span_of(node: exp.Expr) -> timedelta | None:
     return None if span.months else timedelta(span.days, microseconds=span.nanoseconds // 1_000)
 
 
+def _check_reads_table(call: exp.Anonymous, tree: exp.Expr) -> None:
+    own = call.find_ancestor(exp.CTE)
+    named = {each.alias.lower() for each in tree.find_all(exp.CTE) if each is not own}
+    if call.expressions and (name := call.expressions[0].name).lower() in named:
+        raise InputError(
+            f'{call.name} takes a table, not "{name}" of a WITH clause. Put the window in there.'
+        )
+
+
 def _windowed(call: exp.Anonymous, schemas: Mapping[str, pa.Schema]) -> Windowed:
     wanted, arguments = WINDOWS[name := call.name.lower()], call.expressions
     if len(arguments) != 2 + len(wanted) or not all(isinstance(each, exp.Column) for each in arguments[:2]):
@@ -80,7 +95,8 @@ def _windowed(call: exp.Anonymous, schemas: Mapping[str, pa.Schema]) -> Windowed
     for each in arguments[2:]:
         if not (span := span_of(each)) or not timedelta() < span <= _LONGEST:
             raise InputError(
-                f"{name} needs a length of time in days or less, up to 100 years, not {excerpt(each)}."
+                f"{name} needs a length of time in days or less, up to 100 years, "
+                f"such as INTERVAL 6 HOUR, not {excerpt(each)}."
             )
         spans.append(span)
     if not 1 <= spans[0] / spans[-1] <= _MOST_OVERLAP:

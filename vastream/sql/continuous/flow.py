@@ -41,6 +41,8 @@ class Options:
             raise InputError(f"the number of workers is from 1 to {MOST_WORKERS}.")
         if self.scheme not in (schemes := ("auto", *get_args(Kind))):
             raise InputError(f"the scheme is one of {', '.join(schemes)}.")
+        if self.lateness < timedelta():
+            raise InputError("the lateness cannot be negative.")
         if self.state_mb < 1:
             raise InputError("the state's budget is at least 1 MB.")
 
@@ -70,6 +72,7 @@ class State:
             for it in failed
         ]
         late = f"Left out {counted(self.late, 'late row')}, with no time or in a window that had passed."
+        late += " Rows should come in the order of time; --lateness keeps tumble and hop open for longer."
         return [*found, late] if self.late else found
 
 

@@ -52,10 +52,10 @@ class Measures:
             name = self.kept.setdefault((aggregate.kind, arguments[0].unnest()), f"kept{len(self.kept)}")
             self.totals[column("", name)] = Held(name, kind)
             return column("", name)
-        if not isinstance(aggregate, Mean | Spread) or not (
-            is_number(kinds[0]) or kinds[0] in ("FLOAT", "BOOLEAN")
-        ):
+        if not isinstance(aggregate, Mean | Spread):
             raise unsupported(node)
+        if not (is_number(kinds[0]) or kinds[0] in ("FLOAT", "BOOLEAN")):
+            raise Unplanned(f"{excerpt(node)} needs numbers. epoch() turns a time into seconds")
         is_whole = ("INT" in kinds[0] or kinds[0] == "BOOLEAN") and not isinstance(aggregate, Spread)
         of_count, of_total = (self._total(arguments[0], power, is_whole) for power in (0, 1))
         count, total = of_count.sql(DIALECT), of_total.sql(DIALECT)

@@ -77,8 +77,11 @@ def plan(
         tree = question(text)
         names = unique_names([STEP, CHANGE, *column_names(text, known)])[2:]
         _check_clock(tree)
+        if isinstance(tree, exp.SetOperation):
+            _check_clauses(tree)
         planner = _Planner(flattened(tree, known), known, windows, revised, as_views)
         answer = planner.select(planner.tree).node
+        _check_read_alike(answer)
     except Unplanned as error:
         raise InputError(f"the query cannot run continuously: {error}.") from None
     except duckdb.Error as error:
@@ -98,6 +101,14 @@ def _check_clock(tree: exp.Expr | None) -> None:
             raise Unplanned(
                 f"{excerpt(node)} moves by itself. For the newest rows, read recent(TABLE, TIME_COLUMN, AGE)"
             )
+
+
+def _check_read_alike(answer: Node) -> None:
+    """A closed window would miss the later rows of its own table."""
+    reads = [(it, each) for each in answer.with_inputs() for it in each.inputs if isinstance(it, Source)]
+    closing = [(it.table, isinstance(reader, Window) and bool(reader.slide)) for it, reader in reads]
+    if both := {it for it, closes in closing if closes} & {it for it, closes in closing if not closes}:
+        raise Unplanned(f"it reads {min(both)} both in windows that close and outside them")
 
 
 @dataclass(frozen=True)
@@ -241,7 +252,7 @@ def _check_clauses(select: exp.Expr) -> None:
 
 def _check_closing(closes: bool, columns: Sequence[Held], clause: str) -> None:
     if closes and not any(each.edge for each in columns):
-        raise Unplanned(f"{clause} over windows needs {WINDOW_START} or {WINDOW_END}")
+        raise Unplanned(f"{clause} over windows needs {WINDOW_START} or {WINDOW_END}, as a plain column")
 
 
 def _keys(select: exp.Expr, shown: list[exp.Expr]) -> list[exp.Expr]:

@@ -108,7 +108,9 @@ class Share:
         for at, (failed, part) in enumerate(parts):
             part = netted(part) if at else part
             if (room := room - int(part.estimated_size())) < 0:
-                raise OverBudget(f"one batch joins into more than {self.most_bytes >> 20:,} MB of rows")
+                raise OverBudget(
+                    f"one batch joins into more than its --state-mb of {self.most_bytes >> 20:,} MB"
+                )
             yield failed, part
 
 

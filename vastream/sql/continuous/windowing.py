@@ -1,10 +1,11 @@
 """Windows. Each holds the rows that are still in it, and takes them back as they leave."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
+from vastream.core.windows import EPOCH
 from vastream.sql.continuous.changes import DIFF, netted, size_of, taken_back, together
 from vastream.sql.continuous.index import Run
 from vastream.sql.continuous.plan import WINDOW_END, WINDOW_START, Window
@@ -12,6 +13,7 @@ from vastream.sql.continuous.plan import WINDOW_END, WINDOW_START, Window
 # The time, in microseconds, at which a row leaves.
 _UNTIL = "^until"
 _NEVER = -(1 << 62)
+_CLOCK_ERROR = timedelta(days=1)
 # New rows join the last run while it has fewer than this.
 _RUN_ROWS = 50_000
 
@@ -41,7 +43,7 @@ def microseconds(span: timedelta) -> int:
 
 def windowed(node: Window, held: Inside, rows: pl.DataFrame) -> tuple[Inside, pl.DataFrame]:
     time, size = pl.col(node.time).cast(pl.Datetime("us", "UTC")).to_physical(), microseconds(node.size)
-    newest = max(held.newest, rows.select(time.filter(pl.col(DIFF) > 0).max().fill_null(_NEVER)).item())
+    newest = _newest(held.newest, rows.select(time.filter(pl.col(DIFF) > 0)).to_series())
     if node.slide:
         slide = microseconds(node.slide)
         last = time // slide * slide + size
@@ -72,6 +74,14 @@ def passing(held: Inside, time: int) -> tuple[Inside, list[pl.DataFrame]]:
         if count < len(run.rows):
             runs.append(Run(run.rows[count:]) if count else run)
     return Inside(tuple(runs), held.newest, max(held.passed, time), held.late), gone
+
+
+def _newest(before: int, times: pl.Series) -> int:
+    """A misdated row must not end every window. So the future counts only in a table that has no past."""
+    limit = microseconds(datetime.now(UTC) + _CLOCK_ERROR - EPOCH)
+    likely = times.filter(times <= limit)
+    counted = likely if len(likely) or _NEVER < before <= limit else times.drop_nulls()
+    return max([before, *counted.top_k(1)])
 
 
 def _with(runs: tuple[Run, ...], rows: pl.DataFrame) -> tuple[Run, ...]:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from vastream.core.config import deployment
+from vastream.core.windows import parse_duration
 from vastream.engines.steps import open_engine
 from vastream.sources.tables.cells import TableFormat
 from vastream.sources.tables.reader import FileTable, open_files
@@ -78,13 +79,14 @@ class Query:
         batch: int = 10_000,
         workers: int = 1,
         scheme: str = "auto",
-        lateness: timedelta = timedelta(),
+        lateness: timedelta | str = timedelta(),
         state_mb: int = 2_048,
     ) -> "Replay":
         """The changes to the answer, as each table's rows are played a `batch` at a time."""
         from vastream.sql.continuous.flow import Options
         from vastream.tasks.sql.continuous import Replay
 
+        lateness = parse_duration(lateness) if isinstance(lateness, str) else lateness
         options = Options(workers, scheme, lateness, state_mb)  # type: ignore[arg-type]
         return Replay(
             self._text, self._played, open_engine(self._engine or deployment().tables.engine), options, batch

@@ -5,7 +5,7 @@ import shutil
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import partial
+from functools import lru_cache, partial
 from threading import Event
 from time import monotonic
 
@@ -17,6 +17,7 @@ from vastream.core.errors import InputError, VastreamError
 from vastream.engines.steps import Engine, open_engine
 from vastream.sql.continuous.changes import DIFF, netted, together
 from vastream.sql.continuous.flow import Options
+from vastream.sql.continuous.planning import tables_named
 from vastream.sql.continuous.saving import restored
 from vastream.sql.continuous.sorting import HASH
 from vastream.tasks.standing import folder as files
@@ -36,11 +37,11 @@ def add(name: str, text: str, options: Options, *, replace: bool = False) -> Non
     folder, known = folder_of(name), query_names()
     if folder.name in known and not replace:
         raise InputError(
-            f'there is a standing query "{folder.name}" already. Drop it, or give this one another name.'
+            f'there is a standing query "{folder.name}" already. Use --replace, or another name.'
         )
     if folder.name not in known and len(known) >= MOST_QUERIES:
         raise InputError(f"there are {MOST_QUERIES} standing queries, which is the limit. Drop one.")
-    if f'"{ANSWERS}' in text.lower():
+    if tables_named(text, [ANSWERS + each for each in known]):
         raise InputError("a standing query cannot read another's answer. Put that query in its WITH clause.")
     planned(text)
     folder.mkdir(parents=True, exist_ok=True)
@@ -99,7 +100,17 @@ def catch_up(name: str) -> Checkpoint:
         raise VastreamError(
             f'the query "{name}" has no answer: {found.paused or found.trouble if found else "it is new."}'
         )
+    if cause := found.paused or found.trouble:
+        _warn_once(
+            f'The query "{name}" is {state_of(found)}, so this answer is of '
+            f"{found.changed:%Y-%m-%d %H:%M:%S} UTC: {cause}"
+        )
     return found
+
+
+@lru_cache(MOST_QUERIES)
+def _warn_once(message: str) -> None:
+    logger.warning("%s", message)
 
 
 def answer_of(name: str) -> pl.DataFrame | None:
