@@ -108,6 +108,6 @@ def test_a_step_past_the_budget_changes_nothing():
     running = flow("SELECT a.k, b.k FROM a, b WHERE a.k < b.k", frames, state_mb=1)
     running.step({name: added(each[:10]) for name, each in frames.items()})
     before = running.state
-    with pytest.raises(OverBudget, match="more than 1 MB"):
+    with pytest.raises(OverBudget, match="--state-mb of 1 MB"):
         running.step({name: added(each) for name, each in frames.items()})
     assert running.state is before
