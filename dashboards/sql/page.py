@@ -186,7 +186,7 @@ def _keep(wish: dict[str, Any] | None) -> Any:
             go(side="live", live=wish["name"].strip().lower(), left="", right="", row="")
         elif wish["do"] == "drop":
             queries.drop(wish["name"])
-            go(live="", left="", right="", form="", row="")
+            go(**view.CLOSED)
         elif wish["do"] == "forget":
             library.forget(wish["name"])
         else:

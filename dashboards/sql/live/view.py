@@ -21,6 +21,8 @@ from vastream.tasks.standing.naming import ANSWERS
 
 # In milliseconds.
 BEAT = 1_500
+# What the address says of a standing query, with none open.
+CLOSED = dict.fromkeys(("live", "left", "right", "form", "row"), "")
 _STATES = {
     "waiting": ("Starting", "cool"),
     "running": ("Live", "good"),
@@ -130,4 +132,4 @@ def _status(name: str, asked: str, found: Checkpoint | None) -> list[Component]:
 
 
 def _close() -> Component:
-    return link("Close", change(live="", left="", right="", form="", row=""), "button")
+    return link("Close", change(**CLOSED), "button")

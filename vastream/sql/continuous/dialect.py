@@ -43,18 +43,14 @@ def in_duckdbs(tree: exp.Expr, schemas: Mapping[str, pa.Schema]) -> tuple[exp.Ex
         alias = call.args.get("alias") or exp.TableAlias(this=exp.to_identifier(window.table, quoted=True))
         call.set("this", exp.to_identifier(name, quoted=True))
         call.set("alias", alias)
-    for test in list(tree.find_all(exp.GT, exp.GTE)):
-        if isinstance(test.right, exp.Abs) and isinstance(test.left.unnest(), exp.Interval):
-            test.replace(
-                (exp.LT if isinstance(test, exp.GT) else exp.LTE)(this=test.right, expression=test.left)
-            )
-    for test in list(tree.find_all(exp.LT, exp.LTE)):
-        if isinstance(test.left, exp.Abs) and isinstance(test.right.unnest(), exp.Interval):
-            gap, most = exp.paren(test.left.this), test.right
+    for test in list(tree.find_all(exp.LT, exp.LTE, exp.GT, exp.GTE)):
+        size, most = (
+            (test.left, test.right) if isinstance(test, exp.LT | exp.LTE) else (test.right, test.left)
+        )
+        if isinstance(size, exp.Abs) and isinstance(most.unnest(), exp.Interval):
+            gap, below = exp.paren(size.this), exp.LT if isinstance(test, exp.LT | exp.GT) else exp.LTE
             sides = ((gap, most), (exp.Neg(this=exp.paren(most)), gap))
-            test.replace(
-                exp.paren(exp.and_(*(type(test)(this=a.copy(), expression=b.copy()) for a, b in sides)))
-            )
+            test.replace(exp.paren(exp.and_(*(below(this=a.copy(), expression=b.copy()) for a, b in sides))))
     return tree, {name: window for window, name in names.items()}
 
 

@@ -93,8 +93,9 @@ class Run:
 
     def spans(self, key: Key, sought: Sought) -> tuple[Array, Array]:
         """For each probe, where the rows with its hash and within its reach begin, and their number."""
-        is_band = key.ordered and len(sought.lows)
-        values = loops.read_only(self.rows[key.ordered or ""].to_numpy()) if is_band else _NO_VALUES
+        values = _NO_VALUES
+        if key.ordered and len(sought.lows):
+            values = loops.read_only(self.rows[key.ordered].to_numpy())
         return loops.spans(*self._places, values, *sought)
 
 

@@ -24,16 +24,15 @@ _STEPS, _STATE_MB = 4, 512
 
 def compared(name: str, schemes: Sequence[Kind]) -> list[list[Operator]]:
     """For each scheme, the joins."""
-    tables, found = opened(text := asked(name).text), []
+    tables = opened(text := asked(name).text)
     made = plan(text, {name: each.schema for name, each in tables.items()})
-    for scheme in schemes:
-        flow = Flow(made, Options(WORKERS, scheme, state_mb=_STATE_MB), LocalEngine().over)
-        feeds = {
-            it: [_last_rows(tables[it], each, time_column(flow, it))] for it, each in made.schemas.items()
-        }
+    flows = [Flow(made, Options(WORKERS, it, state_mb=_STATE_MB), LocalEngine().over) for it in schemes]
+    feeds = {
+        it: [_last_rows(tables[it], each, time_column(flows[0], it))] for it, each in made.schemas.items()
+    }
+    for flow in flows:
         deque(replay(flow, feeds, ROWS // _STEPS, is_all=True), 0)
-        found.append([each for each in operators(flow) if each.sharing])
-    return found
+    return [[each for each in operators(flow) if each.sharing] for flow in flows]
 
 
 def _last_rows(table: Table, schema: pl.Schema, time: str | None) -> pl.DataFrame:
