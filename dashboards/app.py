@@ -5,18 +5,23 @@ from pathlib import Path
 
 from dash import Dash, _dash_renderer
 
+from dashboards.alerts.page import page as alerts
 from dashboards.events.page import page as events
 from dashboards.explore import page as explore
 from dashboards.plain.page import plain_page
 from dashboards.rivers.page import page as rivers
 from dashboards.shell import frame, panels, pulse, runs
 from dashboards.shell.page import Page
+from dashboards.sources.page import page as sources
 from dashboards.sql import page as sql
 from dashboards.sql.routes import routes as sql_routes
+from dashboards.system.page import page as system
+from dashboards.team.page import page as team
 from dashboards.workflows.page import page as workflows
 from vastream.tasks.workspace import pipeline_files
 
 PAGES = [events, rivers]
+OVERVIEWS = [workflows, alerts, sources, system, team]
 
 
 def pages() -> list[Page]:
@@ -37,13 +42,14 @@ app = Dash(
 )
 app.index_string = frame.index(app.index_string)
 app.layout = frame.layout()
-app.server.register_blueprint(panels.downloads(pages, workflows))
-for routes in filter(None, [runs.routes, *explore.ROUTES, sql_routes, *(each.routes for each in PAGES)]):
+app.server.register_blueprint(panels.downloads(pages, OVERVIEWS))
+_OWN = [*(each.routes for each in PAGES), *(each.routes for each in OVERVIEWS)]
+for routes in filter(None, [runs.routes, *explore.ROUTES, sql_routes, *_OWN]):
     app.server.register_blueprint(routes)
 pulse.follow(
     pages,
     {
-        workflows.path: partial(pulse.overview_screen, workflows),
+        **{each.path: partial(pulse.overview_screen, each) for each in OVERVIEWS},
         frame.EXPLORE: explore.screen,
         frame.SQL: sql.screen,
     },

@@ -20,7 +20,7 @@ from vastream.events.graph import find_clusters, score_pairs
 from vastream.events.memory import Memory
 from vastream.events.outcome import outlived, settle
 from vastream.events.report import report
-from vastream.events.results import RESULTS
+from vastream.events.results import QUOTES, RESULTS
 from vastream.events.settings import EventSettings
 from vastream.events.stories import remembered_words
 from vastream.events.tokens import Tokens, tokenise
@@ -102,6 +102,7 @@ pipeline = Pipeline(
     prepare_reads=("text",),
     step=step,
     results=RESULTS,
+    quotes=QUOTES,
     demo=Demo(simulated, START, history=timedelta(hours=5), speed=60, settings={"window": "10m"}),
 )
 playbook = PLAYBOOK

@@ -9,12 +9,14 @@ from urllib.parse import urlsplit
 
 import waitress
 from flask import Flask, Response, request
+from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
 from dashboards.app import app
+from services.api.app import PREFIX, api
 from vastream.core.errors import InputError
 from vastream.tasks.uploads import MAX_UPLOAD_BYTES
 
-THREADS = 8
+THREADS = 64
 # Only an upload needs more.
 MAX_REQUEST_BYTES = 10_000_000
 _POLICY = (
@@ -23,6 +25,7 @@ _POLICY = (
 
 server: Flask = app.server
 server.config["LOOPBACK_ONLY"] = True
+server.wsgi_app = DispatcherMiddleware(server.wsgi_app, {PREFIX: api})  # type: ignore[method-assign]
 
 
 def serve(host: str, port: int, on_ready: Callable[[str], None]) -> None:

@@ -10,8 +10,8 @@ from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
 from dashboards.shell import following
+from dashboards.shell.access import refused, visitor
 from dashboards.shell.widgets import change
-from vastream.core.config import login
 from vastream.core.errors import VastreamError
 from vastream.tasks import runs
 
@@ -25,7 +25,7 @@ def reporting() -> Iterator[None]:
     try:
         yield
     except VastreamError as error:
-        message = str(error)
+        refused(message := str(error))
         toast(message[:1].upper() + message[1:], "red")
     finally:
         following.forget()
@@ -53,7 +53,8 @@ def launch(workflow: str, given: Mapping[str, object], name: str | None, **view:
 
 
 def author(name: str | None) -> str:
-    return (name or "").strip() or login() or "someone"
+    """Whoever is signed in cannot go by another name."""
+    return visitor().name if visitor().signed_in else (name or "").strip() or visitor().name
 
 
 def name_field(form: str) -> Component:

@@ -40,6 +40,7 @@ def navigation(pages: Sequence[Page], shown: str) -> list[Component]:
     current: dict[str, Any] = {"aria-current": "page"}
     titles = {f"/{each.pipeline}": each.title for each in pages}
     titles |= {EXPLORE: "Explore", SQL: "SQL", PATH: "Workflows"}
+    titles |= {"/alerts": "Alerts", "/sources": "Sources", "/system": "System"}
     return [html.A(title, href=path, **(current if path == shown else {})) for path, title in titles.items()]
 
 

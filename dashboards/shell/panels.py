@@ -108,7 +108,7 @@ def redraw(data: dict[str, Any] | None, slots: list[dict[str, str]], drawn: dict
     return list(changed.values()), digests
 
 
-def downloads(pages: Callable[[], Sequence[Page]], overview: Overview) -> Blueprint:
+def downloads(pages: Callable[[], Sequence[Page]], overviews: Sequence[Overview]) -> Blueprint:
     routes = Blueprint("downloads", __name__)
 
     def scene_of(name: str, query: dict[str, str]) -> Scene | None:
@@ -122,7 +122,8 @@ def downloads(pages: Callable[[], Sequence[Page]], overview: Overview) -> Bluepr
     def download(name: str) -> Response:
         query = request.args.to_dict()
         try:
-            scene = overview.scene(query) if name in _panels_of([overview.layout]) else scene_of(name, query)
+            overview = next((each for each in overviews if name in _panels_of([each.layout])), None)
+            scene = overview.scene(query) if overview else scene_of(name, query)
             if not (scene and (read := PANELS[name].rows)):
                 raise Blank("There is no such table yet.")
             rows = read(scene)

@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 from dash.development.base_component import Component
+from flask import Blueprint
 
 from dashboards.shell import following
 from dashboards.shell.page import Page
@@ -38,6 +39,13 @@ class Scene:
     # Differs when the runs that the page follows do.
     work: str = ""
 
+    @classmethod
+    def of(cls, query: Query, signs: object) -> "Scene":
+        """For an `Overview`. Its panels are drawn again when the `signs` differ."""
+        return cls(
+            query, query.get("stream", ""), "", "", 0, 0, "", work=f"{zlib.crc32(ascii(signs).encode()):08x}"
+        )
+
     @property
     def moment(self) -> Moment:
         return moment_at(self.stream, self.edition, self.version, datetime.fromisoformat(self.start))
@@ -63,6 +71,7 @@ class Overview:
     layout: Callable[[], Component]
     scene: Callable[[Query], Scene]
     notices: Callable[[], list[Component]]
+    routes: Blueprint | None = None
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from tests.browser.conftest import running
 from tests.lab.runs import PATIENCE, eventually, vastream
 from tests.rivers.gauges import at, calm, readings
 from tests.workflows import manual
-from vastream.core.config import deployment, home
+from vastream.core.config import dashboard_url, deployment, home
 from vastream.core.errors import VastreamError
 from vastream.core.records import Batch
 from vastream.engines.stream import now
@@ -106,7 +106,7 @@ def test_scheduled_runs_write_their_reports_and_start_explain_by_their_asset(air
                 "links",
             )
             links = rest.request(airflow, "GET", *path)["extra_links"]
-            assert links == {title: airflow.dashboard + address for title, address in run.links.items()}
+            assert links == {title: dashboard_url() + address for title, address in run.links.items()}
     assert [each.state for each in ended(first("maintenance", "scheduled"), "done").tasks] == ["done"] * 5
     with ask('SELECT workflow FROM "workflows.tasks" WHERE ended >= started', {}) as spans:
         assert {"maintenance", "events_inspect"} <= {*next(spans.batches)["workflow"].to_pylist()}

@@ -7,8 +7,20 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from vastream.cli import events, lab, queries, rivers, streams, tables, workflows
-from vastream.cli.options import EngineOption, Format, FormatOption, PartitionsOption
+from vastream.cli import (
+    alerts,
+    backups,
+    cameras,
+    events,
+    feeds,
+    lab,
+    queries,
+    rivers,
+    streams,
+    tables,
+    workflows,
+)
+from vastream.cli.options import EngineOption, Format, FormatOption, Host, PartitionsOption, Port
 from vastream.cli.terminal import progress, tell
 from vastream.core.allocators import reuse_freed_memory
 from vastream.core.errors import InputError, Unreachable, VastreamError
@@ -25,12 +37,12 @@ app.add_typer(tables.app, name="table")
 app.command("sql", epilog=tables.SQL_EXAMPLE)(tables.sql)
 app.add_typer(queries.app, name="query")
 app.add_typer(workflows.app, name="workflow")
+app.add_typer(feeds.app, name="feed")
+app.add_typer(feeds.top)
+app.add_typer(alerts.app, name="alert")
+app.add_typer(cameras.app, name="camera")
+app.add_typer(backups.top)
 app.add_typer(lab.app, name="lab")
-
-Port = Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free one.")]
-Host = Annotated[
-    str, typer.Option(help="The address to listen on. There is no sign-in, so mind who can reach it.")
-]
 
 
 def _version(asked: bool) -> None:

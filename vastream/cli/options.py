@@ -48,6 +48,10 @@ LiveStream = Annotated[str, typer.Option(metavar="NAME", help="The stream to add
 WhyOption = Annotated[str, typer.Option(metavar="TEXT", help="The reason, which is kept on record.")]
 AuthorOption = Annotated[str | None, typer.Option(metavar="NAME", help="Default: your login.")]
 StreamArgument = Annotated[str, typer.Argument(metavar="STREAM", help="A name from: vastream streams list")]
+Port = Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free one.")]
+Host = Annotated[
+    str, typer.Option(help="The address to listen on. Beyond loopback, everyone has to sign in.")
+]
 
 
 Command = Callable[..., None]

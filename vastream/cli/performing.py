@@ -12,7 +12,7 @@ import typer
 
 import vastream
 from vastream.cli.terminal import tell
-from vastream.core.config import built_in_workspace, deployment, workspace
+from vastream.core.config import built_in_workspace, dashboard_url, workspace
 from vastream.core.errors import VastreamError
 from vastream.core.workflow import TRY_AGAIN, Call, Outcome
 from vastream.tasks.workflows.catalog import PASSING, catalog, give_way, perform, workflow
@@ -47,7 +47,7 @@ def perform_task() -> None:
         try:
             if workflow(call.workflow).task(call.task).heavy:
                 give_way()
-            answer({"outcome": asdict(perform(call, progress)), "dashboard": deployment().airflow.dashboard})
+            answer({"outcome": asdict(perform(call, progress)), "dashboard": dashboard_url()})
         except VastreamError as error:
             answer({"outcome": asdict(Outcome(str(error)))})
             raise typer.Exit(TRY_AGAIN if isinstance(error, PASSING) else 1) from None

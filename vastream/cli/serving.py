@@ -7,13 +7,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from threading import Event, Thread
+from time import monotonic
 
 import typer
 
 from vastream.cli.output import tell
 from vastream.core.config import deployment
 from vastream.core.errors import VastreamError
+from vastream.core.logs import start_logging
 from vastream.engines.steps import Engine, open_engine
+from vastream.tasks.alerts.running import keep_alerts
+from vastream.tasks.feeds.running import keep_feeds
 from vastream.tasks.live import start_demo, wait_for_history
 from vastream.tasks.runs import keep_schedule
 from vastream.tasks.workspace import workspace_module
@@ -22,10 +26,13 @@ from vastream.tasks.workspace import workspace_module
 STOP_SECONDS = 20
 
 
-def serve(host: str, port: int, worker: bool, engine: str | None) -> None:
+def serve(
+    host: str, port: int, worker: bool, engine: str | None, page: str = "", browser: bool = False
+) -> None:
+    """`page` is the path and query at which to begin."""
     runner = _chosen(engine)
-    with _workers(runner) if worker else suppress(KeyboardInterrupt):
-        workspace_module("services.web").serve(host, port, lambda url: _announce(url, browser=False))
+    with _workers(runner if worker else None):
+        workspace_module("services.web").serve(host, port, lambda url: _announce(url + page, browser))
 
 
 def work(engine: str | None, partitions: int | None) -> None:
@@ -63,28 +70,36 @@ def _chosen(engine: str | None, partitions: int | None = None) -> Engine:
 
 
 @contextmanager
-def _workers(engine: Engine) -> Iterator[Event]:
-    """Analyse every stream meanwhile. Ctrl-C and a polite kill both end this cleanly."""
+def _workers(engine: Engine | None) -> Iterator[Event]:
+    """Meanwhile read the feeds, watch the alerts and, with an engine, analyse every stream.
+
+    Ctrl-C and a polite kill both end this cleanly.
+    """
     stop = Event()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    start_logging()
     run_workers = workspace_module("services.worker").run_workers
 
-    def run() -> None:
+    def analyse(stop: Event) -> None:
+        Thread(target=keep_schedule, args=[stop], daemon=True).start()
         try:
             run_workers(stop, engine)
         except VastreamError as error:
             tell(f"Error: {error}")
         stop.set()
 
-    workers = Thread(target=run, daemon=True)
-    workers.start()
-    Thread(target=keep_schedule, args=[stop], daemon=True).start()
+    duties = [keep_feeds, keep_alerts, *([analyse] if engine else [])]
+    threads = [Thread(target=each, args=[stop], daemon=True) for each in duties]
+    for thread in threads:
+        thread.start()
     try:
         with suppress(KeyboardInterrupt):
             yield stop
     finally:
         stop.set()
-        workers.join(STOP_SECONDS)
+        deadline = monotonic() + STOP_SECONDS
+        for thread in threads:
+            thread.join(max(deadline - monotonic(), 0))
 
 
 def _announce(url: str, browser: bool) -> None:

@@ -73,6 +73,16 @@ def lab_addresses() -> Path:
     return home() / "lab" / "addresses.toml"
 
 
+def served_address() -> Path:
+    """Where `vastream serve` notes the address that it has."""
+    return home() / "served-at"
+
+
+def dashboard_url() -> str:
+    """For links from elsewhere, without a final slash."""
+    return (deployment().web.url or _text(served_address()) or "http://127.0.0.1:8050").rstrip("/")
+
+
 def deployment() -> Deployment:
     """Each value from its variable, else from the workspace's file, else from the lab's, else the default."""
     files = tuple((str(file), _text(file)) for file in (lab_addresses(), workspace() / CONFIG_FILE))

@@ -170,12 +170,30 @@ class Airflow(Server):
     title = "Airflow"
     # The profile under which its tasks run. Under another, it has other streams, and is not used.
     profile: Literal["laptop", "lab"] | None = None
-    # Where its links to the dashboard lead.
-    dashboard: str = Field(default="http://127.0.0.1:8050", pattern=r"^https?://[^\s()<>]+$")
 
     @property
     def url(self) -> str:
         return f"{'https' if self.tls else 'http'}://{self.address.partition(',')[0]}"
+
+
+class Smtp(Server):
+    """For alerts by e-mail. With `tls`, port 465 is secured at once, and any other by STARTTLS."""
+
+    title = "SMTP"
+    sender: str = Field(default="vastream@localhost", pattern=r"^[^\s@<>,]+@[^\s@<>,]+$")
+
+
+class Web(Table):
+    # The dashboard's address as others reach it, where that is a name or lies behind a proxy.
+    url: str = Field(default="", pattern=r"^$|^https?://[\w.:\[\]-]+/?$")
+    # Further names that it answers to, with commas between.
+    hosts: str = ""
+    # While there is no user, "admin" is made with the password in this file.
+    admin_password_file: File = ""
+
+
+class Logs(Table):
+    format: Literal["text", "json"] = "text"
 
 
 class Forms(Table):
@@ -220,6 +238,9 @@ class Deployment(Table):
     influxdb: InfluxDB = InfluxDB()
     spark: Spark = Spark()
     airflow: Airflow = Airflow()
+    smtp: Smtp = Smtp()
+    web: Web = Web()
+    logs: Logs = Logs()
     tables: Tables = Tables()
     lab: Lab = Lab()
 

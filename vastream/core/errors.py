@@ -25,6 +25,14 @@ class InputError(VastreamError):
         self.problem, self.file, self.line = problem, file, line
 
 
+class TooOften(VastreamError):
+    """A limit of rate is reached, for so many more `seconds`."""
+
+    def __init__(self, problem: str, seconds: int) -> None:
+        super().__init__(f"{problem} Try again in {seconds} s.")
+        self.seconds = seconds
+
+
 def cure(extra: str) -> str:
     return f'In a clone of vastream, run: make install, or pip install ".[{extra}]"'
 

@@ -46,6 +46,16 @@ class Parent(Generic[S]):
     first: Tables
 
 
+@dataclass(frozen=True)
+class Quotes:
+    """The result tables that repeat the text of posts, which has to go when a post is deleted."""
+
+    # The first has each quoted post's `id`, `author` and `text`.
+    tables: tuple[str, ...]
+    # A window's tables, of which the first has lost some rows -> those tables, agreeing again.
+    again: Callable[[Tables], Tables]
+
+
 def unprepared(records: Dataset[pl.DataFrame], settings: object) -> Dataset[pl.DataFrame]:
     return records
 
@@ -86,6 +96,7 @@ class Pipeline(Generic[S]):
     revisable: bool = False
     # Completes records that came as messages, and adds `REASON`. Without it, a record needs only its key.
     admit: Callable[[pl.DataFrame], pl.DataFrame] | None = None
+    quotes: Quotes | None = None
 
     def preparation(self, settings: S) -> object:
         """Equal for settings under which `prepare` makes the same of the same windows."""

@@ -17,6 +17,7 @@ from vastream.stores.protocols import DAWN, DUSK
 FAR = timedelta(days=1)
 # A lane is left out of the clock only after it has missed this many arrivals, however slowly they came.
 _MISSED_ARRIVALS = 4
+_KEPT_ERASURES = 16
 
 
 class Document(BaseModel):
@@ -69,6 +70,10 @@ class Cursor(Document):
     limit: datetime = DUSK
     # Counts the imports that added to windows already analysed, and so outdated every checkpoint.
     epoch: int = 0
+    # How many records have been erased, and some earlier such counts, each with the earliest time
+    # of any record erased since. So a copy can tell how much of it is still right.
+    erased: int = 0
+    erasures: tuple[tuple[int, datetime], ...] = ()
 
     def horizon(self, settings: StreamSettings) -> datetime:
         """Windows that end by this time are closed."""
@@ -110,6 +115,20 @@ class Cursor(Document):
             limit=limit,
             streaming=True,
         )
+
+    def erasing(self, count: int, earliest: datetime) -> Self:
+        """With so many records fewer."""
+        marks = [*((at, min(time, earliest)) for at, time in self.erasures), (self.erased, earliest)]
+        # A count that is left out takes the time of the one before it, which is no later.
+        first = {time: at for at, time in reversed(marks)}
+        marks = sorted((at, time) for time, at in first.items())
+        kept = (marks[0], *marks[1:][-_KEPT_ERASURES:])
+        return self.but(records=self.records - count, erased=self.erased + count, erasures=kept)
+
+    def unerased_until(self, erased: int) -> datetime:
+        """No record before this time has been erased since the count was `erased`."""
+        known = [time for at, time in self.erasures if at <= erased]
+        return known[-1] if known and erased < self.erased else DUSK
 
     def head(self) -> datetime:
         """The latest time that nothing has contradicted."""

@@ -8,6 +8,7 @@ from functools import lru_cache
 from hashlib import sha256
 from itertools import count
 from typing import Any, Literal, TypeVar
+from uuid import uuid4
 
 import polars as pl
 from pydantic import Field
@@ -25,6 +26,7 @@ MOMENT = 0.25
 _DAY = 86_400
 # The locks that a stream's worker, the player of its demo, and whoever has its turn hold.
 WORKER, DEMO, TURN = "worker", "demo", "turn"
+AMENDED = "amended"
 
 
 def now() -> datetime:
@@ -188,6 +190,11 @@ class Stream:
     def turn(self) -> AbstractContextManager[object]:
         """The right to move the cursor, the live pointer and the live version's checkpoint."""
         return self.archive.lock(TURN, _DAY)
+
+    def amend(self) -> None:
+        """Tell whoever keeps what they have read that a stored window has changed."""
+        self.archive.write(AMENDED, f'"{uuid4().hex}"')
+        self.announce()
 
     def announce(self) -> None:
         """Tell the pages to look. They also look now and then unasked, so this may fail."""

@@ -6,6 +6,7 @@ An *original* is a post that is no copy of an earlier one in its window. Statist
 
 import polars as pl
 
+from vastream.core.pipeline import Quotes, Tables
 from vastream.core.records import TIME
 
 COUNT, NUMBER, TEXT = pl.Int64(), pl.Float64(), pl.String()
@@ -122,3 +123,14 @@ RESULTS = {
     "checks": CHECKS,
     "flows": FLOWS,
 }
+
+
+def _with_headlines(tables: Tables) -> Tables:
+    first = tables["typical"].unique("event_id", keep="first")
+    headline = pl.col("event_id").replace_strict(
+        first["event_id"], first["text"], default="", return_dtype=TEXT
+    )
+    return {**tables, "events": tables["events"].with_columns(headline=headline)}
+
+
+QUOTES = Quotes(("typical", "events"), _with_headlines)

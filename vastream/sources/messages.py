@@ -55,16 +55,10 @@ class JsonMessages:
         return pl.concat([pl.DataFrame({"key": keys, "value": values}), told], how="diagonal").cast(pl.Binary)
 
     def decode(self, values: pl.Series, received: pl.Series) -> Batch:
-        texts, faults = _texts(values)
+        block, texts = as_block(values)
         schema = dict(self.columns) | ({RECEIVED: TIME} if self.revisable else {})
-        lines = pl.int_range(len(texts), eager=True)
-        block = JsonBlock.of(
-            pl.DataFrame(
-                {"text": texts.str.replace_all("\n", " ", literal=True), "line": lines, "fault": faults}
-            )
-        )
         cells = block.read([*schema, *_TOLD.values()])
-        records = pl.DataFrame({name: _typed(cells[name], dtype) for name, dtype in schema.items()})
+        records = pl.DataFrame({name: typed(cells[name], dtype) for name, dtype in schema.items()})
         unreadable = (
             pl.when(records[name].is_null() & (cells[name] != "")).then(pl.lit(f"unreadable {name}"))
             for name in schema
@@ -86,7 +80,7 @@ class JsonMessages:
             line=pl.col(_TOLD["line"]).cast(pl.Int64, strict=False),
             reason=reasons,
             raw=pl.coalesce(_TOLD["raw"], texts),
-            row=lines,
+            row=block.lines,
         ).filter(pl.col("reason").is_not_null())
         good = admitted.filter(pl.col(REASON).is_null()).select(*schema, "row")
         kept = min(MAX_RAW_CHARACTERS, _RAW_CHARACTERS_A_BATCH // max(rejected.height, 1))
@@ -106,6 +100,13 @@ def lacking(*columns: str) -> pl.Expr:
     blank = (pl.col(name).cast(pl.String).str.contains(r"\S").fill_null(False).not_() for name in columns)
     reasons = (pl.when(each).then(pl.lit(f"no {name}")) for name, each in zip(columns, blank, strict=True))
     return pl.coalesce(reasons).alias(REASON)
+
+
+def as_block(values: pl.Series) -> tuple[JsonBlock, pl.Series]:
+    """With each message as text. A record's `line` is its row."""
+    texts, faults = _texts(values)
+    lines, flat = pl.int_range(len(texts), eager=True), texts.str.replace_all("\n", " ", literal=True)
+    return JsonBlock.of(pl.DataFrame({"text": flat, "line": lines, "fault": faults})), texts
 
 
 def _texts(values: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -130,7 +131,7 @@ def _texts(values: pl.Series) -> tuple[pl.Series, pl.Series]:
     return texts, pl.select(faults).to_series()
 
 
-def _typed(cells: pl.Series, dtype: pl.DataType) -> pl.Series:
+def typed(cells: pl.Series, dtype: pl.DataType) -> pl.Series:
     """Null where unreadable."""
     if isinstance(dtype, pl.Datetime):
         plain = cells.set(~cells.str.contains(_PLAIN_TIME).fill_null(False), None)

@@ -85,14 +85,18 @@ def streams_folder(where: Deployment) -> Path:
     return home() / ("streams" if where.form("archive") == EMBEDDED else f"streams-{where.namespace}")
 
 
-def _place(stream: str, where: Deployment | None) -> tuple[Path, Deployment]:
-    if not NAME.fullmatch(stream):
+def checked_name(name: str, of: str) -> str:
+    if not NAME.fullmatch(name):
         raise InputError(
-            f'"{stream[:80]}" cannot name a stream. '
+            f'"{name[:80]}" cannot name a {of}. '
             "Use up to 64 lower-case letters, digits, - and _, starting with a letter or digit."
         )
-    where = where or deployment()
-    return streams_folder(where) / stream, where
+    return name
+
+
+def _place(stream: str, where: Deployment | None) -> tuple[Path, Deployment]:
+    name, where = checked_name(stream, "stream"), where or deployment()
+    return streams_folder(where) / name, where
 
 
 @lru_cache(maxsize=128)

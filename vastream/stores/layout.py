@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from vastream.stores.encoding import from_arrow, to_arrow_slices
-from vastream.stores.protocols import Where, matching
+from vastream.stores.protocols import Where, matches, matching
 
 # Small blocks are merged as they gather, this many of one level into one of the next, until they are full.
 FAN_IN = 8
@@ -71,6 +71,12 @@ def full_blocks(records: pl.DataFrame) -> Iterator[pl.DataFrame]:
         margin = 3 * (high - low) + _HOUR
         first, last = (times < low - margin).sum(), (times <= high + margin).sum()
         yield from (part for part in (block[:first], block[first:last], block[last:]) if part.height)
+
+
+def without(records: pl.DataFrame, start: int, end: int, where: Where) -> pl.DataFrame:
+    return records.remove(
+        pl.col("time").to_physical().is_between(start, end, closed="left"), matches(records, where)
+    )
 
 
 def within(rows: pl.DataFrame, column: str, start: int, end: int) -> pl.DataFrame:

@@ -113,11 +113,14 @@ class Archive(Protocol):
     def append(self, key: str, batches: Iterable[tuple[Batch, str]]) -> None:
         """Add batches, each with what document `key` is after it. Readers see all of this or none.
 
-        There is one caller at a time, here and in `expire`.
+        There is one caller at a time, here, in `remove_records` and in `expire`.
         """
 
     def records(self, start: datetime, end: datetime) -> Iterator[pl.DataFrame]:
         """The records of a range in time order, in frames that are never empty and share no time."""
+
+    def remove_records(self, start: datetime, end: datetime, where: Where, key: str, document: str) -> None:
+        """Forget the matching records of a range, and replace a document, both or neither."""
 
     def rejected(self) -> pl.DataFrame:
         """The last `KEPT_REJECTED` rejected records, oldest first."""
@@ -236,6 +239,9 @@ class ServerForm(Protocol):
 
 
 def matching(rows: pl.DataFrame, where: Where) -> pl.DataFrame:
-    for column, values in where.items():
-        rows = rows.filter(rows[column].is_in(pl.Series(list(values), dtype=rows.schema[column]).implode()))
-    return rows
+    return rows.filter(matches(rows, where)) if where else rows
+
+
+def matches(rows: pl.DataFrame, where: Where) -> pl.Expr:
+    wanted = {name: pl.Series(list(values), dtype=rows.schema[name]) for name, values in where.items()}
+    return pl.all_horizontal(pl.col(name).is_in(each.implode()) for name, each in wanted.items())

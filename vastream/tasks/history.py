@@ -12,6 +12,7 @@ from vastream.engines.order import once_each
 from vastream.engines.runs import result_schema
 from vastream.engines.stream import Stream
 from vastream.stores.protocols import DAWN, DUSK, HOT_WINDOWS, Where, matching
+from vastream.tasks.deleted import deletions, is_among
 
 
 def windows(
@@ -62,9 +63,10 @@ def records(
 ) -> Iterator[pl.DataFrame]:
     """The raw records of a range, late ones too, in time order and in blocks, so that one can stop early.
 
-    Records with the same key and time are given once.
+    Records with the same key and time are given once, and deleted posts not at all.
     """
-    for block in stream.archive.records(start or DAWN, end or DUSK):
+    gone = is_among(found) if (found := deletions(stream.name)) else pl.lit(False)
+    for block in (each.remove(gone) for each in stream.archive.records(start or DAWN, end or DUSK)):
         yield once_each(block, list(dict.fromkeys(["time", *stream.pipeline.key]))).sort(
             "time", maintain_order=True
         )

@@ -1,6 +1,6 @@
 """Puts records into a stream: through its log as they happen, or a whole file at once."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from threading import Event
@@ -32,7 +32,7 @@ MAX_ENTRY_RECORDS = 100_000
 def append(stream: Stream, batches: Iterable[Batch], stop: Event | None = None) -> None:
     """Add batches to the stream's log, for its worker. With `stop`, it waits while the log is unreachable."""
     for batch in batches:
-        batch = _conformed(stream, batch)
+        batch = conformed(stream, batch)
         rejected = batch.rejected
         for offset in range(0, batch.records.height or min(rejected.height, 1), MAX_ENTRY_RECORDS):
             add = partial(stream.log.append, Batch(batch.records.slice(offset, MAX_ENTRY_RECORDS), rejected))
@@ -45,7 +45,7 @@ def send(stream: Stream, batches: Iterable[Batch], stop: Event | None = None) ->
     with Spool() as spool:
         rejected = REJECTED.to_frame()
         for batch in batches:
-            batch = _conformed(stream, batch)
+            batch = conformed(stream, batch)
             spool.add(batch.records)
             rejected = pl.concat([rejected, batch.rejected], rechunk=False)
         nothing = stream.pipeline.schema.to_frame()
@@ -53,6 +53,20 @@ def send(stream: Stream, batches: Iterable[Batch], stop: Event | None = None) ->
         # Of two revisions of a record, the later stays behind the earlier.
         order = ["time", *([RECEIVED] if stream.pipeline.revisable else [])]
         append(stream, (Batch(frame.sort(order, maintain_order=True)) for frame in spool.drain()), stop)
+
+
+def waiting(stream: Stream) -> Iterator[Batch]:
+    """What the log holds and the archive did not. Whoever then reads the archive has missed nothing."""
+    position = stream.cursor().position
+    while entry := stream.log.read(position):
+        yield entry.batch
+        position = entry.position
+
+
+def newest_time(stream: Stream) -> datetime:
+    """That of the last record, whether it is archived or still in the log."""
+    pending = [time for batch in waiting(stream) for time in batch.records["time"].top_k(1)]
+    return max([*pending, stream.cursor().last or DAWN])
 
 
 class Fetched(Document):
@@ -72,11 +86,11 @@ def fetch(stream: Stream) -> int:
     since, known, newest, held = stream.cursor().last or DAWN, stream.archive.rejected(), DAWN, 0
     with Spool() as spool:
         with blamed(stream.pipeline, "in its source"):
-            for batch in (_conformed(stream, each) for each in source(since)):
+            for batch in (conformed(stream, each) for each in source(since)):
                 if (records := batch.records.filter(pl.col("time") >= since)).height:
                     newest = max(newest, time_range(records)[1])
-                    spool.add(_unseen(stream, records))
-                append(stream, [Batch(records.clear(), _unknown(batch.rejected, known))])
+                    spool.add(unseen(stream, records))
+                append(stream, [Batch(records.clear(), unknown(batch.rejected, known))])
         still = newest == stream.read("fetched", Fetched).newest
         until = DUSK if still else Window.containing(newest, stream.settings().window).start
 
@@ -108,7 +122,7 @@ def import_records(
     with Spool() as spool:
         rejected, unkept = REJECTED.to_frame(), 0
         for batch in batches:
-            batch = _conformed(stream, batch)
+            batch = conformed(stream, batch)
             spool.add(batch.records)
             rejected = pl.concat([rejected, batch.rejected])
             rejected, unkept = rejected.tail(KEPT_REJECTED), unkept + max(0, rejected.height - KEPT_REJECTED)
@@ -132,7 +146,7 @@ def start_import(
     return start_job(stream, lambda told: import_records(stream, batches, changes, told, given=given))
 
 
-def _conformed(stream: Stream, batch: Batch) -> Batch:
+def conformed(stream: Stream, batch: Batch) -> Batch:
     """In the pipeline's schema, with the records that no window could hold set aside."""
     schema = stream.pipeline.schema
     try:
@@ -166,34 +180,42 @@ def _additions(
     before = cursor = stream.cursor()
     analysed = stream.checkpoint(stream.live()).analysed
     for frame in frames:
-        batch = Batch(_unseen(stream, frame))
+        batch = Batch(unseen(stream, frame))
         cursor = cursor.counting(Tally.of(batch), now())
         if (batch.records["time"] < analysed).any():
             cursor = cursor.but(epoch=before.epoch + 1)
         yield batch, cursor.model_dump_json()
     if cursor.first is None:
         raise InputError("there is no record to import.")
-    unseen = _unknown(rejected, stream.archive.rejected())
-    batch = Batch(stream.pipeline.schema.to_frame(), unseen)
+    new = unknown(rejected, stream.archive.rejected())
+    batch = Batch(stream.pipeline.schema.to_frame(), new)
     cursor = cursor.counting(Tally.of(batch), now())
     # Rejected records beyond those kept cannot be recognised, so they count only if all the others are new.
-    total = cursor.rejected + (unkept if unseen.height == rejected.height else 0)
+    total = cursor.rejected + (unkept if new.height == rejected.height else 0)
     yield batch, cursor.but(rejected=total, rest=cursor.last, limit=DUSK, streaming=False).model_dump_json()
 
 
-def _unknown(rejected: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
+def unknown(rejected: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     return rejected.join(known, REJECTED.names(), "anti", nulls_equal=True, maintain_order="left")
 
 
-def _unseen(stream: Stream, records: pl.DataFrame) -> pl.DataFrame:
+def unseen(stream: Stream, records: pl.DataFrame, pending: Sequence[pl.DataFrame] = ()) -> pl.DataFrame:
+    """Those that neither the archive has, nor the records that are `pending` in the log."""
     identity = list(dict.fromkeys(["time", *stream.pipeline.key]))
     # A record that may be revised is new if anything in it differs from the one that stands.
     same = stream.pipeline.schema.names() if stream.pipeline.revisable else identity
     records = once_each(records, identity)
     first, last = time_range(records)
+    revised = records.clear()
+    if pending:
+        known = once_each(pl.concat(pending, how="diagonal_relaxed"), identity)
+        revised = records.join(known, identity, "semi", nulls_equal=True).join(
+            known, same, "anti", nulls_equal=True
+        )
+        records = records.join(known, identity, "anti", nulls_equal=True)
     for known in stream.archive.records(first, last + timedelta(microseconds=1)):
         records = records.join(once_each(known, identity).select(same), same, "anti", nulls_equal=True)
-    return records
+    return pl.concat([records, revised])
 
 
 def _analyse_all(

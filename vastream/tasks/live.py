@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import timedelta
 from threading import Event, Thread
 from time import monotonic
 
@@ -19,7 +19,7 @@ from vastream.engines.stream import DEMO, MOMENT, Stream, Trouble
 from vastream.engines.worker import Worker
 from vastream.stores.catalog import open_archive, stream_names
 from vastream.stores.protocols import DAWN, Busy
-from vastream.tasks.ingest import append
+from vastream.tasks.ingest import append, newest_time
 from vastream.tasks.patience import patiently
 from vastream.tasks.standing.naming import ANSWERS, query_names
 from vastream.tasks.streams import open_stream
@@ -81,7 +81,7 @@ def play_demo(stream: Stream, stop: Event, demo: Demo | None = None) -> None:
     """
     demo = demo or _demo(stream)
     with suppress(Busy), stream.archive.lock(DEMO, MOMENT, fence=False):
-        played = _played(stream)
+        played = newest_time(stream)
         origin, began = max(played, demo.start + demo.history), None
         for batch in demo.batches(max(played, demo.start)):
             records = batch.records.filter(pl.col("time") > played)
@@ -139,13 +139,3 @@ def _demo(stream: Stream) -> Demo:
     if not (stream.simulated and stream.pipeline.demo):
         raise InputError(f'stream "{stream.name}" is not a simulated one, so no demo can play into it.')
     return stream.pipeline.demo
-
-
-def _played(stream: Stream) -> datetime:
-    """The time of the last record, whether it is archived or still in the log."""
-    with stream.turn():
-        cursor = stream.cursor()
-        last, position = cursor.last or DAWN, cursor.position
-        while entry := stream.log.read(position):
-            last, position = max([last, *entry.batch.records["time"].top_k(1)]), entry.position
-    return last

@@ -1,5 +1,6 @@
 """Keeps the reports of workflow runs in their streams' archives, a part for each task."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 import polars as pl
@@ -7,7 +8,7 @@ import polars as pl
 from vastream.core.errors import InputError
 from vastream.engines.cursor import Document
 from vastream.engines.stream import Stream, now
-from vastream.reports.page import Html, document
+from vastream.reports.page import Html, cell_text, document
 
 # The part that is written last, and comes first.
 HEAD = "head"
@@ -40,6 +41,17 @@ def report(stream: Stream, key: str) -> str:
         )
     names = sorted(found, key=lambda name: found[name].order)
     return document(head.title, (Html(stream.archive.table(name).item()) for name in names))
+
+
+def unquote(stream: Stream, texts: Sequence[str]) -> None:
+    """Take the texts of deleted posts out of the cells of every report."""
+    cells = [str(Html(">{}</td>").format(cell_text(each))) for each in texts]
+    for key in stream.archive.documents("report/"):
+        part = stream.archive.table(key)
+        if not (rest := part.select(pl.col("html").str.replace_many(cells, [">(deleted)</td>"]))).equals(
+            part
+        ):
+            stream.archive.put_table(key, rest)
 
 
 def report_address(stream: Stream, key: str) -> str:

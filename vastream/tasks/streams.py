@@ -19,6 +19,7 @@ from vastream.core.windows import Window
 from vastream.engines.cursor import Cursor
 from vastream.engines.meter import METRICS, METRICS_VERSION
 from vastream.engines.stream import (
+    AMENDED,
     DEMO,
     MOMENT,
     TURN,
@@ -201,7 +202,8 @@ def status(stream: Stream) -> Status:
     settings, alive = stream.settings(version), stream.archive.held(WORKER)
     newest = stream.archive.windows(version, DAWN, DUSK, last=1)
     error = stream.read("trouble", Trouble).error
-    stored = home(), stream.name, cursor.epoch, sorted(stream.archive.documents("version/").values())
+    versions = sorted(stream.archive.documents("version/").values())
+    stored = home(), stream.name, cursor.epoch, versions, stream.archive.document(AMENDED)
     return Status(
         records=cursor.records,
         late=cursor.late,
@@ -214,7 +216,7 @@ def status(stream: Stream) -> Status:
         worker_alive=alive,
         arriving=alive and cursor.streaming and now() - (cursor.active or DAWN) < settings.idle,
         error=error,
-        revision=_digest(version, newest, error, stored, stream.archive.document("labelled")),
+        revision=_digest(version, newest, error, stored, cursor.erased, stream.archive.document("labelled")),
         edition=_digest(stored),
     )
 

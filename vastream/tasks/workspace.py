@@ -23,7 +23,10 @@ AGGREGATES = "aggregates.py"
 
 # It also names a stream, a page and DAGs.
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
-_TAKEN = ("assets", "csv", "explore", "health", "reports", "sql", "workflows")
+_TAKEN = (
+    *("alerts", "api", "assets", "cameras", "csv", "explore", "follow", "health", "metrics", "reports"),
+    *("sources", "sql", "system", "team", "workflows"),
+)
 _loading = RLock()
 
 

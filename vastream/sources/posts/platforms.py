@@ -11,6 +11,7 @@ from vastream.sources.posts.markup import decode_x_entities, html_to_text
 
 # The centre of a place wider than this, in degrees, says too little about where a post was made.
 MAX_PLACE_DEGREES = 1.5
+BLUESKY_POST = "app.bsky.feed.post"
 
 _X_NOTICES = ("delete", "limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning")
 _X_V2_MARKS = {
@@ -35,7 +36,7 @@ def platform_layout(block: Block, page: JsonBlock | None) -> Layout | None:
     """The layout of the platform whose keys the block has. `page` held the records, if they were listed."""
     columns = set(block.columns())
     if {"did", "time_us"} <= columns:
-        return _jetstream()
+        return jetstream()
     for envelope in ("", "tweet.", "data.", "post."):
         keys = {column.removeprefix(envelope) for column in columns if column.startswith(envelope)}
 
@@ -55,7 +56,7 @@ def platform_layout(block: Block, page: JsonBlock | None) -> Layout | None:
             "reblog",
             "reblog.content",
         }:
-            return _mastodon(column)
+            return mastodon(column)
         if {"uri", "record.text"} <= keys:
             return _bluesky_view(column)
     if columns and all("." in column and column.partition(".")[0] in _X_NOTICES for column in columns):
@@ -123,7 +124,7 @@ def _x_v2(column: Column, page: JsonBlock | None) -> Layout:
     )
 
 
-def _mastodon(column: Column) -> Layout:
+def mastodon(column: Column) -> Layout:
     return Layout(
         {
             "id": column("id"),
@@ -134,14 +135,14 @@ def _mastodon(column: Column) -> Layout:
     )
 
 
-def _jetstream() -> Layout:
+def jetstream() -> Layout:
     collection, record = pl.col("commit.collection"), pl.col("commit.record.text")
     # An update would count one post twice.
     created = pl.col("commit.operation").fill_null("create") == "create"
-    is_post = collection.eq_missing("app.bsky.feed.post") & created
+    is_post = collection.eq_missing(BLUESKY_POST) & created
     return Layout(
         {
-            "id": pl.format("at://{}/app.bsky.feed.post/{}", "did", "commit.rkey"),
+            "id": pl.format("at://{}/{}/{}", "did", pl.lit(BLUESKY_POST), "commit.rkey"),
             # The record's own time is whatever the author's device said.
             "time": pl.col("time_us"),
             "text": record,

@@ -80,6 +80,9 @@ class CassandraArchive:
             if blocks and (frame := within(self.depot().get(blocks), "time", since, reached)).height:
                 yield frame.sort("time")
 
+    def remove_records(self, start: datetime, end: datetime, where: Where, key: str, document: str) -> None:
+        self._records.remove(micros(start), micros(end), where, {(_DOCUMENT, key): document})
+
     def rejected(self) -> pl.DataFrame:
         return self._records.rejected()
 

@@ -20,8 +20,8 @@ from vastream.stores.cassandra.keyspace import explained
 from vastream.stores.cassandra.ledger import Key, Ledger
 from vastream.stores.cassandra.shelves import NEVER, Item, Shelf
 from vastream.stores.encoding import from_arrow, from_parquet, to_arrow, to_parquet
-from vastream.stores.layout import FAN_IN, FULL_RECORDS, full_blocks, within
-from vastream.stores.protocols import KEPT_REJECTED, Block, Elsewhere
+from vastream.stores.layout import FAN_IN, FULL_RECORDS, full_blocks, within, without
+from vastream.stores.protocols import KEPT_REJECTED, Block, Elsewhere, Where
 
 _HEAD = ("records", "head")
 # The longest span on the first shelf, in microseconds. Each further one takes 16 times as long.
@@ -101,6 +101,14 @@ class Records:
 
     def rejected(self) -> pl.DataFrame:
         return self._rejected(self._head().rejected)
+
+    def remove(self, start: int, end: int, where: Where, documents: dict[Key, str]) -> None:
+        old, rests = list[Block](), list[Block]()
+        for block in self.blocks(start, end, float("inf"))[0]:
+            if (rest := without(self.depot.get([block]), start, end, where)).height < block.rows:
+                old.append(block)
+                rests += self.depot.put(rest, block.level or 0)
+        self.change(documents, rests, REJECTED.to_frame(), removed=old)
 
     def expire(self, before: int) -> None:
         old, _ = self.blocks(-NEVER, before, float("inf"))

@@ -79,6 +79,11 @@ class EmbeddedArchive:
             if frame.height:
                 yield frame
 
+    def remove_records(self, start: datetime, end: datetime, where: Where, key: str, document: str) -> None:
+        with self._db.writing() as db:
+            blocks.remove_records(db, micros(start), micros(end), where)
+            db.execute(_WRITE, (key, document))
+
     def rejected(self) -> pl.DataFrame:
         rows = self._db.rows("SELECT source, line, reason, raw FROM rejected ORDER BY id")
         return pl.DataFrame(rows, REJECTED, orient="row")

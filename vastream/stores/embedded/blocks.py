@@ -16,6 +16,7 @@ from vastream.stores.layout import (
     results_in,
     slice_filter,
     within,
+    without,
 )
 from vastream.stores.protocols import Where
 
@@ -55,6 +56,18 @@ def read_records(db: Connection, start: int, end: int) -> tuple[pl.DataFrame, in
             break
     blocks = [data for (data,) in db.execute(f"SELECT data {_OVERLAP}", ("records", start, end))]
     return (within(from_parquet(blocks), "time", start, end).sort("time") if blocks else pl.DataFrame()), end
+
+
+def remove_records(db: Connection, start: int, end: int, where: Where) -> None:
+    """Each block keeps its bounds, which still hold."""
+    for (rowid,) in db.execute(f"SELECT rowid {_OVERLAP}", ("records", start, end)).fetchall():
+        records = from_parquet(db.execute("SELECT data FROM blocks WHERE rowid = ?", [rowid]).fetchone())
+        if (rest := without(records, start, end, where)).is_empty():
+            db.execute("DELETE FROM blocks WHERE rowid = ?", [rowid])
+        elif rest.height < records.height:
+            db.execute(
+                "UPDATE blocks SET rows = ?, data = ? WHERE rowid = ?", (rest.height, to_parquet(rest), rowid)
+            )
 
 
 def add_results(db: Connection, shelf: str, table: pl.DataFrame, slicing: Slicing) -> None:

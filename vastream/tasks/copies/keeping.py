@@ -5,14 +5,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
+from time import time
 from typing import Any
 
+from vastream.core.config import deployment
+from vastream.stores.catalog import streams_folder
 from vastream.tables import writing
 from vastream.tables.column import Damaged
 from vastream.tables.table import MANIFEST, Table, open_table
 
 # A chart that is being drawn may still read a segment that has just been merged or written again.
 GRACE_SECONDS = 60
+UNUSED_SECONDS = 3_600
+_OUTDATED = ".outdated"
 
 Progress = Callable[[float], None]
 
@@ -56,8 +61,32 @@ def forget_oldest(parent: Path, kept: int) -> None:
     # Another may be forgetting them too.
     with suppress(FileNotFoundError):
         for manifest in sorted(parent.glob(f"*/{MANIFEST}"), key=lambda it: -it.stat().st_mtime)[kept:]:
-            with writing.locked(manifest.parent):
-                writing.drop(manifest.parent)
+            _forget(manifest.parent)
+
+
+def copies_folder(stream: str) -> Path:
+    """Among the stream's own files, so that they go when it does."""
+    return streams_folder(deployment()) / stream / "tables"
+
+
+def outdate(stream: str) -> None:
+    """Its copies may hold what has just been erased."""
+    if copies_folder(stream).is_dir():
+        (copies_folder(stream) / _OUTDATED).touch()
+
+
+def forget_outdated(stream: str) -> None:
+    """A copy is brought up to date when it is opened. One that nobody opens has to go."""
+    with suppress(FileNotFoundError):
+        before = min((copies_folder(stream) / _OUTDATED).stat().st_mtime, time() - UNUSED_SECONDS)
+        for manifest in list(copies_folder(stream).rglob(MANIFEST)):
+            if manifest.stat().st_mtime < before:
+                _forget(manifest.parent)
+
+
+def _forget(folder: Path) -> None:
+    with writing.locked(folder):
+        writing.drop(folder)
 
 
 def digest(value: object) -> str:

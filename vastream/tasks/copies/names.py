@@ -18,7 +18,7 @@ from vastream.engines.stream import Stream
 from vastream.stores.catalog import NAME, stream_names, streams_folder
 from vastream.tables.table import Table
 from vastream.tasks.copies import stations
-from vastream.tasks.copies.keeping import Progress, Source, current, digest, forget_oldest
+from vastream.tasks.copies.keeping import Progress, Source, copies_folder, current, digest, forget_oldest
 from vastream.tasks.copies.posts import event_source, holding_source
 from vastream.tasks.copies.records import records_source
 from vastream.tasks.copies.results import results_source
@@ -77,8 +77,7 @@ def find(name: str) -> Callable[[Progress], Table] | None:
     stream, version, table = open_stream(parts[1]), int(parts[2] or 0) or None, parts[3]
     if version and stream.version(version).state == "discarded":
         raise InputError(f'version {version} of stream "{stream.name}" was discarded, with its tables.')
-    # Among the stream's own files, so that they go when it does.
-    folder = streams_folder(deployment()) / stream.name / "tables"
+    folder = copies_folder(stream.name)
     if table == RECORDS:
         return partial(_open, folder / RECORDS, partial(records_source, stream))
     if source := {key.lower(): it for key, it in _sources(stream, version).items()}.get(table):

@@ -26,7 +26,7 @@ def event_source(stream: Stream, version: int | None, event_id: str, progress: P
             window = members["window_start"][0], members["window_end"][0]
             yield from (posts.filter(among) for posts in records(stream, *window))
 
-    return by_window(stream, version, POSTS, ("time",), read, progress)
+    return by_window(stream, version, POSTS, ("time",), read, progress, stream.cursor().erased)
 
 
 def holding_source(stream: Stream, window: Window, words: Sequence[str]) -> Source:
@@ -38,7 +38,7 @@ def holding_source(stream: Stream, window: Window, words: Sequence[str]) -> Sour
     return Source(
         kinds(POSTS),
         ("time",),
-        origin=(history_of(stream, cursor.first), window, arrivals),
+        origin=(history_of(stream, cursor.first), window, arrivals, cursor.erased),
         extent=None,
         extend=lambda table, _: (grown(table, found), None),
     )

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from vastream.engines.cursor import Cursor
 from vastream.engines.order import once_each
 from vastream.engines.stream import Stream
 from vastream.stores.encoding import micros, moment
@@ -36,6 +37,8 @@ class Seam(NamedTuple):
     # How many records the cursor counts before that time, with repeats, and how many rows they make.
     records: int
     rows: int
+    # The cursor's count when it was written.
+    erased: int = 0
 
 
 def records_source(stream: Stream, progress: Progress) -> Source:
@@ -44,8 +47,8 @@ def records_source(stream: Stream, progress: Progress) -> Source:
         kinds(pipeline.schema),
         (pipeline.together, "time") if pipeline.together else ("time",),
         origin=history_of(stream, cursor.first),
-        extent=cursor.records,
-        extend=partial(_extend, stream, cursor.records, progress),
+        extent=(cursor.records, cursor.erased),
+        extend=partial(_extend, stream, cursor, progress),
     )
 
 
@@ -54,8 +57,13 @@ def history_of(stream: Stream, first: datetime | None) -> object:
     return stream.version(1).created.isoformat(), first
 
 
-def _extend(stream: Stream, wanted: int, progress: Progress, table: Table, place: Any) -> tuple[Table, Any]:
-    seams = _sound(stream, [Seam(*each) for each in place or ()], wanted)
+def _extend(
+    stream: Stream, cursor: Cursor, progress: Progress, table: Table, place: Any
+) -> tuple[Table, Any]:
+    wanted, seams = cursor.records, [Seam(*each) for each in place or ()]
+    seams = _sound(
+        stream, [it for it in seams if it.time <= micros(cursor.unerased_until(it.erased))], wanted
+    )
     start = reached = seams[-1] if seams else Seam(micros(DAWN), 0, 0)
     table = writing.head(table, _ends(table).index(start.rows))
 
@@ -72,7 +80,9 @@ def _extend(stream: Stream, wanted: int, progress: Progress, table: Table, place
         seams.append(reached := Seam(micros(after), reached.records + piece.height, table.rows))
     # The cursor goes on counting what has expired. And a seam is gone once its two sides are merged.
     expired, ends = max(wanted - reached.records, 0), _ends(table)
-    return table, [[time, records + expired, rows] for time, records, rows in seams if rows in ends]
+    return table, [
+        [time, records + expired, rows, cursor.erased] for time, records, rows, _ in seams if rows in ends
+    ]
 
 
 def _sound(stream: Stream, seams: list[Seam], wanted: int) -> list[Seam]:

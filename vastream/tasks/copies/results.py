@@ -10,7 +10,7 @@ import polars as pl
 from vastream.core.config import deployment
 from vastream.engines.ageing import oldest_kept
 from vastream.engines.runs import result_schema
-from vastream.engines.stream import Live, Stream
+from vastream.engines.stream import AMENDED, Live, Stream
 from vastream.stores.protocols import DAWN, DUSK
 from vastream.tables.table import Table
 from vastream.tasks.copies.columns import grown, kinds
@@ -32,7 +32,9 @@ def results_source(stream: Stream, version: int | None, name: str, progress: Pro
 
     schema = result_schema(stream, name)
     if name not in stream.pipeline.series:
-        return by_window(stream, version, schema, ("window_start",), read, progress)
+        quotes = stream.pipeline.quotes
+        amended = stream.archive.document(AMENDED) if quotes and name in quotes.tables else None
+        return by_window(stream, version, schema, ("window_start",), read, progress, amended)
     # Points may expire before their windows do. The copy follows that day by day.
     expired = oldest_kept(stream, deployment().retention.series).date()
     return by_window(stream, version, schema, (schema.names()[0], "window_start"), read, progress, expired)

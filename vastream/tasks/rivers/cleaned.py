@@ -11,6 +11,7 @@ from vastream.rivers.attributes import ATTRIBUTES
 from vastream.rivers.checks import MAX_INTERVAL, settled
 from vastream.rivers.habits import SERIES
 from vastream.tasks.history import results
+from vastream.tasks.revisions import revisions
 from vastream.tasks.streams import Stream
 
 # `value` is as it was read, and null in a gap. `cleaned` is null where a failed value has no stand-in.
@@ -48,6 +49,13 @@ def cleaned(
     fills = read("fills", end + max(MAX_INTERVAL, settings.repair.longest))
     fills = fills.unique(_KEY, keep="last").select(*_KEY, fill="value")
     rows = read("readings", end).join(flags, _KEY, "left", nulls_equal=True)
+    revised = revisions(stream, start, end, where).select(*_KEY, revised="value")
+    rows = rows.join(revised, _KEY, "full", nulls_equal=True, coalesce=True)
+    # The flag was of the value before.
+    stands = pl.col("revised").is_null() | pl.col("revised").eq_missing(pl.col("value"))
+    rows = rows.with_columns(
+        pl.when(stands).then(pl.col("flag", "test")), value=pl.coalesce("revised", "value")
+    )
     rows = rows.join(fills, _KEY, "full", nulls_equal=True, coalesce=True)
     sound = pl.col("value").is_not_null() & pl.col("flag").ne_missing("fail")
     units = {name: each.unit for name, each in ATTRIBUTES.items()}

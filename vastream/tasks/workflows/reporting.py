@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from functools import partial
 
-from vastream.core.config import deployment
+from vastream.core.config import dashboard_url
 from vastream.core.wording import between
 from vastream.core.workflow import Outcome, Task
 from vastream.engines.stream import now
@@ -43,7 +43,7 @@ def finish_report(context: Context, address: str, facts: Mapping[str, object]) -
         "Run": context.call.run + (f", started by {context.call.by}" if context.call.by else ""),
         "Written": f"{now():%Y-%m-%d %H:%M} UTC",
     }
-    link = {"Open in the dashboard": deployment().airflow.dashboard.rstrip("/") + address}
+    link = {"Open in the dashboard": dashboard_url() + address}
     put_part(stream, context.key, HEAD, -1, title, heading(title, known, link))
     return {DASHBOARD: address, REPORT: report_address(stream, context.key)}
 

@@ -1,0 +1,6 @@
+"""Its layout, and its scene."""
+
+from dashboards.shell.scene import Overview, Scene
+from dashboards.shell.widgets import box
+
+page = Overview("/alerts", lambda: box([], "board"), lambda query: Scene.of(query, ()), list)

@@ -1,0 +1,5 @@
+"""`vastream backup` and `restore`."""
+
+import typer
+
+top = typer.Typer()

@@ -1,0 +1,91 @@
+"""A folder into which files are put, or in which a logger's files grow."""
+
+import os
+import zlib
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+from time import time
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+
+from vastream.core.errors import InputError
+from vastream.core.pipeline import Pipeline
+from vastream.core.records import Batch
+from vastream.core.settings import Duration, setting
+from vastream.sources.feeds.feed import Haul, Line, Place, every
+from vastream.sources.feeds.mapped import Mapped
+from vastream.sources.feeds.messages import joined, set_aside
+
+MAX_FILES, MAX_FILE_BYTES, HAUL_BYTES = 50_000, 500_000_000, 100_000_000
+# A file that changed more lately than this may be half written.
+SETTLED_SECONDS = 2.0
+_UNFINISHED = (".tmp", ".part", ".crdownload", ".filepart", "~")
+
+
+def _absolute(folder: str) -> str:
+    return str(Path(folder).expanduser().absolute()) if folder else ""
+
+
+class Folder(Mapped):
+    title = "Watched folder"
+    about = "Files of posts or readings, in any format that vastream reads. They may grow."
+    required = ("address",)
+
+    address: Annotated[str, AfterValidator(_absolute)] = setting(
+        "", "Folder", "Its path on the server. Files in it are never changed or moved."
+    )
+    every: Duration = every(timedelta(seconds=5))
+
+    def check(self, pipeline: Pipeline[Any]) -> None:
+        super().check(pipeline)
+        if not Path(self.address).is_dir():
+            raise InputError(f"{self.address} is no folder. Make it first.")
+
+    def summary(self) -> str:
+        return self.address
+
+    def hauls(self, place: Place, line: Line) -> Iterator[Haul]:
+        files = self._files()
+        done = set(place.get("read", ())) & {_mark(*each) for each in files}
+        # Those of one look go together, so that one station's file does not make another's late.
+        batches, size = list[Batch](), 0
+        for file, facts in files:
+            if _mark(file, facts) not in done and abs(time() - facts.st_mtime) >= SETTLED_SECONDS:
+                batches.append(self._read(file, facts, line))
+                done.add(_mark(file, facts))
+                if (size := size + facts.st_size) >= HAUL_BYTES or line.previewing or line.stop.is_set():
+                    break
+        yield Haul({"read": sorted(done)}, joined(batches, line) if batches else None)
+
+    def _files(self) -> list[tuple[Path, os.stat_result]]:
+        """Oldest first."""
+        try:
+            with os.scandir(self.address) as entries:
+                files = [
+                    (Path(each.path), each.stat())
+                    for each in entries
+                    if each.is_file() and each.name[0] not in ".~" and not each.name.endswith(_UNFINISHED)
+                ]
+        except OSError as error:
+            raise InputError(f"cannot look into {self.address}: {error.strerror}.") from None
+        if len(files) > MAX_FILES:
+            raise InputError(f"{self.address} has over {MAX_FILES:,} files. Move those away that are read.")
+        return sorted(files, key=lambda each: (each[1].st_mtime, each[0]))
+
+    def _read(self, file: Path, facts: os.stat_result, line: Line) -> Batch:
+        """A bad file is set aside, and read again when it changes."""
+        name = file.name.encode(errors="replace").decode()
+        if facts.st_size > MAX_FILE_BYTES:
+            return set_aside(line, f"a file of over {MAX_FILE_BYTES / 1e6:g} MB. Import it instead", name)
+        try:
+            return self.read(file, line)
+        except InputError as error:
+            return set_aside(line, str(InputError(error.problem, file=name, line=error.line)), name)
+
+
+def _mark(file: Path, facts: os.stat_result) -> int:
+    return zlib.crc32(os.fsencode(file.name)) << 32 | zlib.crc32(
+        f"{facts.st_size} {facts.st_mtime_ns}".encode()
+    )

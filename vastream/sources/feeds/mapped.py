@@ -1,0 +1,71 @@
+"""Feeds whose records come as files do, in any format and under the user's own names."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import polars as pl
+
+from vastream.core.errors import InputError
+from vastream.core.pipeline import Pipeline
+from vastream.core.records import POSTS, READINGS, Batch
+from vastream.core.settings import Names, setting
+from vastream.sources.feeds.feed import Feed, Line
+from vastream.sources.feeds.messages import joined
+from vastream.sources.files.times import check_timezone
+from vastream.sources.posts import PostFormat, read_posts
+from vastream.sources.readings import ReadingFormat, read_readings
+from vastream.sources.readings.format import by_column
+from vastream.sources.records import read_records
+
+_POST_FIELDS = ("id", "time", "text", "author", "lat", "lon")
+_READING_FIELDS = ("time", "station", "attribute", "value")
+
+
+class Mapped(Feed):
+    map: Names = setting(
+        (), "Fields", "Where each is, if not found by itself: text=title, time=meta.date, discharge=q."
+    )
+    units: Names = setting((), "Units", "Of readings that name none: discharge=cfs.")
+    station: str = setting("", "Station", "Of readings that name none. Default: as the file or the feed.")
+    timezone: str = setting("", "Time zone", "Of times that name none. Default: UTC.")
+
+    def check(self, pipeline: Pipeline[Any]) -> None:
+        super().check(pipeline)
+        fields, _ = by_column(self.map, "the map", "NAME"), by_column(self.units, "units", "UNIT")
+        known = {tuple(POSTS): _POST_FIELDS, tuple(READINGS): fields}.get(tuple(pipeline.schema), ())
+        if unknown := [each for each in fields if each not in known]:
+            cure = f"Posts have: {', '.join(known)}." if known else "Its columns are found by their names."
+            raise InputError(f'the {pipeline.name} pipeline has no field "{unknown[0]}" to map. {cure}')
+        if self.timezone:
+            check_timezone(self.timezone)
+
+    def read(self, file: Path, line: Line) -> Batch:
+        return joined(list(self._batches(file, line.pipeline)), line)
+
+    def read_bytes(self, content: bytes, line: Line) -> Batch:
+        """As a file that is named after the feed."""
+        with TemporaryDirectory(prefix="vastream-") as folder:
+            (file := Path(folder, line.name)).write_bytes(content)
+            try:
+                batch = self.read(file, line)
+            except InputError as error:
+                raise InputError(error.problem, line=error.line) from None
+        return Batch(batch.records, batch.rejected.with_columns(source=pl.lit(line.name)))
+
+    def _batches(self, file: Path, pipeline: Pipeline[Any]) -> Iterator[Batch]:
+        fields, zone = by_column(self.map, "the map", "NAME"), self.timezone or None
+        if pipeline.schema == POSTS:
+            columns: dict[str, Any] = {f"{role}_column": name for role, name in fields.items()}
+            return read_posts([file], PostFormat(**columns, timezone=zone))
+        if pipeline.schema == READINGS:
+            format = ReadingFormat(
+                **{f"{role}_column": fields.pop(role, None) for role in _READING_FIELDS},  # type: ignore[arg-type]
+                attributes={name: attribute for attribute, name in fields.items()},
+                units=by_column(self.units, "units", "UNIT"),
+                station=self.station or None,
+                timezone=zone,
+            )
+            return read_readings([file], format)
+        return read_records(file, pipeline.schema, timezone=zone)

@@ -1,0 +1,1 @@
+"""Keeps live feeds flowing into their streams."""

@@ -1,0 +1,200 @@
+"""Adds, lists and removes feeds, and says how each is doing."""
+
+from collections.abc import Mapping
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+from itertools import count
+from threading import Event, Timer
+from typing import Any
+
+from pydantic import Field
+
+from vastream.core.errors import InputError, VastreamError
+from vastream.core.records import Batch
+from vastream.core.wording import suggestion
+from vastream.engines.cursor import Document
+from vastream.engines.stream import Stream, now
+from vastream.sources.feeds import KINDS, Feed, Line
+from vastream.sources.feeds.messages import joined
+from vastream.sources.feeds.posted import Posted
+from vastream.stores.catalog import checked_name, open_archive, stream_names
+from vastream.stores.register import Register, transaction
+from vastream.tasks.streams import create_stream, open_stream
+from vastream.tasks.workspace import load_pipeline
+
+MAX_FEEDS = 200
+PREVIEW_RECORDS, PREVIEW_SECONDS = 10, 15.0
+_PREVIEW_HISTORY = timedelta(hours=6)
+
+
+class Subscription(Document):
+    """A feed as it was added."""
+
+    name: str
+    kind: str
+    # Those that were given. The others follow the defaults, as when a service moves.
+    options: dict[str, str]
+    stream: str
+    pipeline: str
+    # Of its stream, if that has to be made.
+    settings: dict[str, str]
+    added: datetime
+
+    @cached_property
+    def feed(self) -> Feed:
+        return KINDS[self.kind]().changed(self.options)
+
+    @property
+    def key(self) -> str:
+        """Of its progress in the stream's archive, and of the lock of whoever reads it."""
+        return f"feed-{self.name}"
+
+    def open(self) -> Stream:
+        if self.stream in stream_names():
+            return open_stream(self.stream, self.pipeline, create=True)
+        return create_stream(self.stream, self.pipeline, self.feed.stream_settings() | self.settings)
+
+
+class Progress(Document):
+    # That of the feed which it is of.
+    added: datetime | None = None
+    place: dict[str, Any] = Field(default_factory=dict)
+    records: int = 0
+    rejected: int = 0
+    # When the service last answered, and when it last had something new.
+    heard: datetime | None = None
+    received: datetime | None = None
+    # The longest times between two of those.
+    silences: tuple[tuple[datetime, datetime], ...] = ()
+    warning: str = ""
+    error: str = ""
+    failures: int = 0
+    # No request is made before this.
+    due: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Standing:
+    subscription: Subscription
+    # live, failing, starting, stopped, or waiting for one that others post to.
+    state: str
+    progress: Progress
+
+
+FEEDS = Register("feed", Subscription)
+
+
+def draft(
+    kind: str,
+    options: Mapping[str, str],
+    *,
+    name: str = "",
+    stream: str = "",
+    pipeline: str = "",
+    settings: Mapping[str, str] | None = None,
+) -> Subscription:
+    """Checked, but not yet added. It is named after its kind, and its stream after it."""
+    if kind not in KINDS:
+        raise InputError(f'there is no kind of feed "{kind[:40]}". {suggestion(kind, KINDS, "kind")}')
+    known = KINDS[kind].model_fields
+    if strange := [each for each in options if each not in known]:
+        raise InputError(f'a {kind} feed has no "{strange[0]}". It has: {", ".join(known)}.')
+    taken = {each.name for each in FEEDS.all()}
+    name = name or next(it for it in (f"{kind}-{n}" if n > 1 else kind for n in count(1)) if it not in taken)
+    stream = checked_name(stream or checked_name(name, "feed"), "stream")
+    there = open_stream(stream).pipeline.name if stream in stream_names() else ""
+    own = KINDS[kind].pipeline
+    if not (pipeline := pipeline or own or there):
+        raise InputError("say which pipeline its records are for: events for posts, or rivers for readings.")
+    if own and load_pipeline(pipeline).schema != load_pipeline(own).schema:
+        raise InputError(f"the records of a {kind} feed are for the {own} pipeline.")
+    feed = KINDS[kind]().changed(options)
+    feed.check(load_pipeline(pipeline))
+    load_pipeline(pipeline).settings.changed(settings or {})
+    # As they were understood, so that a relative path means the same to the server.
+    spelled = {
+        each.key: ",".join(each.value) if each.type is tuple else str(each.value) for each in feed.describe()
+    }
+    return Subscription(
+        name=checked_name(name, "feed"),
+        kind=kind,
+        options={key: spelled[key] for key in options},
+        stream=stream,
+        pipeline=pipeline,
+        settings=dict(settings or {}),
+        added=now(),
+    )
+
+
+def add(subscription: Subscription) -> None:
+    with transaction():
+        if FEEDS.get(subscription.name):
+            raise InputError(
+                f'there is a feed "{subscription.name}" already. Remove it, or give another name.'
+            )
+        if FEEDS.count() >= MAX_FEEDS:
+            raise InputError(f"there are {MAX_FEEDS} feeds, which is the limit. Remove one.")
+        subscription.open()
+        if subscription.settings:
+            create_stream(subscription.stream, subscription.pipeline, subscription.settings)
+        FEEDS.put(subscription.name, subscription)
+
+
+def find(name: str) -> Subscription:
+    if found := FEEDS.get(name):
+        return found
+    known = [each.name for each in FEEDS.all()]
+    raise InputError(f'there is no feed "{name[:80]}". {suggestion(name, known, "feed")}')
+
+
+def remove(name: str) -> Subscription:
+    """Its records stay in the stream."""
+    FEEDS.remove((found := find(name)).name)
+    return found
+
+
+def progress_of(subscription: Subscription) -> Progress:
+    is_there = subscription.stream in stream_names()
+    stored = open_archive(subscription.stream).document(subscription.key) if is_there else None
+    found = Progress.model_validate_json(stored or "{}")
+    return found if found.added == subscription.added else Progress(added=subscription.added)
+
+
+def standings(stream: str = "") -> list[Standing]:
+    return [_standing(each) for each in FEEDS.all() if stream in ("", each.stream)]
+
+
+def preview(subscription: Subscription) -> Batch:
+    """The first records that it would bring. Nothing is stored."""
+    feed, stop = subscription.feed, Event()
+    if getattr(feed, "history", timedelta()) > _PREVIEW_HISTORY:
+        feed = feed.changed({"history": _PREVIEW_HISTORY})
+    line, found = Line(subscription.name, load_pipeline(subscription.pipeline), stop, True), list[Batch]()
+    (timer := Timer(PREVIEW_SECONDS, stop.set)).start()
+    try:
+        with suppress(CancelledError):
+            for haul in feed.hauls({}, line):
+                found += filter(None, [haul.batch])
+                if sum(each.records.height for each in found) >= PREVIEW_RECORDS:
+                    break
+    finally:
+        timer.cancel()
+    whole = joined(found, line)
+    return Batch(whole.records.tail(PREVIEW_RECORDS), whole.rejected.tail(PREVIEW_RECORDS))
+
+
+def _standing(subscription: Subscription) -> Standing:
+    try:
+        progress = progress_of(subscription)
+        is_read = subscription.stream in stream_names() and open_archive(subscription.stream).held(
+            subscription.key
+        )
+    except VastreamError as error:
+        return Standing(subscription, "failing", Progress(error=str(error)))
+    if isinstance(subscription.feed, Posted):
+        return Standing(subscription, "live" if progress.heard else "waiting", progress)
+    state = "failing" if progress.error else "live" if progress.heard else "starting"
+    return Standing(subscription, state if is_read else "stopped", progress)
