@@ -1,0 +1,67 @@
+"""A stream of gauges whose statuses the test writes, window by window."""
+
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from threading import Event, Thread
+
+import polars as pl
+
+from tests.feeds.serving import PATIENCE
+from vastream.rivers.results import RESULTS
+from vastream.tasks.alerts import outbox, rules, watch
+from vastream.tasks.alerts.rule import RULES
+from vastream.tasks.alerts.running import keep_alerts
+from vastream.tasks.streams import create_stream
+
+START, HOUR = datetime(2024, 3, 4, tzinfo=UTC), timedelta(hours=1)
+
+
+class Gauges:
+    def __init__(self):
+        self.stream, self.next = create_stream("gauges", "rivers", {"window": "1h"}), START
+
+    def window(self, *flooded):
+        """Stores the next one."""
+        statuses = dict.fromkeys("abc", "normal") | dict.fromkeys(flooded, "flood")
+        times = {"window_start": self.next, "window_end": self.next + HOUR, "time": self.next}
+        rows = pl.DataFrame({"station": list(statuses), "status": list(statuses.values())})
+        rows = pl.concat([RESULTS["statuses"].to_frame(), rows], how="diagonal").with_columns(**times)
+        self.stream.archive.put_results(1, self.next, {"statuses": rows})
+        self.next += HOUR
+
+    def play(self, *windows):
+        """Each is a text with a letter for each station in flood. The rules look after each."""
+        for each in windows:
+            self.window(*each)
+            look()
+
+
+def look():
+    for rule in RULES.all():
+        while watch.step(rule):
+            pass
+
+
+def add_rule(name="floods", **fields):
+    rules.add(rules.draft({"name": name, "kind": "stations", "source": "gauges", **fields}), "ana")
+    return RULES.get(name)
+
+
+def add_channel(address, name="desk", kind="webhook", **options):
+    outbox.add_channel({"name": name, "kind": kind, "address": address}, **options)
+
+
+def deliver(name="desk"):
+    while outbox.deliver(name):
+        pass
+
+
+@contextmanager
+def watching():
+    (thread := Thread(target=keep_alerts, args=[stop := Event()], daemon=True)).start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join(PATIENCE)
+        assert not thread.is_alive()
