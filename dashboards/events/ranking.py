@@ -3,6 +3,7 @@
 import polars as pl
 from dash.development.base_component import Component
 
+from dashboards.alerts.links import alert_me
 from dashboards.events.view import choose, no_events, only, selected_id
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
@@ -22,9 +23,9 @@ def _rows(scene: Scene) -> pl.DataFrame:
 @panel("events", "Events", _rows)
 def ranking(scene: Scene) -> list[Component]:
     found, chosen = events(scene.moment, only(scene)), selected_id(scene)
+    entries = alert_me("events", stream=scene.stream, words=scene.text("q"), region=scene.text("region"))
     if found.is_empty():
-        raise no_events(scene)
-    entries = []
+        return [*entries, box(no_events(scene).args[0], "blank")]
     for now, heading in ((True, "In this window"), (False, "Earlier")):
         if group := found.head(_SHOWN).filter(now=now).to_dicts():
             entries.append(box(f"{heading} · {found.filter(now=now).height}", "heading"))

@@ -6,6 +6,8 @@ from typing import Any
 import polars as pl
 from dash.development.base_component import Component
 
+from dashboards.alerts import pictures
+from dashboards.alerts.links import alert_me
 from dashboards.rivers import view
 from dashboards.rivers.looks import look, number
 from dashboards.rivers.ranking import chip
@@ -86,7 +88,9 @@ def history(scene: Scene) -> list[Component]:
     flagged = set(rows.drop_nulls("flag")["attribute"])
     toggles = [_toggle(each, shown, each in flagged, station) for each in known[:_MOST_CHIPS]]
     links = _explore(scene, rows.filter(pl.col("attribute").is_in(shown)), shown)
-    return [box([box(toggles, "chips"), box(periods, "chips"), *links], "bar"), chart("readings", figure)]
+    links += alert_me("stations", "Alert me of this station", stream=scene.stream, station=station)
+    bar = box([box(toggles, "chips"), box(periods, "chips"), *links], "bar")
+    return [bar, chart("readings", figure), *pictures.of_station(scene.stream, station)]
 
 
 def _explore(scene: Scene, rows: pl.DataFrame, shown: list[str]) -> list[Component]:

@@ -5,11 +5,13 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash.development.base_component import Component
 
+from dashboards.alerts.links import alert_me
 from dashboards.rivers import view
 from dashboards.rivers.looks import named, number
 from dashboards.shell.panels import guarded, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, control, labelled, link, text
+from vastream.rivers.statuses import STATUSES
 from vastream.rivers.titles import summed, title
 from vastream.tasks.rivers.reasons import chief_reasons
 from vastream.tasks.rivers.stations import weights
@@ -43,6 +45,9 @@ def chips(scene: Scene) -> Component:
                 "chip chosen",
             )
         )
+    status = scene.text("only") * (scene.text("only") in STATUSES)
+    lasso = ",".join(str(each) for corner in view.lasso(scene) for each in corner)
+    found += alert_me("stations", stream=scene.stream, statuses=status, words=scene.text("q"), lasso=lasso)
     return box(found, "chips")
 
 
