@@ -8,7 +8,7 @@ from dash.development.base_component import Component
 from dashboards.alerts.fields import button, emptied, field, fields_of, folded, item, removal, typed
 from dashboards.alerts.pictures import live
 from dashboards.shell.access import ADMIN, concerning, may, needs
-from dashboards.shell.actions import go, pressed, reporting, toast
+from dashboards.shell.actions import go, pressed, reporting
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link
@@ -62,7 +62,6 @@ def _add(_: Any, __: Any) -> None:
     concerning(str((fields := typed()).get("name") or ""))
     with reporting():
         camera = cameras.add(fields)
-        toast(f'Added the camera "{camera.name}".', "green")
         emptied("camera", "name", "address", *_STATION, *_PLACE)
         go(camera=camera.name)
 

@@ -72,7 +72,7 @@ def _add(_: Any, __: Any, replace: list[bool]) -> None:
     pressed()
     concerning(str((fields := typed()).get("name") or ""))
     with reporting():
-        toast(f'Added the channel "{outbox.add_channel(fields, replace=any(replace)).name}".', "green")
+        outbox.add_channel(fields, replace=any(replace))
         emptied("channel", "name", "address")
 
 

@@ -7,7 +7,7 @@ import dash_mantine_components as dmc
 from dash import ALL, Input, Output, State, callback, html
 from dash.development.base_component import Component
 
-from dashboards.alerts.fields import button, field, fields_of, typed
+from dashboards.alerts.fields import button, emptied, field, fields_of, typed
 from dashboards.shell.access import ANALYST, concerning, may, needs, visitor
 from dashboards.shell.actions import go, pressed, reporting, toast
 from dashboards.shell.frame import SELECT
@@ -47,7 +47,9 @@ _FIELDS = {
 _CALM = {"feed": "0s", "query": "1m"}
 _CLEARED = dict.fromkeys([*_FIELDS, "statuses", "feed", "query"], "")
 # In milliseconds.
-_TYPING = 500
+_TYPING = 250
+# What is typed outlasts a redrawing, as when a channel is added.
+_KEPT = {"persistence": True, "persistence_type": "memory"}
 
 
 @panel("new-rule", "New rule")
@@ -64,9 +66,11 @@ def rule_form(scene: Scene) -> list[Component]:
         return [box(chips, "chips"), box(lacking, "blank")]
     source = scene.text(parameter) if scene.text(parameter) in sources else sources[0]
     condition = [
-        field("condition", "source", parameter.title(), dmc.Select, data=sources, value=source, **SELECT),
+        field(
+            "condition", "source", parameter.title(), dmc.Select, data=sources, value=source, **SELECT | _KEPT
+        ),
         *(_own(scene, key) for key in OWN[kind] if key != "lasso" or scene.text(key)),
-        _text("calm", "Ends after a calm of", _CALM.get(kind, "3 windows"), ""),
+        _text("calm", "Calm that ends it, as 1h", _CALM.get(kind, "Three windows"), ""),
         field("condition", "kind", "", value=kind, display="none"),
     ]
     shown = html.Div("Looking back…", id="rule-preview", className="preview", role="status")
@@ -98,16 +102,18 @@ def _own(scene: Scene, key: str) -> Component:
 
 
 def _text(key: str, label: str, empty: str, value: str) -> Component:
-    return field("condition", key, label, placeholder=empty, value=value, debounce=_TYPING)
+    return field("condition", key, label, placeholder=empty, value=value, debounce=_TYPING, **_KEPT)
 
 
 def _ticks(form: str, key: str, label: str, choices: list[str], chosen: list[str]) -> Component:
     boxes = box([dmc.Checkbox(label=each, value=each) for each in choices], "ticks")
-    return field(form, key, label, dmc.CheckboxGroup, children=boxes, value=chosen, className="whole")
+    return field(
+        form, key, label, dmc.CheckboxGroup, children=boxes, value=chosen, className="whole", **_KEPT
+    )
 
 
 def _delivery() -> list[Component]:
-    name = field("rule", "name", "Name of the rule", placeholder="such as floods", className="whole")
+    name = field("rule", "name", "Name of the rule", placeholder="such as floods", className="whole", **_KEPT)
     if not (channels := [each.name for each in CHANNELS.all()]):
         return [name, box("It will show on this page. To send it on, add a channel first.", "about whole")]
     told = dmc.Checkbox(
@@ -145,4 +151,5 @@ def _add(_: Any, __: Any, ___: Any, resolved: list[bool]) -> None:
     with reporting():
         rules.add(rule := rules.draft(fields | {"tell_resolved": all(resolved)}), visitor().name)
         toast(f'Added the rule "{rule.name}".', "green")
+        emptied("rule", "name")
         go(rule="", page="")

@@ -20,9 +20,9 @@ class Gauges:
     def __init__(self):
         self.stream, self.next = create_stream("gauges", "rivers", {"window": "1h"}), START
 
-    def window(self, *flooded):
+    def window(self, *stations, status="flood"):
         """Stores the next one."""
-        statuses = dict.fromkeys("abc", "normal") | dict.fromkeys(flooded, "flood")
+        statuses = dict.fromkeys("abc", "normal") | dict.fromkeys(stations, status)
         times = {"window_start": self.next, "window_end": self.next + HOUR, "time": self.next}
         rows = pl.DataFrame({"station": list(statuses), "status": list(statuses.values())})
         rows = pl.concat([RESULTS["statuses"].to_frame(), rows], how="diagonal").with_columns(**times)

@@ -29,6 +29,7 @@ def test_rule_from_its_channel_to_its_removal(run, gauges):
     [channel] = run("alert channel list --format jsonl").rows
     assert (channel["to"], channel["delivered"]) == (f"127.0.0.1:{hook.port}", 2)
     run("alert channel remove desk")
+    assert "No process is watching" in run("alert list").err
     [rule] = run("alert list --format jsonl").rows
     assert (rule["state"], rule["channels"], rule["calm"]) == ("muted", "desk (removed)", "3h")
     assert (run("alert remove floods").code, run("alert list").out) == (0, "")

@@ -39,6 +39,13 @@ def test_flapping_station_is_one_episode_until_it_has_been_calm(gauges, hook):
     assert hook.taken[0]["episodes"][0]["id"] == hook.taken[1]["episodes"][0]["id"]
 
 
+def test_fault_does_not_hide_a_flood_at_the_same_station(gauges):
+    add_rule()
+    gauges.window("a", status="faulty")
+    gauges.play("a")
+    assert [(it.subject, it.title) for it in episodes()] == [("a", "a: flood"), ("a", "a: faulty")]
+
+
 def test_gap_in_the_records_ends_no_episode(gauges):
     add_rule()
     gauges.play("a")
@@ -137,7 +144,7 @@ def replayed(name, table, **fields):
         look()
     found, seen = preview(rule.but(source=name)), episodes()
     assert (found.episodes, found.notices) == (len(seen), len({it.began for it in seen}))
-    assert [(it.subject, it.time) for it in found.latest] == [(it.subject, it.began) for it in seen[:5]]
+    assert [(it.match.subject, it.time) for it in found.latest] == [(it.subject, it.began) for it in seen[:5]]
     return seen
 
 
@@ -168,7 +175,7 @@ def test_preview_of_stations_agrees_with_the_watch(basin_home):
     ]
     for only in ({"station": seen[0].subject}, {"words": seen[0].subject}, {"lasso": lasso}):
         found = preview(rules.draft({"kind": "stations", "source": "basin", **only}))
-        assert {each.subject for each in found.latest} == {seen[0].subject}
+        assert {each.match.subject for each in found.latest} == {seen[0].subject}
 
 
 @pytest.mark.parametrize(("calm", "expected"), [("0s", 3), ("30m", 2)])

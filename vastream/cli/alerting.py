@@ -15,6 +15,7 @@ from vastream.tasks import cameras
 from vastream.tasks.alerts import episodes, outbox, rules, tables, watch
 from vastream.tasks.alerts.preview import preview
 from vastream.tasks.alerts.rule import OWN, RULES, Rule
+from vastream.tasks.alerts.running import is_watched
 from vastream.tasks.named import find
 from vastream.tasks.team.audit import record
 
@@ -46,6 +47,8 @@ def write_preview(flags: Flags) -> None:
 def write_rules(format: Format) -> None:
     shown = ["rule", "state", "open", "channels", "condition", "error"]
     _write(tables.rule_table(), format, "There is no rule yet. Add one with: vastream alert add", shown)
+    if RULES.count() and not is_watched():
+        tell("No process is watching these now. Start one with: vastream serve")
 
 
 def remove(name: str) -> None:

@@ -8,6 +8,7 @@ import polars as pl
 from dash import ALL, Input, Output, State, callback, dcc, html, no_update
 from dash.development.base_component import Component
 
+from dashboards.alerts.links import alert_me
 from dashboards.shell.panels import Blank, guarded, news
 from dashboards.shell.scene import Query
 from dashboards.shell.widgets import Tag, box, change, icon, link, text
@@ -120,6 +121,7 @@ def _status(name: str, asked: str, found: Checkpoint | None) -> list[Component]:
     buttons = [
         Tag("Button", "Edit", className="button", type="button", **{"data-query": asked, "data-name": name}),
         Tag("A", "Explore", href=f"/explore?{change(table=ANSWERS + name)}", className="button"),
+        *alert_me("query", look="button", query=name.lower()),
         Tag("Button", "Drop", className="button", type="button", **{"data-drop": name}),
         _close(),
     ]

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-# The subjects that are in an episode, each with the time since which it has not matched, if any.
+# The key of each episode that goes on, with the time since which it has not matched, if any.
 Track = dict[str, datetime | None]
 
 
 class Match(NamedTuple):
+    subject: str
     title: str
     # Of the view that shows why.
     path: str
@@ -19,7 +20,7 @@ class Match(NamedTuple):
 
 @dataclass(frozen=True)
 class Look:
-    """What matched from one time to another, by subject."""
+    """What matched from one time to another, by the key of its episode."""
 
     start: datetime
     end: datetime
@@ -29,19 +30,19 @@ class Look:
 class Turn(NamedTuple):
     """An episode begins, with a match, or ends."""
 
-    subject: str
+    key: str
     time: datetime
     match: Match | None
 
 
 def turns(track: Track, look: Look, calm: timedelta) -> Iterator[Turn]:
     """Brings the track up to date. Only a look ends an episode, so one outlasts a gap in the records."""
-    for subject in [each for each in track if each not in look.matches]:
-        since = track[subject] = track[subject] or look.start
+    for key in [each for each in track if each not in look.matches]:
+        since = track[key] = track[key] or look.start
         if look.end - since >= calm:
-            del track[subject]
-            yield Turn(subject, since, None)
-    for subject, match in look.matches.items():
-        if subject not in track:
-            yield Turn(subject, look.start, match)
-        track[subject] = None
+            del track[key]
+            yield Turn(key, since, None)
+    for key, match in look.matches.items():
+        if key not in track:
+            yield Turn(key, look.start, match)
+        track[key] = None

@@ -59,6 +59,7 @@ def _events(rule: Rule, moment: Moment) -> dict[str, Match]:
     found = events.events(moment, events.Filter(1, rule.region, rule.words))
     return {
         each["event_id"]: Match(
+            each["event_id"],
             _joined(events.name(each["keywords"], 4), each["place"], counted(each["posts"], "post")),
             _why(moment, event=each["event_id"]),
             None if each["lat"] is None else (each["lat"], each["lon"]),
@@ -68,6 +69,7 @@ def _events(rule: Rule, moment: Moment) -> dict[str, Match]:
 
 
 def _stations(rule: Rule, moment: Moment) -> dict[str, Match]:
+    """Each status is an episode of its own, so that a long fault does not hide a flood."""
     where, window = {"station": [rule.station]} if rule.station else {}, moment.window
     rows = results(
         moment.stream, moment.version, "statuses", window.start, window.end, where, ["station", "status"]
@@ -76,7 +78,9 @@ def _stations(rule: Rule, moment: Moment) -> dict[str, Match]:
     rows = matching(rows.join(station_list(moment), "station", "left", maintain_order="left"), rule.words)
     rows = inside(rows, rule.corners) if rule.lasso else rows
     return {
-        station: Match(f"{_joined(station, name)}: {status}", _why(moment, station=station))
+        f"{status} {station}": Match(
+            station, f"{_joined(station, name)}: {status}", _why(moment, station=station)
+        )
         for station, name, status in rows["station", "name", "status"].iter_rows()
     }
 
@@ -90,7 +94,9 @@ def _silences(rule: Rule, since: datetime) -> Iterator[Look]:
     time, feed = now(), feeds.find(rule.source)
     progress = feeds.progress_of(feed)
     path = f"/sources?{urlencode({'stream': feed.stream, 'feed': feed.name})}"
-    silent = {feed.name: Match(f"{feed.name} has brought nothing for {length(rule.silence)}", path)}
+    silent = {
+        feed.name: Match(feed.name, f"{feed.name} has brought nothing for {length(rule.silence)}", path)
+    }
     for start, end in [*progress.silences, (progress.received or feed.added, None)]:
         start += rule.silence
         if max(start, since) < (end or time):
@@ -137,7 +143,8 @@ def _rows(_: Path, query: str, keys: tuple[str, ...], __: datetime) -> dict[str,
     found, path = {}, f"/sql?{urlencode({'live': query})}"
     for row in rows.iter_rows(named=True):
         title = _joined(*(f"{name} {_spelled(row[name])}" for name in [*keys, *figures]))
-        found[_subject([str(row[each]) for each in keys])] = Match(title, path)
+        subject = _subject([str(row[each]) for each in keys])
+        found[subject] = Match(subject, title, path)
     return found
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from threading import Event
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from vastream.core.errors import VastreamError
 from vastream.engines.stream import Trouble, now
@@ -24,6 +24,12 @@ logger = logging.getLogger(__name__)
 
 def keep_alerts(stop: Event) -> None:
     keep_threads(lambda: {"alerts": _lead} if RULES.count() or CHANNELS.count() else {}, stop)
+
+
+def is_watched() -> bool:
+    with suppress(Timeout), _lock():
+        return False
+    return True
 
 
 def trouble_of(rule: Rule) -> str:
@@ -48,8 +54,12 @@ def look(rule: Rule) -> bool:
 
 def _lead(stop: Event) -> None:
     """Whoever does not get the lock tries again, and so takes over from one that dies."""
-    with suppress(Timeout), FileLock(private_folder() / "alerts.lock", timeout=0):
+    with suppress(Timeout), _lock():
         keep_threads(_duties, stop)
+
+
+def _lock() -> BaseFileLock:
+    return FileLock(private_folder() / "alerts.lock", timeout=0)
 
 
 def _duties() -> dict[str, Work]:

@@ -110,15 +110,15 @@ def _record(rule: Rule, found: list[Turn], ids: dict[str, str]) -> dict[str, str
     feed = FEEDS.get(rule.source) if rule.kind == "feed" else None
     stream = feed.stream if feed else rule.source * (rule.kind in PIPELINES)
     address, time, muted, cameras = dashboard_url(), now(), rule.is_muted, CAMERAS.all()
-    for subject, at, match in found:
+    for key, at, match in found:
         if match is None:
-            ended += [each.but(ended=at)] if (each := OPEN.get(ids.pop(subject))) else []
+            ended += [each.but(ended=at)] if (each := OPEN.get(ids.pop(key))) else []
             continue
         episode = Episode(
             id=token_hex(6),
             rule=rule.name,
             stream=stream,
-            subject=subject,
+            subject=match.subject,
             title=match.title,
             link=address + match.path,
             began=at,
@@ -126,10 +126,11 @@ def _record(rule: Rule, found: list[Turn], ids: dict[str, str]) -> dict[str, str
             muted=muted,
         )
         OPEN.put(episode.id, episode)
-        ids[subject] = episode.id
+        ids[key] = episode.id
         begun.append(episode)
         for camera in cameras:
-            if camera.shows_station(stream, subject) if rule.kind == "stations" else camera.sees(match.place):
+            is_its = rule.kind == "stations" and camera.shows_station(stream, match.subject)
+            if is_its or camera.sees(match.place):
                 frames.ask(camera, episode)
     outbox.post(rule, "firing", begun)
     _end(rule, ended)
