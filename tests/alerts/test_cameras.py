@@ -124,3 +124,8 @@ def test_camera_of_a_place_goes_with_the_events_near_it(news_home, webcam):
     assert frames.cameras_asked() == {"near"}
     frames.take("near")
     assert [each.subject for each in episodes() if frames.shots_of(each)] == [event["event_id"]]
+
+
+def test_login_in_the_address_is_sent_as_basic(webcam):
+    source.fetch(webcam.address.replace("//", "//ana:pw@"))
+    assert webcam.requests[0].headers["Authorization"] == "Basic YW5hOnB3"
