@@ -11,6 +11,7 @@ from vastream.core.config import home
 from vastream.core.errors import InputError, TooOften
 from vastream.core.pacing import Allowance
 from vastream.core.records import Batch
+from vastream.engines.order import once_each
 from vastream.sources.feeds import Haul, Line
 from vastream.sources.feeds.posted import Posted
 from vastream.tasks.feeds.listing import find
@@ -46,7 +47,8 @@ def receive(name: str, body: bytes, *, as_file: bool = False) -> tuple[Batch, Ba
         stream = subscription.open()
         sent = feed.batch_in(body, Line(name, stream.pipeline, Event()), as_file=as_file)
         _pass(door.records, sent.records.height + sent.rejected.height, f"{feed.rate:,} records")
-        return sent, Tap(subscription, stream).take(Haul({}, sent))
+        distinct = once_each(sent.records, list(dict.fromkeys(["time", *stream.pipeline.key])))
+        return sent, Tap(subscription, stream).take(Haul({}, Batch(distinct, sent.rejected)))
 
 
 def _pass(allowance: Allowance, amount: int, limit: str) -> None:
