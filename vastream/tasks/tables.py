@@ -129,9 +129,12 @@ def describe_table(name: str, progress: Callable[[float], None] = lambda _: None
 
 @contextmanager
 def ask(
-    query: str, others: Mapping[str, Rows], progress: Callable[[float], None] = lambda _: None
+    query: str,
+    others: Mapping[str, Rows],
+    progress: Callable[[float], None] = lambda _: None,
+    is_over: Callable[[], bool] = bool,
 ) -> Iterator[Answer]:
-    with askable(query, others, progress) as tables, answer(query, tables) as found:
+    with askable(query, others, progress) as tables, answer(query, tables, is_over) as found:
         yield found
 
 
