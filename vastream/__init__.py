@@ -2,11 +2,16 @@
 
 from collections.abc import Mapping
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from vastream import sql
 
-__all__ = ["aggregate", "sql", "table"]
+if TYPE_CHECKING:
+    from polars import DataFrame
+
+    from vastream.notebook import StreamReader
+
+__all__ = ["aggregate", "sql", "stream", "streams", "table"]
 
 
 class _Asking(ModuleType):
@@ -28,6 +33,29 @@ def table(name: str, source: Any = None, *, alias: str | None = None) -> Any:
     from vastream.sql.continuous.building import Rows
 
     return Rows.of(name, source, alias=alias)
+
+
+def streams() -> "DataFrame":
+    """A row for each stream: its name and pipeline, how many records it has, and how far they reach.
+
+    >>> streams().columns[:3]
+    ['name', 'pipeline', 'window']
+    """
+    from vastream.tasks import browsing
+
+    return browsing.streams()
+
+
+def stream(name: str, version: int | None = None) -> "StreamReader":
+    """A stream's records, results and charts, by default those of its live settings version.
+
+    >>> stream("nowhere")
+    Traceback (most recent call last):
+    vastream.core.errors.InputError: there is no stream "nowhere". ...
+    """
+    from vastream.notebook import StreamReader
+
+    return StreamReader(name, version)
 
 
 sql.__class__ = _Asking
