@@ -43,6 +43,7 @@ LOCK := pyproject.toml --quiet --universal --python-version 3.11 --generate-hash
 tools:
 	@sh infra/ensure-chromium.sh
 	@sh infra/ensure-compose.sh
+	@sh infra/ensure-mosquitto.sh
 
 .venv/.core .venv/.all: .venv/.%: requirements/%.txt pyproject.toml | $(UV)
 	$(UV) venv --quiet --allow-existing --python ">=3.11" .venv

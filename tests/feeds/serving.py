@@ -12,11 +12,11 @@ from urllib.parse import parse_qs, unquote, urlencode, urlsplit
 PATIENCE = 60
 
 
-def until(condition):
+def until(condition, pause=0.02):
     deadline, never = monotonic() + PATIENCE, Event()
     while not (found := condition()):
         assert monotonic() < deadline, "it never happened"
-        never.wait(0.02)
+        never.wait(pause)
     return found
 
 

@@ -163,7 +163,7 @@ def shown(address: str) -> str:
     >>> shown("https://ana:secret@example.org/feed?key=secret")
     'https://example.org/feed'
     """
-    return re.sub(r"(?<=//)[^/]*@|[?#].*", "", address)
+    return re.sub(r"(?:^|(?<=//))[^/]*@|[?#].*", "", address)
 
 
 def _asked_wait(status: int, headers: Headers) -> float:

@@ -11,7 +11,7 @@ import httpx
 import polars as pl
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.frames import CloseCode
-from websockets.sync.client import ClientConnection, connect
+from websockets.sync.client import ClientConnection, reconnect
 
 from vastream.core.settings import Duration, Names, setting
 from vastream.sources import calling
@@ -35,6 +35,13 @@ _ROLES = {
 logging.getLogger("websockets.client").setLevel(logging.CRITICAL)
 
 
+class _Staying(reconnect):
+    """Only an admin chooses what is called, so no redirect is followed."""
+
+    def process_redirect(self, exc: Exception) -> Exception:
+        return exc
+
+
 class Bluesky(Feed):
     title = "Bluesky"
     about = "Every public post, as it is made. It needs no account."
@@ -56,7 +63,7 @@ class Bluesky(Feed):
         reached = place.get("time_us") or int((datetime.now(UTC) - self.history).timestamp() * 1e6)
         asked = {"wantedCollections": BLUESKY_POST, "cursor": reached - _REWIND}
         try:
-            with connect(
+            with _Staying(
                 str(httpx.URL(self.address).copy_merge_params(asked)),
                 compression=None,
                 user_agent_header=calling.USER_AGENT,
@@ -116,6 +123,7 @@ class Bluesky(Feed):
             posts_in(cells.with_columns(other=pl.col("other") | self._unwanted()), line),
             deleted=cells["id"].filter(cells["deleted"]).drop_nulls().to_list(),
             departed=cells["author"].filter(cells["departed"]).drop_nulls().to_list(),
+            connected=reached > place.get("time_us", 0),
         )
 
     def _unwanted(self) -> pl.Expr:

@@ -19,22 +19,22 @@ def pages(
     address: str, asked: Mapping[str, Any], headers: Headers, following: Callable[[Any], Any], line: Line
 ) -> Iterator[tuple[Reply, list[Feature]]]:
     """Those that have features. `following` finds the link to the next in a page."""
-    reply, seen = get(address, asked, headers), set[int]()
+    reply, seen, was_empty = get(address, asked, headers), set[int](), False
     while True:
         page = reply.json(dict)
         if not isinstance(page.get("features"), list):
             raise CallFailed(address, f"sent JSON without features: {reply.beginning()}")
-        if not (
-            features := [each for each in page["features"] if isinstance(inside(each, "properties"), dict)]
-        ):
+        features = [each for each in page["features"] if isinstance(inside(each, "properties"), dict)]
+        if features:
+            # Ending here would skip what the later pages have.
+            if (mark := hash(ascii([features[0], features[-1]]))) in seen or len(seen) >= MAX_PAGES:
+                raise CallFailed(address, "sent the same page again, or pages without end.")
+            seen.add(mark)
+            yield reply, features
+        # Some services link on from the last page for ever, so a second empty one is the end.
+        if not isinstance(link := following(page), str) or (was_empty and not features):
             return
-        # Ending here would skip what the later pages have.
-        if (mark := hash(ascii([features[0], features[-1]]))) in seen or len(seen) >= MAX_PAGES:
-            raise CallFailed(address, "sent the same page again, or pages without end.")
-        seen.add(mark)
-        yield reply, features
-        if not isinstance(link := following(page), str):
-            return
+        was_empty = not features
         if line.stop.is_set():
             raise CancelledError
         reply = get(reply.beside(link), headers=headers)

@@ -82,7 +82,11 @@ class Feed(Settings):
         for each in self.describe():
             if each.key in self.required and not each.value:
                 raise InputError(f"this feed needs its {each.key}. {each.description}")
-            if each.key == "token" and not (each.value.isascii() and each.value.isprintable()):
+            if (
+                each.key == "token"
+                and each.title != "Password"
+                and not (each.value.isascii() and each.value.isprintable())
+            ):
                 raise InputError("the token has a character that no token has. Copy it again.")
 
     def summary(self) -> str:

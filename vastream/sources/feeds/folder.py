@@ -21,6 +21,7 @@ from vastream.sources.feeds.messages import joined, set_aside
 MAX_FILES, MAX_FILE_BYTES, HAUL_BYTES = 50_000, 500_000_000, 100_000_000
 # A file that changed more lately than this may be half written.
 SETTLED_SECONDS = 2.0
+_OF_LINES = (".csv", ".tsv", ".dat", ".txt", ".log", ".jsonl", ".ndjson")
 _UNFINISHED = (".tmp", ".part", ".crdownload", ".filepart", "~")
 
 
@@ -50,14 +51,19 @@ class Folder(Mapped):
         files = self._files()
         done = set(place.get("read", ())) & {_mark(*each) for each in files}
         # Those of one look go together, so that one station's file does not make another's late.
-        batches, size = list[Batch](), 0
-        for file, facts in files:
-            if _mark(file, facts) not in done and abs(time() - facts.st_mtime) >= SETTLED_SECONDS:
-                batches.append(self._read(file, facts, line))
+        batches, size, busy = list[Batch](), 0, list[str]()
+        for file, facts in (each for each in files if _mark(*each) not in done):
+            if is_settled := abs(time() - facts.st_mtime) >= SETTLED_SECONDS:
                 done.add(_mark(file, facts))
-                if (size := size + facts.st_size) >= HAUL_BYTES or line.previewing or line.stop.is_set():
-                    break
-        yield Haul({"read": sorted(done)}, joined(batches, line) if batches else None)
+            else:
+                busy.append(_name(file))
+                # A logger may never rest, so a file that is busy at two looks is read as far as it goes.
+                if _name(file) not in place.get("busy", ()) or file.suffix.lower() not in _OF_LINES:
+                    continue
+            batches.append(self._read(file, facts, line, is_settled))
+            if (size := size + facts.st_size) >= HAUL_BYTES or line.previewing or line.stop.is_set():
+                break
+        yield Haul({"read": sorted(done), "busy": busy}, joined(batches, line) if batches else None)
 
     def _files(self) -> list[tuple[Path, os.stat_result]]:
         """Oldest first."""
@@ -74,15 +80,25 @@ class Folder(Mapped):
             raise InputError(f"{self.address} has over {MAX_FILES:,} files. Move those away that are read.")
         return sorted(files, key=lambda each: (each[1].st_mtime, each[0]))
 
-    def _read(self, file: Path, facts: os.stat_result, line: Line) -> Batch:
+    def _read(self, file: Path, facts: os.stat_result, line: Line, is_settled: bool) -> Batch:
         """A bad file is set aside, and read again when it changes."""
-        name = file.name.encode(errors="replace").decode()
+        name = _name(file)
         if facts.st_size > MAX_FILE_BYTES:
             return set_aside(line, f"a file of over {MAX_FILE_BYTES / 1e6:g} MB. Import it instead", name)
         try:
-            return self.read(file, line)
-        except InputError as error:
-            return set_aside(line, str(InputError(error.problem, file=name, line=error.line)), name)
+            if is_settled:
+                return self.read(file, line)
+            content = file.read_bytes()
+            return self.read_bytes(content[: content.rfind(b"\n") + 1], line, file.name)
+        except (InputError, OSError) as error:
+            if not is_settled:
+                return joined([], line)
+            problem, at = (error.problem, error.line) if isinstance(error, InputError) else (str(error), None)
+            return set_aside(line, str(InputError(problem, file=name, line=at)), name)
+
+
+def _name(file: Path) -> str:
+    return file.name.encode(errors="replace").decode()
 
 
 def _mark(file: Path, facts: os.stat_result) -> int:

@@ -1,9 +1,10 @@
 """Feeds whose records come as files do, in any format and under the user's own names."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
@@ -13,6 +14,7 @@ from vastream.core.records import POSTS, READINGS, Batch
 from vastream.core.settings import Names, setting
 from vastream.sources.feeds.feed import Feed, Line
 from vastream.sources.feeds.messages import joined
+from vastream.sources.files.decoding import check_encoding
 from vastream.sources.files.times import check_timezone
 from vastream.sources.posts import PostFormat, read_posts
 from vastream.sources.readings import ReadingFormat, read_readings
@@ -21,6 +23,15 @@ from vastream.sources.records import read_records
 
 _POST_FIELDS = ("id", "time", "text", "author", "lat", "lon")
 _READING_FIELDS = ("time", "station", "attribute", "value")
+# The readers of files name their own flags, and a feed has others.
+_CURES = {
+    r"--(\w+)-column": r"--map \1=NAME",
+    r'--column "([^"]*)=([^"]*)"': r'--map "\2=\1"',
+    r"--column\b": "--map",
+    r"--unit\b": "--units",
+    r"--((?:day|month)-first)": r"--dates \1",
+    r"--decimal-": "--decimal ",
+}
 
 
 class Mapped(Feed):
@@ -30,6 +41,13 @@ class Mapped(Feed):
     units: Names = setting((), "Units", "Of readings that name none: discharge=cfs.")
     station: str = setting("", "Station", "Of readings that name none. Default: as the file or the feed.")
     timezone: str = setting("", "Time zone", "Of times that name none. Default: UTC.")
+    dates: Literal["", "day-first", "month-first"] = setting(
+        "", "Dates", "day-first or month-first, where 03/04/2024 could be either."
+    )
+    decimal: Literal["", "comma", "point"] = setting(
+        "", "Decimal", "comma or point, where 1,234 could be either."
+    )
+    encoding: str = setting("", "Encoding", "Of text that is not in UTF-8, such as shift-jis.")
 
     def check(self, pipeline: Pipeline[Any]) -> None:
         super().check(pipeline)
@@ -40,32 +58,43 @@ class Mapped(Feed):
             raise InputError(f'the {pipeline.name} pipeline has no field "{unknown[0]}" to map. {cure}')
         if self.timezone:
             check_timezone(self.timezone)
+        if self.encoding:
+            check_encoding(self.encoding)
 
     def read(self, file: Path, line: Line) -> Batch:
-        return joined(list(self._batches(file, line.pipeline)), line)
+        try:
+            return joined(list(self._batches(file, line.pipeline)), line)
+        except InputError as error:
+            problem = error.problem
+            for theirs, ours in _CURES.items():
+                problem = re.sub(theirs, ours, problem)
+            raise InputError(problem, line=error.line) from None
 
-    def read_bytes(self, content: bytes, line: Line) -> Batch:
-        """As a file that is named after the feed."""
+    def read_bytes(self, content: bytes, line: Line, name: str = "") -> Batch:
+        """As a file of that name, or else of the feed's."""
         with TemporaryDirectory(prefix="vastream-") as folder:
-            (file := Path(folder, line.name)).write_bytes(content)
-            try:
-                batch = self.read(file, line)
-            except InputError as error:
-                raise InputError(error.problem, line=error.line) from None
-        return Batch(batch.records, batch.rejected.with_columns(source=pl.lit(line.name)))
+            (file := Path(folder, name or line.name)).write_bytes(content)
+            batch = self.read(file, line)
+        return Batch(batch.records, batch.rejected.with_columns(source=pl.lit(name or line.name)))
 
     def _batches(self, file: Path, pipeline: Pipeline[Any]) -> Iterator[Batch]:
-        fields, zone = by_column(self.map, "the map", "NAME"), self.timezone or None
+        fields, encoding = by_column(self.map, "the map", "NAME"), self.encoding or None
+        times: dict[str, Any] = {
+            "timezone": self.timezone or None,
+            "day_first": self.dates == "day-first" if self.dates else None,
+        }
         if pipeline.schema == POSTS:
             columns: dict[str, Any] = {f"{role}_column": name for role, name in fields.items()}
-            return read_posts([file], PostFormat(**columns, timezone=zone))
+            return read_posts([file], PostFormat(**columns, **times, encoding=encoding))
         if pipeline.schema == READINGS:
             format = ReadingFormat(
                 **{f"{role}_column": fields.pop(role, None) for role in _READING_FIELDS},  # type: ignore[arg-type]
                 attributes={name: attribute for attribute, name in fields.items()},
                 units=by_column(self.units, "units", "UNIT"),
                 station=self.station or None,
-                timezone=zone,
+                decimal_comma=self.decimal == "comma" if self.decimal else None,
+                encoding=encoding,
+                **times,
             )
             return read_readings([file], format)
-        return read_records(file, pipeline.schema, timezone=zone)
+        return read_records(file, pipeline.schema, **times)

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from secrets import token_hex
+from selectors import EVENT_READ, EVENT_WRITE, DefaultSelector
+from ssl import SSLSocket
 from time import monotonic
 from typing import Annotated, Any
 from urllib.parse import unquote, urlsplit
@@ -57,14 +59,16 @@ class Mqtt(Feed):
 
     def hauls(self, place: Place, line: Line) -> Iterator[Haul]:
         # Kept first, so that the broker never holds a session that nobody comes back to.
-        yield Haul(place := place or {"client": f"vastream{token_hex(7)}"})
+        if not place:
+            yield Haul(place := {"client": f"vastream{token_hex(7)}"})
         received: list[MQTTMessage] = []
         client = self._connected(place["client"], received, line)
         try:
             while not line.stop.is_set():
                 deadline, count = monotonic() + HAUL_SECONDS, -1
                 while count < (count := len(received)) < HAUL_MESSAGES and monotonic() < deadline:
-                    self._turn(client, _LULL_SECONDS if received else HAUL_SECONDS)
+                    if not _turn(client, _LULL_SECONDS if received else HAUL_SECONDS):
+                        raise CallFailed(self.address, "closed the connection, or fell silent.")
                 messages = [each for message in received for each in self._messages(message, line)]
                 yield Haul(place, decoded(messages, line) if messages else None, connected=True)
                 for message in received:
@@ -92,9 +96,7 @@ class Mqtt(Feed):
             raise CallFailed(self.address, f"cannot be reached: {error}.") from None
         client.subscribe(_FIELD.sub("+", self.topic), qos=1)
         deadline = monotonic() + calling.SILENCE_SECONDS
-        while (
-            len(answers) < 2 and monotonic() < deadline and client.loop(0.1) == MQTTErrorCode.MQTT_ERR_SUCCESS
-        ):
+        while len(answers) < 2 and monotonic() < deadline and _turn(client, 0.1):
             pass
         if len(answers) < 2 or any(each.is_failure for each in answers):
             client.disconnect()
@@ -103,10 +105,6 @@ class Mqtt(Feed):
             )
             raise CallFailed(self.address, f"{said}.")
         return client
-
-    def _turn(self, client: Client, seconds: float) -> None:
-        if client.loop(seconds) != MQTTErrorCode.MQTT_ERR_SUCCESS:
-            raise CallFailed(self.address, "closed the connection, or fell silent.")
 
     def _messages(self, message: MQTTMessage, line: Line) -> list[bytes]:
         """In the form of docs/topics.md. What cannot be brought into it is passed on, to be set aside."""
@@ -125,6 +123,19 @@ class Mqtt(Feed):
                     [one for each in records for one in (_readings(each) if is_readings else [each])]
                 )
         return [bytes(message.payload)]
+
+
+def _turn(client: Client, seconds: float) -> bool:
+    """Whether it is still connected. The client's own loop fails in a process with over 1,024 open files."""
+    if (socket := client.socket()) is None:
+        return False
+    with DefaultSelector() as selector:
+        selector.register(socket, EVENT_READ | EVENT_WRITE * client.want_write())
+        # TLS may hold bytes that it has taken from the socket already.
+        if not (isinstance(socket, SSLSocket) and socket.pending()):
+            selector.select(seconds)
+    steps = (client.loop_read, client.loop_write, client.loop_misc)
+    return all(step() == MQTTErrorCode.MQTT_ERR_SUCCESS for step in steps)
 
 
 def _listed(sent: Any) -> list[Any]:

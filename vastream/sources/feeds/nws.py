@@ -75,11 +75,8 @@ class Weather(Feed):
             except CallFailed as error:
                 # One station that fails must not hold up the others.
                 failures.append(error)
-                if (
-                    error.wait
-                    or error.status in (403, 429)
-                    or (in_a_row := in_a_row + 1) >= _FAILURES_IN_A_ROW
-                ):
+                in_a_row += error.status != 404
+                if error.wait or error.status in (403, 429) or in_a_row >= _FAILURES_IN_A_ROW:
                     break
         warning = f"{len(failures):,} of {len(starts):,} stations failed: {failures[-1]}" if failures else ""
         yield Haul({"from": starts}, decoded(encoded(messages), line), warning=warning)
@@ -114,7 +111,9 @@ def _readings(
             if (value := _quantity(observed.get(field))) is not None:
                 about = {"station": station, "time": observed.get("timestamp"), "source_column": field}
                 yield about | {"attribute": attribute} | value
-        with suppress(ValueError, TypeError):
+        if inside(observed, _RAIN, "qualityControl") == "X":
+            continue
+        with suppress(ValueError, TypeError, OverflowError):
             time = datetime.fromisoformat(observed.get("timestamp"))
             hour = Window.containing(time - timedelta(microseconds=1), _HOUR).end
             # A report leaves the amount out when nothing fell.

@@ -1,14 +1,18 @@
 """An address whose newest items come again at each poll, perhaps over several pages."""
 
+import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 import polars as pl
 
-from vastream.core.records import TIME, Batch
+from vastream.core.errors import InputError
+from vastream.core.records import READINGS, TIME, Batch
 from vastream.core.settings import Duration, setting
-from vastream.sources.calling import Headers, Reply, get
+from vastream.rivers.attributes import ATTRIBUTES
+from vastream.sources.calling import CallFailed, Headers, Reply, get
+from vastream.sources.feeds.features import inside
 from vastream.sources.feeds.feed import Haul, Line, Place, WebAddress, every
 from vastream.sources.feeds.mapped import Mapped
 from vastream.sources.feeds.messages import joined
@@ -16,6 +20,7 @@ from vastream.sources.feeds.messages import joined
 MAX_PAGES, MAX_RECORDS = 100, 1_000_000
 # Digests of so many items are kept, so that a poll with nothing new need not ask the archive.
 REMEMBERED = 5_000
+_EMPTY_FIELD = re.compile(rb'"\s*:\s*\[\s*\]')
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
 # A page's records, and the link to the next, if any.
@@ -29,21 +34,29 @@ def poll(address: str, headers: Headers, read: Read, place: Place, line: Line) -
         yield Haul(place)
         return
     known, pages, digests, warning = set(place.get("seen", ())), list[Batch](), list[int](), ""
+    unfinished = was_empty = False
     while True:
         page, following = read(reply, line)
         identity = page.records if line.pipeline.revisable else page.records.select(line.pipeline.key)
-        new = ~(found := identity.hash_rows()).is_in(pl.Series(known, dtype=pl.UInt64).implode())
+        found = identity.hash_rows().to_list()
+        new = pl.Series([each not in known for each in found], dtype=pl.Boolean)
         pages.append(Batch(page.records.filter(new), page.rejected))
+        if found and set(found) <= set(digests):
+            # The items behind it are still missing, so the next poll does not stop at what it knows.
+            unfinished, warning = True, "It sent the same page again."
+            break
         digests += found
         known.update(found)
-        if not (following := following or reply.links.get("next", "")) or not new.any() or line.previewing:
+        following = following or reply.links.get("next", "")
+        has_more = (new.any() or place.get("unfinished")) if found else not was_empty
+        if not (following and has_more) or line.previewing or reply.beside(following) == reply.address:
             break
         if line.stop.is_set():
             return
         if len(pages) >= MAX_PAGES or len(digests) >= MAX_RECORDS:
             warning = f"Only the first {len(pages)} pages were read. Poll more often."
             break
-        reply = get(reply.beside(following), headers=headers)
+        reply, was_empty = get(reply.beside(following), headers=headers), not found
     batch = joined(pages, line)
     if batch.records["time"].has_nulls():
         # Kept first, so that these have the same time if they are sent again after a crash.
@@ -53,8 +66,8 @@ def poll(address: str, headers: Headers, read: Read, place: Place, line: Line) -
         batch = Batch(batch.records.with_columns(pl.col("time").fill_null(sighted)), batch.rejected)
     unless = {asked: first.headers[told] for told, asked in _VALIDATORS.items() if told in first.headers}
     seen = list(dict.fromkeys([*digests, *place.get("seen", ())]))[:REMEMBERED]
-    unless = {name: value for name, value in unless.items() if value.isascii()}
-    yield Haul({"seen": seen, "unless": unless}, batch, warning=warning)
+    unless = {name: value for name, value in unless.items() if value.isascii() and not unfinished}
+    yield Haul({"seen": seen, "unless": unless, "unfinished": unfinished}, batch, warning=warning)
 
 
 class PolledJson(Mapped):
@@ -75,15 +88,29 @@ class PolledJson(Mapped):
 
     def _page(self, reply: Reply, line: Line) -> tuple[Batch, str]:
         reply.refuse_web_page()
-        if _is_empty(reply.body):
-            return joined([], line), ""
-        found: Any = reply.json(object) if self.next else None
-        for key in self.next.split("."):
-            found = found.get(key) if isinstance(found, dict) else None
-        return self.read_bytes(reply.body, line), found if isinstance(found, str) else ""
+        body = reply.body.strip()
+        # Of a file, what can be saved is read. A service is asked again.
+        if body.startswith((b"[", b"{")) and not body.endswith((b"]", b"}")):
+            raise CallFailed(self.address, "sent JSON that breaks off.")
+        following = inside(reply.json(object), *self.next.split(".")) if self.next else None
+        return self._records(reply.body, line), following if isinstance(following, str) else ""
+
+    def _records(self, body: bytes, line: Line) -> Batch:
+        try:
+            return self.read_bytes(body, line)
+        except InputError:
+            # A lone reading that has an empty list looks like a page without any.
+            if line.pipeline.schema == READINGS and _EMPTY_FIELD.search(body):
+                with suppress(InputError):
+                    found = self.read_bytes(_EMPTY_FIELD.sub(b'":null', body), line)
+                    if found.records["attribute"].is_in(list(ATTRIBUTES)).any():
+                        return found
+            if _is_empty(body):
+                return joined([], line)
+            raise
 
 
 def _is_empty(body: bytes) -> bool:
     """No record: a file like that is a mistake, but a service may have nothing to give."""
     packed = b"".join(body[:2_000].split())
-    return not packed or (len(body) < 2_000 and b"[]" in packed and b"[{" not in packed)
+    return packed in (b"", b"{}") or (len(body) < 2_000 and b"[]" in packed and b"[{" not in packed)

@@ -2,10 +2,12 @@
 
 import html
 import io
+import re
 from collections.abc import Iterator
 from datetime import timedelta
 from time import strftime
 from typing import Any
+from xml.sax import SAXException
 
 import feedparser
 import polars as pl
@@ -24,6 +26,7 @@ from vastream.sources.posts.markup import html_to_text
 MAX_CHARACTERS = 1_000
 # Its parser takes about a second for each MB.
 MAX_BYTES = 10_000_000
+_ENDING = re.compile(rb"(?i)</(?:\w+:)?(?:rss|feed|rdf)\s*>")
 
 # Its id, its time in ISO 8601, its title and summary as HTML, and its author.
 Item = tuple[Any, Any, Any, Any, Any]
@@ -75,6 +78,9 @@ def _xml_feed(reply: Reply) -> tuple[list[Item], str]:
     parsed = feedparser.parse(io.BytesIO(reply.body), response_headers=kind, resolve_relative_uris=False)
     if not parsed.get("version"):
         raise CallFailed(reply.address, f"sent no RSS, Atom or JSON Feed, but: {reply.beginning()}")
+    # The parser forgives much, and would keep half an item.
+    if isinstance(parsed.get("bozo_exception"), SAXException) and not _ENDING.search(reply.body[-10_000:]):
+        raise CallFailed(reply.address, "sent a feed that breaks off.")
 
     def markup(entry: Any, field: str) -> str:
         is_plain = entry.get(f"{field}_detail", {}).get("type") == "text/plain"

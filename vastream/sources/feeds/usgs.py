@@ -88,7 +88,7 @@ class Usgs(Feed):
             batch = self._readings(sites, reached - REVISED_FOR, reached, line, last_modified=changed)
             yield Haul(place := {**place, "asked": stamp(now)}, batch)
         stride = timedelta(hours=min(max(_STATION_HOURS // len(sites), 1), 7 * 24))
-        while reached < now and not line.stop.is_set():
+        while (reached < now or "reached" not in place) and not line.stop.is_set():
             # All stations together, or the first would close the windows for the others.
             batch = self._readings(sites, reached, reached := min(reached + stride, now), line)
             yield Haul(place := {**place, "reached": stamp(reached), "asked": stamp(now)}, batch)

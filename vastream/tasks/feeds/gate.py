@@ -5,9 +5,10 @@ from datetime import datetime
 import polars as pl
 
 from vastream.core.records import REJECTED, Batch
+from vastream.engines.order import once_each
 from vastream.engines.runs import closed_until
 from vastream.engines.spool import time_range
-from vastream.engines.stream import Stream
+from vastream.engines.stream import Stream, now
 from vastream.tasks.ingest import append, conformed, newest_time, unknown, unseen, waiting
 from vastream.tasks.revisions import keep_revisions
 
@@ -25,17 +26,19 @@ class Gate:
         newest, self._newest = self._newest or newest_time(stream), None
         # What is newer than all before cannot be a repeat, and on a busy feed that is nearly everything.
         doubtful, records = (batch.records.filter((pl.col("time") <= newest) == it) for it in (True, False))
-        rejected = batch.rejected
+        records, rejected = once_each(records, list({"time", *stream.pipeline.key})), batch.rejected
         if doubtful.height:
             span = pl.col("time").is_between(*time_range(doubtful))
             doubtful = unseen(stream, doubtful, [each.records.filter(span) for each in waiting(stream)])
-            if stream.pipeline.revisable:
-                closed = max(closed_until(stream, stream.live()), newest - stream.settings().lateness)
-                keep_revisions(stream, doubtful.filter(pl.col("time") < closed))
         if self._repeats and rejected.height:
             pending = [each.rejected.cast(REJECTED) for each in waiting(stream)]
             rejected = unknown(rejected, pl.concat([*pending, stream.archive.rejected()]))
         new = Batch(pl.concat([doubtful, records]).sort("time", maintain_order=True), rejected)
+        if stream.pipeline.revisable and new.records.height:
+            # The worker may not have got so far yet, and it does not believe a clock that is ahead.
+            closing = min(newest, now()) - stream.settings().lateness
+            closed = max(closed_until(stream, stream.live()), closing)
+            keep_revisions(stream, new.records.filter(pl.col("time") < closed))
         append(stream, [new])
         self._newest = max([newest, *new.records["time"].tail(1)])
         return new

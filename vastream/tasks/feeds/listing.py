@@ -1,24 +1,20 @@
 """Adds, lists and removes feeds, and says how each is doing."""
 
 from collections.abc import Mapping
-from concurrent.futures import CancelledError
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 from itertools import count
-from threading import Event, Timer
 from typing import Any
 
 from pydantic import Field
 
 from vastream.core.errors import InputError, VastreamError
-from vastream.core.records import Batch
 from vastream.core.wording import suggestion
 from vastream.engines.cursor import Document
 from vastream.engines.stream import Stream, now
-from vastream.sources.feeds import KINDS, Feed, Line
-from vastream.sources.feeds.messages import joined
+from vastream.sources.calling import shown
+from vastream.sources.feeds import KINDS, Feed
 from vastream.sources.feeds.posted import Posted
 from vastream.stores.catalog import checked_name, open_archive, stream_names
 from vastream.stores.register import Register, transaction
@@ -26,8 +22,6 @@ from vastream.tasks.streams import create_stream, open_stream
 from vastream.tasks.workspace import load_pipeline
 
 MAX_FEEDS = 200
-PREVIEW_RECORDS, PREVIEW_SECONDS = 10, 15.0
-_PREVIEW_HISTORY = timedelta(hours=6)
 
 
 class Subscription(Document):
@@ -51,6 +45,15 @@ class Subscription(Document):
     def key(self) -> str:
         """Of its progress in the stream's archive, and of the lock of whoever reads it."""
         return f"feed-{self.name}"
+
+    @property
+    def page(self) -> str:
+        return f"{self.pipeline}?stream={self.stream}"
+
+    @property
+    def route(self) -> str:
+        """To which records are posted, if they are."""
+        return f"/api/v1/ingest/{self.name}" if isinstance(self.feed, Posted) else ""
 
     def open(self) -> Stream:
         if self.stream in stream_names():
@@ -83,6 +86,10 @@ class Standing:
     state: str
     progress: Progress
 
+    @property
+    def next_try(self) -> datetime | None:
+        return self.progress.due if self.state == "failing" else None
+
 
 FEEDS = Register("feed", Subscription)
 
@@ -111,7 +118,12 @@ def draft(
         raise InputError("say which pipeline its records are for: events for posts, or rivers for readings.")
     if own and load_pipeline(pipeline).schema != load_pipeline(own).schema:
         raise InputError(f"the records of a {kind} feed are for the {own} pipeline.")
-    feed = KINDS[kind]().changed(options)
+    try:
+        feed = KINDS[kind]().changed(options)
+    except InputError as error:
+        # A refusal quotes the value, and is kept in the audit trail.
+        address = options.get("address", "")
+        raise InputError(str(error).replace(address, shown(address))) from None
     feed.check(load_pipeline(pipeline))
     load_pipeline(pipeline).settings.changed(settings or {})
     # As they were understood, so that a relative path means the same to the server.
@@ -143,6 +155,16 @@ def add(subscription: Subscription) -> None:
         FEEDS.put(subscription.name, subscription)
 
 
+def equal_to(wanted: Subscription, *, named: bool, placed: bool) -> Subscription | None:
+    """One that is there already. Its name and its stream count only if they were chosen."""
+
+    def essence(it: Subscription) -> object:
+        return it.feed, it.pipeline, named and it.name, placed and it.stream
+
+    alike = (each for each in FEEDS.all() if wanted.settings.items() <= each.settings.items())
+    return next((each for each in alike if essence(each) == essence(wanted)), None)
+
+
 def find(name: str) -> Subscription:
     if found := FEEDS.get(name):
         return found
@@ -165,25 +187,6 @@ def progress_of(subscription: Subscription) -> Progress:
 
 def standings(stream: str = "") -> list[Standing]:
     return [_standing(each) for each in FEEDS.all() if stream in ("", each.stream)]
-
-
-def preview(subscription: Subscription) -> Batch:
-    """The first records that it would bring. Nothing is stored."""
-    feed, stop = subscription.feed, Event()
-    if getattr(feed, "history", timedelta()) > _PREVIEW_HISTORY:
-        feed = feed.changed({"history": _PREVIEW_HISTORY})
-    line, found = Line(subscription.name, load_pipeline(subscription.pipeline), stop, True), list[Batch]()
-    (timer := Timer(PREVIEW_SECONDS, stop.set)).start()
-    try:
-        with suppress(CancelledError):
-            for haul in feed.hauls({}, line):
-                found += filter(None, [haul.batch])
-                if sum(each.records.height for each in found) >= PREVIEW_RECORDS:
-                    break
-    finally:
-        timer.cancel()
-    whole = joined(found, line)
-    return Batch(whole.records.tail(PREVIEW_RECORDS), whole.rejected.tail(PREVIEW_RECORDS))
 
 
 def _standing(subscription: Subscription) -> Standing:

@@ -43,11 +43,12 @@ def follow(subscription: Subscription, stop: Event) -> None:
         # A restart polls at once, unless the service has asked for a wait.
         due = tap.progress.due if tap.progress.error else None
         while not stop.wait((due - now()).total_seconds() if due else 0) and mine():
-            _attempt(subscription, tap, line, mine)
+            attempt(subscription, tap, line, mine)
             due = tap.progress.due
 
 
-def _attempt(subscription: Subscription, tap: Tap, line: Line, mine: Callable[[], bool]) -> None:
+def attempt(subscription: Subscription, tap: Tap, line: Line, mine: Callable[[], bool]) -> None:
+    """One poll, or one connection. The tap's progress then says when the next is due."""
     feed, wait = subscription.feed, 0.0
     try:
         for haul in feed.hauls(tap.progress.place, line):
@@ -56,7 +57,7 @@ def _attempt(subscription: Subscription, tap: Tap, line: Line, mine: Callable[[]
             tap.take(haul)
             if haul.connected:
                 tap.note(error="", failures=0)
-        tap.note(error="", failures=0, due=now() + feed.pause())
+        tap.note(error="", failures=0, heard=now(), due=now() + feed.pause())
         return
     except CancelledError:
         return

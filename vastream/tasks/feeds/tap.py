@@ -36,7 +36,7 @@ class Tap:
             place=dict(haul.place),
             records=before.records + new.records.height,
             rejected=before.rejected + new.rejected.height,
-            heard=time,
+            heard=time if haul.batch or haul.connected else before.heard,
             warning=haul.warning,
         )
         if new.records.height:

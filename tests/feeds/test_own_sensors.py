@@ -1,0 +1,159 @@
+"""What is particular to MQTT, on a real broker, and to a watched folder."""
+
+import json
+import os
+import resource
+import signal
+from contextlib import ExitStack
+
+import polars as pl
+import pytest
+
+from tests.feeds.broker import Broker
+from tests.feeds.following import added, ago, archived, followed, polled, reaches, reasons
+from tests.feeds.serving import until
+from tests.feeds.site import Site
+from vastream.sources import calling
+from vastream.sources.feeds import folder, mqtt
+
+on_mqtt = pytest.mark.parametrize("rig", ["mqtt"], indirect=True)
+
+
+def test_mqtt_takes_fields_from_topics_and_sets_bad_messages_aside(tmp_path, monkeypatch):
+    monkeypatch.setattr(mqtt, "MAX_MESSAGE_BYTES", 1_000)
+    with Broker(tmp_path) as broker:
+        feed = added("mqtt", broker.address, topic="river/{station}/{attribute}", pipeline="rivers")
+        broker.publish(("river/old/ph", "1"), retain=True)
+        with followed(feed):
+            reaches(feed, lambda progress: progress.heard)
+            bad = ['{"value": 7', b"caf\xe9", "", "9" * 2_000, '{"value": "high"}', "[1, [2]]"]
+            several = {"ts": int(ago(minutes=1).timestamp()), "temp_f": 50, "ph": 8, "note": "fine"}
+            broker.publish(
+                *(("river/weir/ph", each) for each in bad),
+                ("elsewhere/weir/ph", "2"),
+                ("river/dam/all", json.dumps(several)),
+                ("river/weir/ph", "7.5"),
+            )
+            reaches(feed, lambda progress: progress.records == 3)
+    assert archived(feed).select("station", "attribute", "value").rows() == [
+        ("dam", "ph", 8),
+        ("dam", "water_temperature", pytest.approx(10)),
+        ("weir", "ph", 7.5),
+    ]
+    assert len(reasons(feed)) == len(bad)
+
+
+def test_mqtt_signs_in_and_says_when_it_is_refused(tmp_path):
+    with Broker(tmp_path, "sécret") as broker:
+        wrong, right = (
+            added("mqtt", broker.address, topic="posts", pipeline="events", token=each)
+            for each in ("no", "sécret")
+        )
+        assert "refuses: Not authorized" in polled(wrong).error
+        with followed(right):
+            reaches(right, lambda progress: progress.heard)
+            broker.publish(("posts", '{"text": "hello"}'))
+            reaches(right, lambda progress: progress.records)
+    assert archived(right)["text"].to_list() == ["hello"]
+
+
+@on_mqtt
+def test_mqtt_outlasts_a_restart_of_its_broker(rig):
+    rig.publish(range(50))
+    rig.server.stop()
+    with followed(rig.feed):
+        assert "cannot be reached" in reaches(rig.feed, lambda progress: progress.error).error
+        rig.server.start()
+        reaches(rig.feed, lambda progress: progress.records == 50 and not progress.error)
+        rig.server.stop()
+        reaches(rig.feed, lambda progress: progress.error)
+        rig.server.start()
+        rig.publish([50])
+        until(lambda: 50 in rig.stored())
+    assert rig.stored() == list(range(51))
+
+
+@on_mqtt
+def test_mqtt_works_in_a_process_with_many_open_files(rig):
+    if resource.getrlimit(resource.RLIMIT_NOFILE)[0] < 4_096:
+        pytest.skip("so many files cannot be open here")
+    rig.publish([0])
+    with ExitStack() as files:
+        for _ in range(1_024):
+            files.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+        with followed(rig.feed):
+            until(rig.stored)
+    assert rig.stored() == [0]
+
+
+@pytest.mark.slow
+@on_mqtt
+def test_mqtt_notices_a_broker_that_hangs(rig, monkeypatch):
+    monkeypatch.setattr(calling, "SILENCE_SECONDS", 1)
+    with followed(rig.feed):
+        rig.publish([0])
+        reaches(rig.feed, lambda progress: progress.records and not progress.error)
+        rig.server.process.send_signal(signal.SIGSTOP)
+        reaches(rig.feed, lambda progress: progress.error)
+        rig.server.process.send_signal(signal.SIGCONT)
+        rig.publish([1])
+        until(lambda: 1 in rig.stored())
+    assert rig.stored() == [0, 1]
+
+
+def test_mqtt_says_when_the_address_is_no_brokers(monkeypatch):
+    monkeypatch.setattr(calling, "SILENCE_SECONDS", 0.2)
+    with Site() as site:
+        feed = added("mqtt", site.address.replace("http", "mqtt"), topic="#", pipeline="rivers")
+        assert "does not answer as a broker" in polled(feed).error
+
+
+@pytest.fixture
+def inbox(tmp_path):
+    (found := tmp_path / "inbox").mkdir()
+    return found
+
+
+def test_a_bad_file_is_set_aside_once_and_read_when_it_is_mended(inbox, monkeypatch):
+    monkeypatch.setattr(folder, "MAX_FILE_BYTES", 1_000)
+    good = "time,ph\n2024-03-04T12:00Z,7\n"
+    for name, content in {
+        "weir.csv": good,
+        "dam.csv": "<html>",
+        "big.csv": good * 99,
+        "x.part": good,
+    }.items():
+        (inbox / name).write_text(content)
+    feed = added("folder", inbox, pipeline="rivers")
+    assert [(it.records, it.rejected, it.error) for it in (polled(feed), polled(feed))] == [(1, 2, "")] * 2
+    assert not any(str(inbox) in each for each in reasons(feed))
+    (inbox / "dam.csv").write_text(good)
+    polled(feed)
+    assert archived(feed)["station"].to_list() == ["dam", "weir"]
+
+
+def test_a_file_that_never_rests_is_read_up_to_its_last_whole_line(inbox, monkeypatch):
+    monkeypatch.setattr(folder, "SETTLED_SECONDS", 3_600)
+    (file := inbox / "weir.csv").write_text("time,ph\n2024-03-04T12:00Z,7.25\n2024-03-04T12:01Z,7")
+    feed = added("folder", inbox, pipeline="rivers")
+    assert [polled(feed).records for _ in range(3)] == [0, 1, 1]
+    file.write_text(file.read_text() + ".5")
+    os.utime(file, (0, 0))
+    polled(feed)
+    assert archived(feed).select("station", "value").rows() == [("weir", 7.25), ("weir", 7.5)]
+
+
+def test_a_folder_that_is_away_is_reported_until_it_is_back(inbox):
+    feed = added("folder", inbox, pipeline="events")
+    inbox.rmdir()
+    assert "cannot look into" in polled(feed).error
+    inbox.mkdir()
+    assert not polled(feed).error
+
+
+def test_an_ambiguous_file_names_the_option_that_settles_it(inbox):
+    (inbox / "weir.csv").write_text("time;conductance\n03/04/2024 12:00;1,234\n")
+    polled(feed := added("folder", inbox, pipeline="rivers"))
+    assert "--dates day-first" in reasons(feed)[0]
+    polled(feed := added("folder", inbox, pipeline="rivers", dates="day-first", decimal="comma"))
+    assert archived(feed).select(pl.col("time").dt.month(), "value").rows() == [(4, 1.234)]
