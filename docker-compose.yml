@@ -230,10 +230,18 @@ services:
     # Whether it can reach and log in to every server. A stream that is stuck says so on its page.
     healthcheck: {test: [CMD, vastream, doctor], interval: 2m, timeout: 1m, start_period: 1m}
 
+  # Sign in as admin, with the password from: docker compose exec web cat /secrets/web
   web:
     <<: *vastream
     command: [vastream, serve, --no-worker, --host, 0.0.0.0]
     ports: ["127.0.0.1:8050:8050"]
+    # Its home holds the users, feeds and alerts.
+    volumes: [*secrets, "web:/home/vastream/data"]
+    environment:
+      <<: *vastream-variables
+      VASTREAM_HOME: /home/vastream/data
+      VASTREAM_WEB_URL: http://127.0.0.1:8050
+      VASTREAM_WEB_ADMIN_PASSWORD_FILE: /secrets/web
     healthcheck:
       <<: *listening
       test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8050/health')"]
@@ -246,3 +254,4 @@ volumes:
   influxdb:
   postgres:
   airflow:
+  web:

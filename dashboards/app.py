@@ -10,7 +10,7 @@ from dashboards.events.page import page as events
 from dashboards.explore import page as explore
 from dashboards.plain.page import plain_page
 from dashboards.rivers.page import page as rivers
-from dashboards.shell import frame, panels, pulse, runs
+from dashboards.shell import frame, panels, pulse, runs, sharing, together
 from dashboards.shell.page import Page
 from dashboards.sources.page import page as sources
 from dashboards.sql import page as sql
@@ -39,12 +39,15 @@ app = Dash(
     update_title=None,
     suppress_callback_exceptions=True,
     add_log_handler=False,
+    # Where asgiref is installed, as with Airflow, each request would start a thread and an event loop.
+    use_async=False,
 )
 app.index_string = frame.index(app.index_string)
-app.layout = frame.layout()
+app.layout = frame.layout
+sharing.share_replies(app.server)
 app.server.register_blueprint(panels.downloads(pages, OVERVIEWS))
 _OWN = [*(each.routes for each in PAGES), *(each.routes for each in OVERVIEWS)]
-for routes in filter(None, [runs.routes, *explore.ROUTES, sql_routes, *_OWN]):
+for routes in filter(None, [runs.routes, together.routes, *explore.ROUTES, sql_routes, *_OWN]):
     app.server.register_blueprint(routes)
 pulse.follow(
     pages,

@@ -15,7 +15,7 @@ RUN python -c "from vastream.lab.programs import jars; jars('spark', print)"
 
 FROM base
 COPY --from=build /opt /opt
-RUN useradd --create-home --uid 1001 vastream && install -d -o vastream /secrets /airflow
+RUN useradd --create-home --uid 1001 vastream && install -d -o vastream /secrets /airflow /home/vastream/data
 USER vastream
 WORKDIR /home/vastream
 RUN vastream init .

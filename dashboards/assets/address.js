@@ -5,8 +5,12 @@
   const SUBJECT = /^\/explore\/?$/.test(location.pathname) ? "table" : "stream";
   const dash = (window.dash_clientside ??= {});
   const parameters = () => new URLSearchParams(location.search);
-  const current = () => ({ path: location.pathname, query: Object.fromEntries(parameters()) });
-  const announce = () => dash.set_props("address", { data: current() });
+  // Wall mode is the browser's own business.
+  const current = () => ({ path: location.pathname, query: Object.fromEntries([...parameters()].filter(([name]) => name !== "wall")) });
+  function announce() {
+    dash.set_props("address", { data: current() });
+    dispatchEvent(new Event("address"));
+  }
   const triggered = () => dash.callback_context.triggered.filter((each) => each.value != null);
 
   // `replace` is for changes that the Back button should not stop at.
@@ -32,6 +36,7 @@
 
   dash.address = {
     go,
+    announce,
     read: current,
     obey(change) {
       if (!change) return;

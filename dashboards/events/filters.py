@@ -7,8 +7,10 @@ from dash import Input, Output, callback, no_update
 from dash.development.base_component import Component
 
 from dashboards.events.view import DEFAULT_PERIOD, PERIODS, only
+from dashboards.shell.access import VIEWER, needs
 from dashboards.shell.frame import SELECT
 from dashboards.shell.scene import Scene
+from dashboards.shell.sharing import SCENE_SECONDS, shared
 from dashboards.shell.widgets import box, control, labelled
 from vastream.core.wording import length
 from vastream.tasks.events import listing
@@ -27,6 +29,8 @@ def filters() -> Component:
 
 
 @callback(Output(_REGION, "data"), Output(_PERIOD, "data"), Input("scene", "data"))
+@needs(VIEWER)
+@shared(SCENE_SECONDS)
 def choices(data: dict[str, Any] | None) -> Any:
     if not data:
         return no_update

@@ -9,9 +9,11 @@ from dash import ClientsideFunction, Input, Output, State, callback, clientside_
 from dash.development.base_component import Component
 
 from dashboards.events.view import explain, in_focus, selected
+from dashboards.shell.access import VIEWER, needs
 from dashboards.shell.charts import FONT, GREY
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
+from dashboards.shell.sharing import SCENE_SECONDS, shared
 from dashboards.shell.widgets import box
 from vastream.tasks.events.keywords import Point, keyword_graph
 
@@ -80,6 +82,8 @@ def elements(graph: "nx.Graph[str]", event_id: str) -> list[dict[str, Any]]:
 
 
 @callback(Output("keywords", "elements"), Input("scene", "data"), State("keywords", "elements"))
+@needs(VIEWER)
+@shared(SCENE_SECONDS)
 def redraw_graph(data: dict[str, Any] | None, drawn: list[dict[str, Any]] | None) -> Any:
     if not data:
         return no_update

@@ -6,6 +6,7 @@ from dash import ALL, Input, State, callback, html
 from dash.development.base_component import Component
 
 from dashboards.events.view import choose, explain
+from dashboards.shell.access import ANALYST, needs
 from dashboards.shell.actions import NAME, author, pressed, reporting
 from dashboards.shell.labels import all_labels, label_table
 from dashboards.shell.panels import panel
@@ -64,6 +65,7 @@ def _cells(mark: Label) -> list[Any]:
     State("scene", "data"),
     prevent_initial_call=True,
 )
+@needs(ANALYST, "mark an event")
 def _mark(_: list[int], name: str | None, scene: dict[str, Any]) -> None:
     button = pressed()
     with reporting():

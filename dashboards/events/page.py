@@ -51,7 +51,7 @@ def refine() -> Component:
 
 
 def _board(phase: str, *cards: Component) -> Component:
-    return board(f"events-{phase}", cards, drawer("posts", posts), drawer("late", late_posts))
+    return board(f"events-{phase}", cards, drawer("posts", posts), drawer("late", late_posts), about="event")
 
 
 page = Page(

@@ -11,6 +11,7 @@ from dashboards.events.posts import post
 from dashboards.events.ranking import change_badge
 from dashboards.events.view import choose, in_focus, posts_of
 from dashboards.shell.exploring import explore_link
+from dashboards.shell.notes import pinned
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link, text
@@ -38,6 +39,7 @@ def story(scene: Scene) -> list[Component]:
         ],
         "All posts": explore_link(scene, event_posts(event["event_id"])),
         "Most like": _precedent(event, moment),
+        "Notes": pinned(scene, "event", event["event_id"]),
         "Mark as": event_buttons(scene, event["event_id"]),
     }
     why = link("Why is this an event?", change(phase="explain", event=event["event_id"], word=""))

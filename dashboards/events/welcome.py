@@ -5,6 +5,7 @@ from dash import html
 from dash.development.base_component import Component
 from flask import Blueprint, Response
 
+from dashboards.shell.access import ANALYST, needs
 from dashboards.shell.welcome import GUESSED, columns_and_dates, receive, upload_form, ways_in
 from dashboards.shell.widgets import text
 from vastream.tasks.events.upload import upload_posts
@@ -36,5 +37,6 @@ def welcome() -> Component:
 
 
 @routes.post("/events/upload")
+@needs(ANALYST, "upload posts")
 def _receive() -> Response:
     return receive(upload_posts)

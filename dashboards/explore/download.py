@@ -7,6 +7,7 @@ from flask import Blueprint, Response, request
 from werkzeug.utils import secure_filename
 
 from dashboards.explore.address import lineage_of
+from dashboards.shell.access import VIEWER, needs
 from vastream.core.errors import VastreamError
 from vastream.sql.parsing import explained
 from vastream.tasks.explore.view import View
@@ -18,6 +19,7 @@ routes = Blueprint("explore-download", __name__)
 
 
 @routes.get(PATH)
+@needs(VIEWER)
 def _rows() -> Response:
     try:
         lineage = lineage_of(request.args.to_dict())

@@ -26,6 +26,7 @@ from dashboards.explore.sheet import sheet
 from dashboards.explore.submitting import problem
 from dashboards.explore.trail import size, trail
 from dashboards.explore.words import percent
+from dashboards.shell.access import VIEWER, needs
 from dashboards.shell.notices import outage_notices
 from dashboards.shell.panels import guarded, news
 from dashboards.shell.pulse import Screen
@@ -89,6 +90,7 @@ def _layout() -> Component:
     State("explore-drawn", "data"),
     running=[(Output("explore-beat", "disabled"), True, False)],
 )
+@needs(VIEWER)
 def _beat(address: dict[str, Any], _: int, screen: str, spots: list[dict[str, str]], drawn: Any) -> Any:
     if not (screen and address["query"].get("table")):
         return no_update

@@ -11,6 +11,7 @@ from dash.exceptions import PreventUpdate
 
 from dashboards.explore.address import TOP, Showing, lineage_of, spelled
 from dashboards.explore.sheet import place
+from dashboards.shell.access import VIEWER, needs
 from dashboards.shell.actions import go, pressed, reporting
 from dashboards.shell.widgets import Tag, box
 from vastream.core.errors import InputError, VastreamError
@@ -27,6 +28,7 @@ _ADDRESS = State("address", "data")
 @callback(
     Input({"submit": ALL}, "n_clicks"), State({"entry": ALL}, "value"), _ADDRESS, prevent_initial_call=True
 )
+@needs(VIEWER)
 def _submit(_: list[int], entries: list[Any], address: dict[str, Any]) -> None:
     tool = pressed()["submit"]
     with _marking():
@@ -49,6 +51,7 @@ def _submit(_: list[int], entries: list[Any], address: dict[str, Any]) -> None:
     _ADDRESS,
     prevent_initial_call=True,
 )
+@needs(VIEWER)
 def _find(_: list[int], text: str | None, pattern: bool, screen: str, address: dict[str, Any]) -> None:
     how = pressed()["find"]
     with reporting():
@@ -66,6 +69,7 @@ def _find(_: list[int], text: str | None, pattern: bool, screen: str, address: d
 
 
 @callback(Input({"reveal": ALL}, "value"), _ADDRESS, prevent_initial_call=True)
+@needs(VIEWER)
 def _reveal(chosen: list[str | None], address: dict[str, Any]) -> None:
     if not any(chosen):
         raise PreventUpdate

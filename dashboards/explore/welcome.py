@@ -9,6 +9,7 @@ from dash import html
 from dash.development.base_component import Component
 from flask import Blueprint, Response, request
 
+from dashboards.shell.access import ANALYST, needs
 from dashboards.shell.welcome import GUESSED, dates, decimals, receive_slowly, upload_form
 from dashboards.shell.widgets import box, change, text
 from vastream.core.errors import InputError
@@ -55,6 +56,7 @@ def welcome(
 
 
 @routes.post("/explore/upload")
+@needs(ANALYST, "upload a table")
 def _receive() -> Response:
     upload = partial(upload_table, request.args.get("name", ""), request.stream, request.args)
 

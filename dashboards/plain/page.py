@@ -6,6 +6,7 @@ from dash import ALL, Input, callback, html
 from dash.development.base_component import Component
 
 from dashboards.plain import tables
+from dashboards.shell.access import ANALYST, needs
 from dashboards.shell.actions import NAME, author, pressed, reporting, toast
 from dashboards.shell.drawer import board, drawer, late_records
 from dashboards.shell.evidence import evidence
@@ -51,6 +52,7 @@ def _welcome(name: str) -> Component:
 
 
 @callback(Input({"inspect": ALL}, "n_clicks"), NAME, prevent_initial_call=True)
+@needs(ANALYST, "launch a workflow")
 def _inspect(_: list[int], name: str | None) -> None:
     button = pressed()
     with reporting():

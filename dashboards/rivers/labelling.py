@@ -10,7 +10,8 @@ from dash.development.base_component import Component
 from dashboards.rivers import view
 from dashboards.rivers.looks import named
 from dashboards.rivers.ranking import chips
-from dashboards.shell.actions import name_field, pressed, reporting
+from dashboards.shell.access import ANALYST, needs
+from dashboards.shell.actions import name_field, pressed, reporting, signature
 from dashboards.shell.exploring import among, between, explore_link
 from dashboards.shell.labels import label_table
 from dashboards.shell.panels import panel
@@ -80,6 +81,7 @@ def _row(label: Label) -> list[Any]:
     State("scene", "data"),
     prevent_initial_call=True,
 )
+@needs(ANALYST, "label stations")
 def _label(
     _: list[int], author: str | None, start: str | None, end: str | None, data: dict[str, Any]
 ) -> None:
@@ -87,4 +89,4 @@ def _label(
     with reporting():
         window = scene.moment.window
         ends = typed_time(start) or window.start, typed_time(end) or window.end
-        label_stations(scene.moment.stream, _subjects(scene), *ends, status, author or "")
+        label_stations(scene.moment.stream, _subjects(scene), *ends, status, signature(author))

@@ -6,6 +6,7 @@ import dash_mantine_components as dmc
 from dash import ALL, Input, State, callback, html
 from dash.development.base_component import Component
 
+from dashboards.shell.access import ANALYST, needs
 from dashboards.shell.actions import NAME, launch, pressed, reporting
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
@@ -138,6 +139,7 @@ def _choices(names: Any) -> list[dict[str, str]]:
     State("scene", "data"),
     prevent_initial_call=True,
 )
+@needs(ANALYST, "retrain the model")
 def _retrain(
     _: list[int], until: str | None, without: list[str], name: str | None, scene: dict[str, Any]
 ) -> None:
@@ -155,6 +157,7 @@ def _retrain(
     State("scene", "data"),
     prevent_initial_call=True,
 )
+@needs(ANALYST, "cluster again")
 def _recluster(_: list[int], k: str, features: list[str], name: str | None, scene: dict[str, Any]) -> None:
     pressed()
     try_settings(Scene(**scene), {"cluster.k": k, "cluster.features": features}, name, by="cluster")

@@ -55,7 +55,7 @@ def refine() -> Component:
 
 
 def _board(phase: str, *cards: Component) -> Component:
-    return board(f"rivers-{phase}", cards, drawer("late", late_records))
+    return board(f"rivers-{phase}", cards, drawer("late", late_records), about="station")
 
 
 page = Page(

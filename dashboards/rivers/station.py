@@ -11,6 +11,7 @@ from dashboards.rivers.looks import NO_READINGS, named, number
 from dashboards.rivers.model import model_note
 from dashboards.rivers.ranking import reason
 from dashboards.shell.exploring import among, explore_link
+from dashboards.shell.notes import pinned
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link, table, text
@@ -41,6 +42,7 @@ def station(scene: Scene) -> list[Any]:
     for side, others in along_the_river(scene.moment, found["station"]).items():
         if others:
             facts[side.title()] = _neighbours(scene, others)
+    facts["Notes"] = pinned(scene, "station", found["station"])
     values = [[summed(name), number(found[name])] for name in ATTRIBUTES if found[name] is not None]
     return [
         html.H3(view.called(found)),

@@ -5,6 +5,7 @@ from dash import dcc, html
 from dash.development.base_component import Component
 from flask import Blueprint, Response
 
+from dashboards.shell.access import ANALYST, needs
 from dashboards.shell.welcome import GUESSED, columns_and_dates, decimals, receive, upload_form, ways_in
 from dashboards.shell.widgets import text
 from vastream.tasks.rivers.upload import upload_readings, upload_stations
@@ -56,10 +57,12 @@ def ask_for_stations(stream: str) -> Component:
 
 
 @routes.post("/rivers/upload")
+@needs(ANALYST, "upload readings")
 def _receive_readings() -> Response:
     return receive(upload_readings)
 
 
 @routes.post("/rivers/stations/upload")
+@needs(ANALYST, "upload a station list")
 def _receive_stations() -> Response:
     return receive(upload_stations)

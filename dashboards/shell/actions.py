@@ -9,8 +9,8 @@ from dash import ALL, Input, Output, State, callback, ctx, no_update, set_props
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
-from dashboards.shell import following
-from dashboards.shell.access import refused, visitor
+from dashboards.shell import following, sharing
+from dashboards.shell.access import VIEWER, needs, refused, visitor
 from dashboards.shell.widgets import change
 from vastream.core.errors import VastreamError
 from vastream.tasks import runs
@@ -29,6 +29,7 @@ def reporting() -> Iterator[None]:
         toast(message[:1].upper() + message[1:], "red")
     finally:
         following.forget()
+        sharing.forget()
 
 
 def toast(message: str, colour: str = "blue") -> None:
@@ -38,8 +39,9 @@ def toast(message: str, colour: str = "blue") -> None:
 def pressed() -> dict[str, Any]:
     """The id of the button that was pressed. Buttons that merely appear trigger their callback too."""
     if not (ctx.triggered_id and ctx.triggered[0]["value"]):
+        idle()
         raise PreventUpdate
-    return dict(ctx.triggered_id)
+    return {} if isinstance(ctx.triggered_id, str) else dict(ctx.triggered_id)
 
 
 def go(**parameters: object) -> None:
@@ -53,15 +55,23 @@ def launch(workflow: str, given: Mapping[str, object], name: str | None, **view:
 
 
 def author(name: str | None) -> str:
-    """Whoever is signed in cannot go by another name."""
-    return visitor().name if visitor().signed_in else (name or "").strip() or visitor().name
+    return signature(name) or visitor().name
+
+
+def signature(name: str | None) -> str:
+    """The name that was typed. Whoever is signed in cannot go by another."""
+    return visitor().name if visitor().signed_in else (name or "").strip()
 
 
 def name_field(form: str) -> Component:
-    field: Component = dmc.TextInput(id={"author": form}, label="Your name", required=True, persistence=True)
+    shown = {"display": "none"} if visitor().signed_in else {}
+    field: Component = dmc.TextInput(
+        id={"author": form}, label="Your name", required=True, persistence=True, **shown
+    )
     return field
 
 
 @callback(Output("name", "data"), Input({"author": ALL}, "value"), prevent_initial_call=True)
+@needs(VIEWER)
 def _remember_name(_: list[str | None]) -> Any:
     return next((each["value"] for each in ctx.triggered if each["value"]), no_update)

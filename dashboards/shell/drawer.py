@@ -7,18 +7,19 @@ import polars as pl
 from dash import ALL, ClientsideFunction, Input, Output, clientside_callback, html
 from dash.development.base_component import Component
 
+from dashboards.shell.notes import note_form, note_list
 from dashboards.shell.panels import Blank, Panel, panel
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import box, change, labelled, link, table, text
+from dashboards.shell.widgets import Tag, box, change, labelled, link, table, text
 from vastream.tasks.streams import rejected
 
 _SHOWN = 100
 
 
-def drawer(show: str, content: Panel) -> Component:
+def drawer(show: str, content: Panel, below: Component | None = None) -> Component:
     """Its panel is drawn while it is closed too, so the panel should do nothing unless it is `show`n."""
     sheet: Component = dmc.Drawer(
-        content.card(),
+        content.card(below=below),
         id={"drawer": show},
         position="right",
         size="xl",
@@ -28,10 +29,16 @@ def drawer(show: str, content: Panel) -> Component:
     return sheet
 
 
-def board(id: str, cards: Sequence[Component], *drawers: Component) -> Component:
-    """A phase's cards, with its own drawers and that of the rejected records."""
+def board(id: str, cards: Sequence[Component], *drawers: Component, about: str = "") -> Component:
+    """A phase's cards, with its own drawers and those of the notes and the rejected records.
+
+    `about` is the parameter of the address that selects what a note can be pinned to.
+    """
     grid = html.Div(list(cards), id=id, className="board", disable_n_clicks=True)
-    return html.Div([grid, *drawers, drawer("rejected", rejected_records)], disable_n_clicks=True)
+    return html.Div(
+        [grid, *drawers, drawer("rejected", rejected_records), drawer("notes", note_list, note_form(about))],
+        disable_n_clicks=True,
+    )
 
 
 def _rejected(scene: Scene) -> pl.DataFrame:
@@ -49,9 +56,12 @@ def rejected_records(scene: Scene) -> list[Component]:
         [source, line, reason, text((raw or "")[:300], "raw")]
         for source, line, reason, raw in found.tail(_SHOWN).iter_rows()
     ]
-    about = (
-        f"The last {len(rows):,} of the {found.height:,} that are kept. Mend them and import the file again."
-    )
+    mend = Tag("A", "Mend and resend them", href=f"/system?stream={scene.stream}", className="link")
+    about = [
+        f"The last {len(rows):,} of the {found.height:,} that are kept. ",
+        mend,
+        ", or import a mended file.",
+    ]
     return [box(about, "about"), table(["Source", "Line", "Why", "Record"], rows, numbers=[1])]
 
 

@@ -6,6 +6,7 @@ from dash import ALL, Input, callback, html
 from dash.development.base_component import Component
 
 from dashboards.shell import following
+from dashboards.shell.access import ANALYST, needs
 from dashboards.shell.actions import NAME, launch, pressed, reporting
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.runs import badge, question, report_link, workflows_page
@@ -54,6 +55,7 @@ def _others(scene: Scene, run: Run) -> list[Component]:
 
 
 @callback(Input({"ask-anyway": ALL}, "n_clicks"), NAME, prevent_initial_call=True)
+@needs(ANALYST, "ask for approval")
 def _ask_anyway(_: list[int], name: str | None) -> None:
     button: dict[str, Any] = pressed()
     with reporting():

@@ -7,12 +7,14 @@ import dash_mantine_components as dmc
 from dash import dcc, html
 from dash.development.base_component import Component
 
+from dashboards.shell.access import ANALYST, may, visitor
 from dashboards.shell.charts import FONT
 from dashboards.shell.page import Page
 from dashboards.shell.runs import PATH
+from dashboards.shell.together import share_drawer
 from dashboards.shell.widgets import box, change, control, icon, labelled, link, text
 
-EXPLORE, SQL = "/explore", "/sql"
+EXPLORE, SQL, TEAM = "/explore", "/sql", "/team"
 PULSE_MILLISECONDS = 1_000
 # A select that cannot be emptied.
 SELECT = {"allowDeselect": False, "checkIconPosition": "right", "rightSectionWidth": 26}
@@ -30,7 +32,7 @@ def layout() -> Component:
     stores.append(dcc.Store(id="name", storage_type="local"))
     offline = box("The server does not answer. This is the last that it sent.", "notice failed offline")
     main = html.Main([offline, html.Div(id="timebar"), html.Div(id="notices"), html.Div(id="body")])
-    parts = [_header(), main, *stores, dcc.Interval(id="pulse", interval=PULSE_MILLISECONDS)]
+    parts = [_header(), main, share_drawer(), *stores, dcc.Interval(id="pulse", interval=PULSE_MILLISECONDS)]
     toasts = dmc.NotificationContainer(id="toasts", position="bottom-right", autoClose=10_000)
     provider: Component = dmc.MantineProvider([*parts, toasts], theme=_THEME, defaultColorScheme="auto")
     return provider
@@ -48,9 +50,17 @@ def _header() -> Component:
     name = html.A([html.Img(src="/assets/icons/logo.svg", alt=""), "vastream"], href="/", className="brand")
     streams = dmc.Select(id=control("stream"), placeholder="Choose a stream", **SELECT, **labelled("Stream"))
     add = link(
-        [icon("plus"), text("Add data", "wide")], change(phase="add"), "button", **labelled("Add data")
+        [icon("plus"), text("Add data", "wide")], change(phase="add"), "button adding", **labelled("Add data")
     )
     theme = dmc.ColorSchemeToggle(
         lightIcon=icon("sun"), darkIcon=icon("moon"), variant="default", size=36, **labelled("Light or dark")
     )
-    return html.Header([name, html.Nav(id="pages"), box([streams, add, theme], "tools")], className="top")
+    share = html.Button(
+        [icon("share"), text("Share", "wide")], id="open-share", className="button", **labelled("Share")
+    )
+    who = visitor().name if visitor().signed_in else "Team"
+    team = html.A(
+        [icon("user"), text(who, "wide")], href=TEAM, className="button", **labelled(f"{who}: account")
+    )
+    tools = [streams, *[add] * may(ANALYST), share, team, theme]
+    return html.Header([name, html.Nav(id="pages"), box(tools, "tools")], className="top")

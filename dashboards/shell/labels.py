@@ -6,6 +6,7 @@ from typing import Any
 from dash import ALL, Input, State, callback, html
 from dash.development.base_component import Component
 
+from dashboards.shell.access import ANALYST, needs
 from dashboards.shell.actions import pressed, reporting
 from dashboards.shell.panels import Blank
 from dashboards.shell.scene import Scene
@@ -44,6 +45,7 @@ def _undo_button(label: Label) -> Component:
 
 
 @callback(Input({"undo": ALL, "undone": ALL}, "n_clicks"), State("scene", "data"), prevent_initial_call=True)
+@needs(ANALYST, "undo or restore a label")
 def _undo(_: list[int], scene: dict[str, Any]) -> None:
     button = pressed()
     with reporting():

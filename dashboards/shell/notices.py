@@ -6,17 +6,20 @@ from dash import ALL, Input, State, callback, html
 from dash.development.base_component import Component
 
 from dashboards.shell import following
+from dashboards.shell.access import ANALYST, needs
 from dashboards.shell.actions import pressed, reporting
 from dashboards.shell.advice import for_the_form
 from dashboards.shell.page import Page
-from dashboards.shell.runs import cancel_button, progress_bar
+from dashboards.shell.runs import cancel_button, progress_bar, way
 from dashboards.shell.scene import Position, Query
 from dashboards.shell.widgets import box, change, link, text
 from vastream.core.wording import counted
+from vastream.tasks.feeds.listing import standings
 from vastream.tasks.health import outages
 from vastream.tasks.jobs import Job, cancel, jobs
 from vastream.tasks.runs import BUSY, Run
 from vastream.tasks.streams import Status, Stream, notes, open_stream, set_notes
+from vastream.tasks.team.notes import count_notes
 
 _NOTES, _RUNS = 6, 3
 _MEANWHILE = {
@@ -29,7 +32,7 @@ _MEANWHILE = {
 
 
 def notices(page: Page, stream: Stream, status: Status, at: Position | None) -> list[Component]:
-    found = [box(_facts(page, status, at), "facts")]
+    found = [box(_facts(page, status, at, count_notes(stream)), "facts")]
     if at and at.scene.version != status.version:
         back = link(f"Back to the live version {status.version}", change(version=""))
         found.append(
@@ -38,6 +41,12 @@ def notices(page: Page, stream: Stream, status: Status, at: Position | None) -> 
     found += (away := outage_notices())
     if status.error and not away:
         found.append(box(f"The stream is stuck, and is being retried: {status.error}", "notice failed"))
+    for each in standings(stream.name):
+        if each.state == "failing":
+            said_of_feed = (
+                f"The feed {each.subscription.name} is failing, and is being retried: {each.progress.error}"
+            )
+            found.append(box([said_of_feed, way("Sources", "/sources", "link")], "notice failed"))
     if said := notes(stream):
         found.append(_assumed(said))
     recent = jobs(stream)
@@ -54,7 +63,7 @@ def outage_notices() -> list[Component]:
     ]
 
 
-def _facts(page: Page, status: Status, at: Position | None) -> list[Component]:
+def _facts(page: Page, status: Status, at: Position | None, pinned: int) -> list[Component]:
     facts = [text("Simulated data", "badge warm")] if status.simulated else []
     facts.append(text(f"{status.records:,} {page.records}"))
     for name, count, words in (
@@ -64,6 +73,8 @@ def _facts(page: Page, status: Status, at: Position | None) -> list[Component]:
         if count:
             facts.append(link(f"{count:,} {words}", change(show=name)) if at else text(f"{count:,} {words}"))
     facts.append(text(f"Settings version {status.version}"))
+    if at:
+        facts.append(link(counted(pinned, "note") if pinned else "Notes", change(show="notes")))
     cold, warning = page.cold_start
     if at and (
         at.row < cold if isinstance(cold, int) else at.scene.moment.window.end - at.windows["start"][0] < cold
@@ -108,12 +119,14 @@ def _busy(run: Run) -> Component:
 
 
 @callback(Input({"cancel": ALL}, "n_clicks"), State("address", "data"), prevent_initial_call=True)
+@needs(ANALYST, "cancel an import")
 def _cancel(_: list[int], address: dict[str, Any]) -> None:
     with reporting():
         cancel(open_stream(address["query"].get("stream", "")), pressed()["cancel"])
 
 
 @callback(Input({"dismiss": ALL}, "n_clicks"), State("address", "data"), prevent_initial_call=True)
+@needs(ANALYST, "dismiss an import's notes")
 def _dismiss(_: list[int], address: dict[str, Any]) -> None:
     pressed()
     with reporting():

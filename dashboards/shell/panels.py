@@ -14,8 +14,10 @@ from dash.development.base_component import Component
 from flask import Blueprint, Response, request
 from plotly.io.json import to_json_plotly
 
+from dashboards.shell.access import VIEWER, needs
 from dashboards.shell.page import Page
 from dashboards.shell.scene import Overview, Scene, position
+from dashboards.shell.sharing import SCENE_SECONDS, shared
 from dashboards.shell.widgets import box, icon, labelled, text
 from vastream.core.errors import VastreamError
 from vastream.core.spreadsheet import to_csv
@@ -99,6 +101,8 @@ def news(parts: dict[str, Any], before: dict[str, int] | None) -> tuple[dict[str
     State("drawn", "data"),
     running=[(Output("pulse", "disabled"), True, False)],
 )
+@needs(VIEWER)
+@shared(SCENE_SECONDS)
 def redraw(data: dict[str, Any] | None, slots: list[dict[str, str]], drawn: dict[str, int] | None) -> Any:
     if not data:
         return no_update
@@ -119,6 +123,7 @@ def downloads(pages: Callable[[], Sequence[Page]], overviews: Sequence[Overview]
         return None
 
     @routes.get("/csv/<name>")
+    @needs(VIEWER)
     def download(name: str) -> Response:
         query = request.args.to_dict()
         try:

@@ -9,11 +9,13 @@ from typing import Any
 from dash import ALL, ClientsideFunction, Input, Output, State, callback, clientside_callback, no_update
 
 from dashboards.shell import following
+from dashboards.shell.access import VIEWER, needs
 from dashboards.shell.frame import navigation
 from dashboards.shell.notices import notices, outage_notices
 from dashboards.shell.page import Page
 from dashboards.shell.panels import guarded, news
 from dashboards.shell.scene import Overview, Query, position
+from dashboards.shell.sharing import shared
 from dashboards.shell.timebar import timebar
 from dashboards.shell.widgets import box, change, control
 from vastream.core.errors import Unreachable, VastreamError
@@ -23,6 +25,8 @@ from vastream.tasks.streams import news as stream_news
 
 # Not all changes are announced: a worker that dies says nothing.
 LOOK_SECONDS = 5
+# Tabs that ask within this time of each other get the same answer.
+BEAT_SECONDS = 0.4
 
 
 @dataclass(frozen=True)
@@ -127,6 +131,8 @@ def follow(pages: Callable[[], Sequence[Page]], others: Screens) -> None:
         running=[(Output("pulse", "disabled"), True, False)],
         prevent_initial_call=True,
     )
+    @needs(VIEWER)
+    @shared(BEAT_SECONDS)
     def beat(address: dict[str, Any] | None, _: int, shown: dict[str, int] | None) -> Any:
         if not address:
             return no_update

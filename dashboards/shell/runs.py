@@ -8,7 +8,8 @@ from dash import ALL, Input, State, callback, html
 from dash.development.base_component import Component
 from flask import Blueprint, Response
 
-from dashboards.shell.actions import NAME, author, name_field, pressed, reporting
+from dashboards.shell.access import ANALYST, VIEWER, needs
+from dashboards.shell.actions import NAME, author, name_field, pressed, reporting, signature
 from dashboards.shell.widgets import Tag, box, labelled, text
 from vastream.core.errors import VastreamError
 from vastream.tasks import runs
@@ -24,6 +25,7 @@ routes = Blueprint("reports", __name__)
 
 
 @routes.get("/reports/<stream>/<key>.html")
+@needs(VIEWER)
 def _report(stream: str, key: str) -> Response:
     try:
         return Response(report(open_stream(stream), key), mimetype="text/html")
@@ -82,13 +84,15 @@ def question(run: Run) -> list[Component]:
     State({"reason": ALL}, "value"),
     prevent_initial_call=True,
 )
+@needs(ANALYST, "decide on a run")
 def _decide(_: list[int], name: str | None, reasons: list[str | None]) -> None:
     button = pressed()
     with reporting():
-        runs.decide(button["decide"], approve=button["approve"], who=name or "", why=reasons[0] or "")
+        runs.decide(button["decide"], approve=button["approve"], who=signature(name), why=reasons[0] or "")
 
 
 @callback(Input({"cancel-run": ALL, "place": ALL}, "n_clicks"), NAME, prevent_initial_call=True)
+@needs(ANALYST, "cancel a run")
 def _cancel(_: list[int], name: str | None) -> None:
     button = pressed()
     with reporting():

@@ -18,6 +18,7 @@ from vastream.tasks.health import outages
 from vastream.tasks.moments import Moment, locate, moment_at, timeline
 from vastream.tasks.runs import BUSY
 from vastream.tasks.streams import Status, Stream
+from vastream.tasks.team.notes import NOTES
 
 Query = Mapping[str, str]
 
@@ -36,7 +37,7 @@ class Scene:
     start: str
     # The servers that do not answer. Panels are drawn again when one is back.
     away: str = ""
-    # Differs when the runs that the page follows do.
+    # Differs when the runs that the page follows do, or the notes.
     work: str = ""
 
     @classmethod
@@ -99,7 +100,7 @@ def position(page: Page, stream: Stream, status: Status, query: Query) -> Positi
                 version,
                 start,
                 away,
-                _work(stream),
+                f"{_work(stream)} {NOTES.changes()}",
             )
             return Position(scene, windows, row)
     return None

@@ -9,6 +9,7 @@ import dash_mantine_components as dmc
 from dash import ALL, Input, State, callback, ctx, html
 from dash.development.base_component import Component
 
+from dashboards.shell.access import ANALYST, needs
 from dashboards.shell.actions import NAME, launch, pressed, reporting
 from dashboards.shell.panels import panel
 from dashboards.shell.runs import workflows_page
@@ -112,6 +113,7 @@ def try_settings(
     State("scene", "data"),
     prevent_initial_call=True,
 )
+@needs(ANALYST, "try other settings")
 def _replay(
     _: list[int], values: list[Any], ends: list[str | None], name: str | None, scene: dict[str, Any]
 ) -> None:

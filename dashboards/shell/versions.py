@@ -8,6 +8,7 @@ import polars as pl
 from dash import ALL, Input, State, callback, html
 from dash.development.base_component import Component
 
+from dashboards.shell.access import ANALYST, needs
 from dashboards.shell.actions import NAME, go, launch, pressed, reporting
 from dashboards.shell.evidence import run_in_hand
 from dashboards.shell.panels import Blank, panel
@@ -126,6 +127,7 @@ def _actions(version: Version, back: int | None, compared: bool) -> Iterator[Com
 @callback(
     Input({"verb": ALL, "version": ALL}, "n_clicks"), NAME, State("scene", "data"), prevent_initial_call=True
 )
+@needs(ANALYST, "act on a version")
 def _act(_: list[int], name: str | None, scene: dict[str, Any]) -> None:
     button, view = pressed(), dict.fromkeys(("compare", "version", "try"), "")
     with reporting():

@@ -11,6 +11,7 @@ from dash import ALL, Input, callback, html
 from dash.development.base_component import Component
 from flask import Response, request
 
+from dashboards.shell.access import ANALYST, needs
 from dashboards.shell.actions import go, pressed, reporting
 from dashboards.shell.advice import for_the_form
 from dashboards.shell.frame import SELECT
@@ -120,6 +121,7 @@ def _line(**news: object) -> str:
 
 
 @callback(Input({"demo": ALL}, "n_clicks"), prevent_initial_call=True)
+@needs(ANALYST, "start a demo")
 def _start_demo(_: list[int]) -> None:
     with reporting():
         go(stream=start_demo(pressed()["demo"]).name)

@@ -7,6 +7,7 @@ from dash import ALL, Input, Output, State, callback, no_update
 from dash.development.base_component import Component
 
 from dashboards.explore.words import percent
+from dashboards.shell.access import VIEWER, needs
 from dashboards.shell.charts import Figure, plot
 from dashboards.shell.panels import guarded, news
 from dashboards.shell.scene import Query
@@ -40,6 +41,7 @@ _MAX_MEASURES = 12
     State("sql-drawn", "data"),
     running=[(Output("sql-beat", "disabled"), True, False)],
 )
+@needs(VIEWER)
 def _beat(address: Any, _: int, __: Any, screen: str, spots: list[dict[str, str]], drawn: Any) -> Any:
     if not (screen and address):
         return no_update

@@ -19,6 +19,7 @@ from dash import (
 from dash.development.base_component import Component
 
 from dashboards.explore.welcome import welcome
+from dashboards.shell.access import ANALYST, VIEWER, concerning, needs
 from dashboards.shell.actions import go, reporting, toast
 from dashboards.shell.charts import configured
 from dashboards.shell.notices import outage_notices
@@ -131,6 +132,7 @@ def _editor() -> Component:
     State({"side": ALL}, "id"),
     State("sql-listed", "data"),
 )
+@needs(VIEWER)
 def _list(address: Any, _: int, __: Any, ___: Any, spots: list[dict[str, str]], listed: Any) -> Any:
     if not address:
         return no_update
@@ -146,6 +148,7 @@ def _list(address: Any, _: int, __: Any, ___: Any, spots: list[dict[str, str]], 
     State("sql-screen", "data"),
     prevent_initial_call=True,
 )
+@needs(VIEWER)
 def _run(wish: dict[str, Any] | None, screen: str) -> Any:
     if not wish:
         return no_update
@@ -170,10 +173,12 @@ def _number(typed: str, unit: str, label: str) -> float | None:
 
 
 @callback(Output("sql-kept", "data"), Input("sql-keep", "data"), prevent_initial_call=True)
+@needs(ANALYST, "change saved or standing queries")
 def _keep(wish: dict[str, Any] | None) -> Any:
     if not wish:
         return no_update
     with reporting():
+        concerning(f"{wish['do']} {wish.get('name', '')}")
         if wish["do"] == "save":
             toast(
                 "Saved, in place of the one of that name."

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 from flask import Blueprint, Response, request
 
+from dashboards.shell.access import VIEWER, needs
 from vastream.core.errors import VastreamError
 from vastream.core.spreadsheet import to_csv
 from vastream.tasks.sql.jobs import job_of
@@ -17,11 +18,13 @@ routes = Blueprint("sql", __name__, url_prefix="/sql")
 
 
 @routes.get("/functions")
+@needs(VIEWER)
 def _functions() -> list[tuple[str, str]]:
     return list(functions().items())
 
 
 @routes.get("/names")
+@needs(VIEWER)
 def _names() -> dict[str, Any]:
     """Of every table, and of the columns of those asked for. Each has its spelling and its type."""
     found: dict[str, Any] = {"tables": [], "columns": {}}
@@ -35,6 +38,7 @@ def _names() -> dict[str, Any]:
 
 
 @routes.post("/stop/<screen>")
+@needs(VIEWER)
 def _stop(screen: str) -> Response:
     """Not a callback, so that a tab can send it as it closes."""
     if job := job_of(screen):
@@ -43,6 +47,7 @@ def _stop(screen: str) -> Response:
 
 
 @routes.get("/csv/<screen>")
+@needs(VIEWER)
 def _csv(screen: str) -> Response:
     if not ((job := job_of(screen)) and job.steps):
         return Response(
@@ -52,6 +57,7 @@ def _csv(screen: str) -> Response:
 
 
 @routes.get("/live/<name>")
+@needs(VIEWER)
 def _live(name: str) -> Response:
     with suppress(VastreamError):
         if (rows := answer_of(name)) is not None:

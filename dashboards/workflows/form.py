@@ -7,6 +7,7 @@ import dash_mantine_components as dmc
 from dash import ALL, Input, State, callback, ctx, html
 from dash.development.base_component import Component
 
+from dashboards.shell.access import ANALYST, needs
 from dashboards.shell.actions import NAME, launch, pressed, reporting
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
@@ -91,6 +92,7 @@ def _field(scene: Scene, workflow: Workflow, field: Field) -> Any:
     NAME,
     prevent_initial_call=True,
 )
+@needs(ANALYST, "launch a workflow")
 def _launch(_: list[int], __: list[Any], name: str | None) -> None:
     button = pressed()
     with reporting():

@@ -5,6 +5,7 @@ from typing import Any
 from dash import ALL, Input, callback, html
 from dash.development.base_component import Component
 
+from dashboards.shell.access import ANALYST, needs
 from dashboards.shell.actions import NAME, launch, pressed, reporting
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.runs import way
@@ -78,6 +79,7 @@ def _decision(stream: Stream, decision: refine.Decision) -> list[Any]:
 
 
 @callback(Input({"roll-back": ALL, "version": ALL}, "n_clicks"), NAME, prevent_initial_call=True)
+@needs(ANALYST, "roll back")
 def _roll_back(_: list[int], name: str | None) -> None:
     button = pressed()
     with reporting():

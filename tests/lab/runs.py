@@ -27,7 +27,10 @@ ROOT = Path(__file__).parents[2]
 
 def vastream(*words, code=0):
     ended = subprocess.run(
-        [sys.executable, "-m", "vastream", *map(str, words)], capture_output=True, text=True
+        [sys.executable, "-m", "vastream", *map(str, words)],
+        capture_output=True,
+        text=True,
+        timeout=2 * PATIENCE,
     )
     assert ended.returncode == code, ended.stderr
     assert_discreet(ended.stdout + ended.stderr)
@@ -53,8 +56,11 @@ def working(*flags, script=None):
             yield process
         finally:
             process.terminate()
-            process.wait()
-            print(process.said())
+            try:
+                process.wait(PATIENCE)
+            finally:
+                process.kill()
+                print(process.said())
         assert_discreet(process.said())
 
 
@@ -122,7 +128,9 @@ def consume(topic):
     consumer.assign([partition])
     consumer.seek(partition, 0)
     found, end = [], consumer.end_offsets([partition])[partition]
+    deadline = monotonic() + PATIENCE
     while consumer.position(partition) < end:
+        assert monotonic() < deadline, f"{topic} ends at {end}, and no more came after {len(found)} messages"
         found += consumer.poll(200).get(partition, [])
     consumer.close()
     return found

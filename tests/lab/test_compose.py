@@ -32,7 +32,7 @@ def test_server_runs_the_labs_own_script_with_the_labs_own_variables(server, mon
     mount = mounted(service, script)
     assert (shell, Path(mount["source"], Path(script).relative_to(mount["target"]))) == ("sh", server.script)
     # Airflow's tasks also get whatever settings whoever starts it has.
-    configured = set(services()["web"]["environment"]) if server.server == "airflow" else set()
+    configured = set(services()["worker"]["environment"]) if server.server == "airflow" else set()
     ours = {*server.variables(deployment(), print), "LAB_DATA"} - {
         "VASTREAM_CACHE",
         "VASTREAM_SHARED",
@@ -50,9 +50,9 @@ def test_server_runs_the_labs_own_script_with_the_labs_own_variables(server, mon
 def test_service_is_configured_for_those_servers(name, monkeypatch, tmp_path):
     subprocess.run(["sh", programs.FILES / "make-passwords.sh", tmp_path], check=True)
     service = services()[name]
-    assert set(service["environment"]) <= set(VARIABLES)
-    for variable, value in service["environment"].items():
-        monkeypatch.setenv(variable, value.replace("/secrets", str(tmp_path)))
+    assert set(service["environment"]) <= {*VARIABLES, "VASTREAM_HOME"}
+    for variable in VARIABLES.keys() & service["environment"]:
+        monkeypatch.setenv(variable, service["environment"][variable].replace("/secrets", str(tmp_path)))
     in_use = [*deployment().servers_in_use(), deployment().airflow]
     assert {each.name for each in in_use} == {*PROGRAMS, "airflow"}
     assert deployment().uses_airflow()
@@ -70,6 +70,12 @@ def test_service_is_configured_for_those_servers(name, monkeypatch, tmp_path):
         assert command.make_context(name, words).args == []
     else:
         assert (ROOT / f"{words[1].replace('.', '/')}.py").is_file()
+
+
+def test_web_keeps_its_users_and_has_a_first_admin():
+    web = services()["web"]
+    assert mounted(web, web["environment"]["VASTREAM_HOME"])["type"] == "volume"
+    assert mounted(web, web["environment"]["VASTREAM_WEB_ADMIN_PASSWORD_FILE"])["source"] == "secrets"
 
 
 def test_passwords_are_made_once(tmp_path):

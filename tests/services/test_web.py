@@ -2,7 +2,8 @@ import socket
 
 import pytest
 
-from services.web import MAX_REQUEST_BYTES, serve, server
+from services.guard import MAX_REQUEST_BYTES
+from services.web import serve, server
 from vastream.core.errors import InputError
 from vastream.tasks.streams import list_streams
 

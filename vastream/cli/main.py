@@ -18,6 +18,7 @@ from vastream.cli import (
     rivers,
     streams,
     tables,
+    team,
     workflows,
 )
 from vastream.cli.options import EngineOption, Format, FormatOption, Host, PartitionsOption, Port
@@ -41,6 +42,9 @@ app.add_typer(feeds.app, name="feed")
 app.add_typer(feeds.top)
 app.add_typer(alerts.app, name="alert")
 app.add_typer(cameras.app, name="camera")
+app.add_typer(team.users, name="user")
+app.add_typer(team.tokens, name="token")
+app.add_typer(team.top)
 app.add_typer(backups.top)
 app.add_typer(lab.app, name="lab")
 

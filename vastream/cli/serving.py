@@ -1,5 +1,6 @@
 """The work behind `vastream serve`, `worker` and `demo`."""
 
+import faulthandler
 import os
 import signal
 import webbrowser
@@ -97,6 +98,8 @@ def _workers(engine: Engine | None) -> Iterator[Event]:
             yield stop
     finally:
         stop.set()
+        # A driver may wait for its server for ever as Python ends. This says where, and ends the process.
+        faulthandler.dump_traceback_later(2 * STOP_SECONDS, exit=True)
         deadline = monotonic() + STOP_SECONDS
         for thread in threads:
             thread.join(max(deadline - monotonic(), 0))

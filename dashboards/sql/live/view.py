@@ -9,6 +9,7 @@ from dash import ALL, Input, Output, State, callback, dcc, html, no_update
 from dash.development.base_component import Component
 
 from dashboards.alerts.links import alert_me
+from dashboards.shell.access import VIEWER, needs
 from dashboards.shell.panels import Blank, guarded, news
 from dashboards.shell.scene import Query
 from dashboards.shell.widgets import Tag, box, change, icon, link, text
@@ -63,6 +64,7 @@ def layout() -> Component:
     State({"live": ALL}, "id"),
     State("live-drawn", "data"),
 )
+@needs(VIEWER)
 def _beat(address: Any, _: int, spots: list[dict[str, str]], drawn: Any) -> Any:
     if not address:
         return no_update
@@ -81,6 +83,7 @@ def _beat(address: Any, _: int, spots: list[dict[str, str]], drawn: Any) -> Any:
     State({"tried": ALL}, "id"),
     State("live-tried", "data"),
 )
+@needs(VIEWER)
 def _try(address: Any, spots: list[dict[str, str]], before: Any) -> Any:
     query = address["query"] if address else {}
     if (wanted := [query.get(each, "") for each in ("live", "left", "right")]) == before:

@@ -1,0 +1,66 @@
+"""Tabs that ask the same get one reply, and those that differ never get each other's."""
+
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+import pytest
+
+from dashboards.shell import panels, sharing
+from dashboards.shell.access import visitor
+from dashboards.shell.scene import Scene
+from services.web import server
+from tests.team.people import add_everyone
+from vastream.tasks.team import passes, users
+
+
+@pytest.fixture
+def drawings(monkeypatch):
+    made, go_on = [], Event()
+
+    def draw(scene):
+        made.append(scene)
+        assert go_on.wait(60)
+        return f"{visitor().role} sees {scene.text('q')}"
+
+    monkeypatch.setitem(panels.PANELS, "counted", panels.Panel("counted", "", draw, None))
+    monkeypatch.setattr(sharing, "monotonic", lambda: 0)
+    return made, go_on
+
+
+def ask(q, token=""):
+    slot = {"panel": "counted"}
+    body = {
+        "output": '..{"panel":["ALL"]}.children...drawn.data..',
+        "outputs": [[{"id": slot, "property": "children"}], {"id": "drawn", "property": "data"}],
+        "inputs": [
+            {"id": "scene", "property": "data", "value": Scene.of({"q": q}, ()).data()},
+            [{"id": slot, "property": "id", "value": slot}],
+        ],
+        "state": [{"id": "drawn", "property": "data"}],
+    }
+    reply = server.test_client().post(
+        sharing.CALLBACKS, json=body, headers={"Authorization": f"Bearer {token}"}
+    )
+    return reply.json["response"]['{"panel":"counted"}']["children"]
+
+
+def test_many_tabs_cost_one_drawing_until_something_is_changed(drawings):
+    made, go_on = drawings
+    server.test_client().get("/health")
+    with ThreadPoolExecutor(8) as tabs:
+        replies = tabs.map(ask, ["floods"] * 16)
+        go_on.set()
+        assert (set(replies), len(made)) == ({"admin sees floods"}, 1)
+    sharing.forget()
+    assert (ask("floods"), len(made)) == ("admin sees floods", 2)
+
+
+def test_other_views_and_other_roles_get_their_own(drawings):
+    drawings[1].set()
+    add_everyone()
+    admin, viewer = (passes.add_token(users.find(each), "tab") for each in ("admin", "viewer"))
+    assert [ask("a", admin), ask("a", viewer), ask("b", viewer)] == [
+        "admin sees a",
+        "viewer sees a",
+        "viewer sees b",
+    ]
