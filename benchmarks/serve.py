@@ -21,7 +21,7 @@ from benchmarks.measuring import Figures, shown
 from benchmarks.serve_jetstream import measure_jetstream
 from benchmarks.serve_tabs import watch
 
-VIEWS = {
+VIEWS: dict[str, dict[str, object]] = {
     f"{page}_{phase}": {"path": f"/{page}", "query": {"stream": stream, "phase": phase}}
     for page, stream in (("events", "demo"), ("rivers", "demo-rivers"))
     for phase in ("inspect", "explain")
@@ -31,7 +31,7 @@ MANY = 50
 
 def measure_dashboards(seconds: float) -> Figures:
     """For each view, one tab and then many. Then as many, spread over all the views at once."""
-    figures, alone = {}, list[float]()
+    figures, alone = Figures(), list[float]()
     with _demo() as (url, _):
         for name, address in VIEWS.items():
             one, many = (_updates(url, [address] * count, seconds) for count in (1, MANY))
@@ -54,16 +54,21 @@ def measure_memory(minutes: float, tabs: int) -> Figures:
             watch(url, _spread(tabs), 60 * minutes)
         finally:
             over.set()
-    figures = {}
+    figures: Figures = {}
     for number, quarter in enumerate(np.array_split(np.array(samples), 4), 1):
         memory, files, threads = np.median(quarter, axis=0)
-        found = {"gib": memory / 2**30, "peak_gib": quarter[:, 0].max() / 2**30, "files": files, "threads": threads}
+        found = {
+            "gib": memory / 2**30,
+            "peak_gib": quarter[:, 0].max() / 2**30,
+            "files": files,
+            "threads": threads,
+        }
         figures |= {f"quarter_{number}_{name}": float(each) for name, each in found.items()}
     return figures | {"last_to_second": figures["quarter_4_gib"] / figures["quarter_2_gib"]}
 
 
 def _spread(count: int) -> list[dict[str, object]]:
-    return [dict(each) for each in islice(cycle(VIEWS.values()), count)]
+    return list(islice(cycle(VIEWS.values()), count))
 
 
 def _updates(url: str, addresses: list[dict[str, object]], seconds: float) -> list[float]:
@@ -82,7 +87,9 @@ def _demo() -> Iterator[tuple[str, psutil.Process]]:
     command = [sys.executable, "-m", "vastream", "demo", "--port", "0", "--no-browser"]
     with (
         TemporaryDirectory() as home,
-        subprocess.Popen(command, env=os.environ | {"VASTREAM_HOME": home}, stderr=subprocess.PIPE, text=True) as demo,
+        subprocess.Popen(
+            command, env=os.environ | {"VASTREAM_HOME": home}, stderr=subprocess.PIPE, text=True
+        ) as demo,
     ):
         try:
             assert demo.stderr

@@ -89,7 +89,11 @@ def _event(post: dict[str, Any]) -> bytes:
     record = {"$type": BLUESKY_POST, "createdAt": time.isoformat(), "langs": ["en"], "text": post["text"]}
     about = {"rev": "3l3qo2vutsw2b", "operation": "create", "collection": BLUESKY_POST, "rkey": post["id"]}
     commit = about | {"record": record, "cid": "bafyrei" + "a" * 52}
-    event = {"did": f"did:plc:{post['author']:x<24}", "time_us": int(time.timestamp() * 1e6), "kind": "commit"}
+    event = {
+        "did": f"did:plc:{post['author']:x<24}",
+        "time_us": int(time.timestamp() * 1e6),
+        "kind": "commit",
+    }
     return json.dumps(event | {"commit": commit}, ensure_ascii=False, separators=(",", ":")).encode()
 
 

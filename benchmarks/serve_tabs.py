@@ -23,7 +23,9 @@ class Tab:
         self._values: dict[tuple[str, str], Any] = {("address", "data"): address}
         self._ids: list[Any] = []
         served = [each for each in callbacks if not each["clientside_function"]]
-        (self._beat,) = (each for each in served if {"id": "pulse", "property": "n_intervals"} in each["inputs"])
+        (self._beat,) = (
+            each for each in served if {"id": "pulse", "property": "n_intervals"} in each["inputs"]
+        )
         self._of_scene = [each for each in served if {"id": "scene", "property": "data"} in each["inputs"]]
 
     async def watch(self, seconds: float, settling: float) -> None:
@@ -33,7 +35,9 @@ class Tab:
         while (began := perf_counter()) < opened + settling + seconds:
             self._values["pulse", "n_intervals"] = (beats := beats + 1)
             if "scene" in await self._call(self._beat):
-                await asyncio.gather(*(self._call(each) for each in self._of_scene if self._is_on_the_page(each)))
+                await asyncio.gather(
+                    *(self._call(each) for each in self._of_scene if self._is_on_the_page(each))
+                )
                 if began > opened + settling:
                     self.updates.append(perf_counter() - began)
             if beats % _HEALTH_SECONDS == 0:
@@ -45,13 +49,18 @@ class Tab:
         request = {
             "output": callback["output"],
             "outputs": outputs if callback["output"].startswith("..") else outputs[0],
-            **{part: [self._spelled(each, value=True) for each in callback[part]] for part in ("inputs", "state")},
+            **{
+                part: [self._spelled(each, value=True) for each in callback[part]]
+                for part in ("inputs", "state")
+            },
         }
         reply = (await self._client.post(CALLBACKS, json=request)).raise_for_status()
         self.bytes += len(reply.content)
         # The browser's own work on the panels is no cost of the server's, so they are not parsed here.
         if callback is not self._beat and (at := reply.content.rfind(b'"drawn":')) >= 0:
-            self._values["drawn", "data"] = json.JSONDecoder().raw_decode(reply.content[at + 8 :].decode())[0]["data"]
+            self._values["drawn", "data"] = json.JSONDecoder().raw_decode(reply.content[at + 8 :].decode())[
+                0
+            ]["data"]
             return {}
         changed: dict[str, Any] = reply.json()["response"] if reply.content else {}
         self._values |= {(id, name): value for id, props in changed.items() for name, value in props.items()}

@@ -61,3 +61,9 @@ def refused(why: str) -> None:
     """For the audit trail, where the reply's status does not tell."""
     if has_request_context():
         g.refusal = why
+
+
+def idle() -> None:
+    """This request changes nothing after all, and stays out of the audit trail."""
+    if has_request_context():
+        g.idle = True

@@ -10,7 +10,7 @@ from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
 from dashboards.shell import following, sharing
-from dashboards.shell.access import VIEWER, needs, refused, visitor
+from dashboards.shell.access import VIEWER, idle, needs, refused, visitor
 from dashboards.shell.widgets import change
 from vastream.core.errors import VastreamError
 from vastream.tasks import runs

@@ -3,7 +3,7 @@
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import ALL, Input, Output, State, callback, ctx, html, set_props
+from dash import ALL, Input, Output, State, callback, html, set_props
 from dash.development.base_component import Component
 from flask import request
 
@@ -11,7 +11,7 @@ from dashboards.shell.access import VIEWER, concerning, may, needs, visitor
 from dashboards.shell.actions import pressed, reporting, toast
 from dashboards.shell.frame import SELECT
 from dashboards.shell.widgets import box, table, text
-from dashboards.team.signing_in import SIGN_OUT, signed_in
+from dashboards.team.signing_in import SIGN_OUT
 from vastream.core.errors import InputError
 from vastream.core.roles import Role
 from vastream.core.wording import when
@@ -25,7 +25,9 @@ def cards() -> list[Component]:
     password = [
         dmc.PasswordInput(id="old-password", label="Password"),
         dmc.PasswordInput(
-            id="new-password", label="New password", description=f"At least {users.MIN_PASSWORD} characters."
+            id="new-password",
+            label="New password",
+            description=f"At least {users.MIN_PASSWORD} characters. You then sign in again.",
         ),
         html.Button("Change the password", id="change-password", className="button"),
     ]
@@ -76,7 +78,7 @@ def _me() -> users.User:
 @callback(Output("who", "children"), Output("token-list", "children"), Input("who", "id"))
 @needs(VIEWER)
 def _show_account(_: str) -> tuple[str, Component]:
-    return f"{visitor().name}, {visitor().role}", _tokens()
+    return f"Signed in as {visitor().name} ({visitor().role})", _tokens()
 
 
 @callback(
@@ -92,10 +94,7 @@ def _change_password(clicks: int | None, old: str | None, new: str | None) -> No
         if not try_password((me := _me()).name, old or "", request.remote_addr or ""):
             raise InputError("that is not your present password.")
         users.set_password(me.name, new or "")
-        signed_in(ctx.response, users.find(me.name))
-        for each in ("old-password", "new-password"):
-            set_props(each, {"value": ""})
-        toast("Your password is changed, and you are signed out everywhere else.")
+        toast("Your password is changed. Sign in with the new one.")
 
 
 @callback(

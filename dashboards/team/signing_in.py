@@ -54,7 +54,7 @@ def _sign_in() -> Any:
     target = "/"
     with suppress(InputError):
         target = local_address(request.args.get("next", ""))
-    return signed_in(Response(status=303, headers={"Location": target}), user)
+    return _signed_in(Response(status=303, headers={"Location": target}), user)
 
 
 @routes.post(SIGN_OUT)
@@ -65,7 +65,7 @@ def _sign_out() -> Any:
     return response
 
 
-def signed_in(response: Any, user: User) -> Any:
+def _signed_in(response: Any, user: User) -> Any:
     secure = request.is_secure or deployment().web.url.startswith("https:")
     secret = passes.start_session(user)
     response.set_cookie(

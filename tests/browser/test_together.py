@@ -17,9 +17,9 @@ pytestmark = pytest.mark.browser
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
 
 
-def signed_in(page, name):
+def signed_in(page, name, password=PASSWORD):
     page.get_by_label("Name").fill(name)
-    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_label("Password").fill(password)
     page.get_by_role("button", name="Sign in").click()
     expect(page.locator("#pages a").first).to_be_visible()
     return page
@@ -55,9 +55,6 @@ def test_two_windows_follow_each_other_and_share_notes_and_views(news_home, serv
 
         press(ben, "Noise")
         expect(ben.get_by_role("alert")).to_contain_text("This needs the analyst role")
-        tab.problems[:] = [
-            each for each in tab.problems if not re.search("403|Callback error|This needs", each)
-        ]
         assert labels(open_stream("news")) == []
 
         press(ana, "Share")
@@ -83,6 +80,8 @@ def test_two_windows_follow_each_other_and_share_notes_and_views(news_home, serv
         press(ben, "Leave the wall")
         expect(ben.locator("header.top")).to_be_visible()
         assert "/workflows" in ana.url
+    assert ["403" in each for each in tab.problems] == [True]
+    tab.problems.clear()
     done = audit.trail().filter(outcome="done", who="analyst")["action"].to_list()
     assert done == ["save a view", "pin a note", "sign in"]
 
@@ -132,7 +131,6 @@ def test_first_admin_turns_the_sign_in_on_and_manages_users_and_tokens(serve, ta
         add("ana")
         expect(page.get_by_role("button", name="Sign in")).to_be_visible()
         signed_in(page, "ana")
-        tab.problems.clear()
         add("ben")
         page.get_by_role("row", name="ben").get_by_role("button", name="analyst").click()
         expect(page.locator("#audit")).to_contain_text("change a user ben: analyst")
@@ -146,9 +144,10 @@ def test_first_admin_turns_the_sign_in_on_and_manages_users_and_tokens(serve, ta
         page.locator("#old-password").fill(PASSWORD)
         page.locator("#new-password").fill(PASSWORD + "!")
         press(page, "Change the password")
+        expect(page.get_by_role("button", name="Sign in")).to_be_visible()
+        signed_in(page, "ana", PASSWORD + "!")
         expect(page.locator("#audit")).to_contain_text("change own password")
-        # A request that was on its way with the old session is refused.
-        tab.problems[:] = [each for each in tab.problems if "401" not in each]
         press(page, "Sign out")
         expect(page.get_by_role("button", name="Sign in")).to_be_visible()
-        tab.problems.clear()
+    # Whatever a page asks after its session has ended is refused.
+    tab.problems[:] = [each for each in tab.problems if "401" not in each]
