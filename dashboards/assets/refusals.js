@@ -7,7 +7,7 @@
       location.assign(`/sign-in?${new URLSearchParams({ next: location.pathname + location.search })}`);
       return new Promise(() => {});
     }
-    if (reply.status !== 403 || !reply.url.endsWith("/_dash-update-component")) return reply;
+    if (reply.status !== 403 || !reply.url.includes("/_dash-update-component")) return reply;
     const message = await reply.text();
     dash_clientside.set_props("toasts", { sendNotifications: [{ action: "show", color: "red", message }] });
     return new Response(null, { status: 204 });
