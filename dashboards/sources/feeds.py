@@ -74,7 +74,7 @@ def removal(scene: Scene) -> Any:
     ]
     question = [
         Tag("B", f"Remove {found.name}?"),
-        text(f"It is no longer read. Its records stay in the stream {found.stream}."),
+        text(f"It will no longer be read. Its records stay in the stream {found.stream}."),
         box(answers, "actions"),
     ]
     return Tag("Div", question, className="removing", role="alertdialog", **labelled("Remove a feed"))

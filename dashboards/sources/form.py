@@ -44,7 +44,7 @@ def feed_form(scene: Scene) -> list[Component]:
         (rare if is_rare else usual).append(_option(kind, each, each.key in feed.required and not each.value))
     if not feed.pipeline:
         choices = [{"value": each, "label": _HOLDS.get(each, each)} for each in sorted(pipeline_files())]
-        usual.insert(0, _field(dmc.Select, kind, "pipeline", "Records", "And their pipeline.", data=choices))
+        usual.insert(0, _field(dmc.Select, kind, "pipeline", "Records", "What it brings.", data=choices))
     names = [
         _field(dmc.TextInput, kind, "name", "Name", "Of the feed.", placeholder=kind),
         _field(dmc.TextInput, kind, "stream", "Stream", "New, or one to add to.", placeholder="as the name"),
@@ -97,7 +97,7 @@ def _records(found: Batch) -> list[Component]:
     )
     cells = rows.select(pl.all().cast(pl.String).str.head(_CELL_CHARACTERS))
     head = [each.capitalize() + " (UTC)" * (each == "time") for each in cells.columns]
-    about = box("Its first records. Nothing is stored yet.", "about")
+    about = box("Some of its first records. Nothing is stored yet.", "about")
     return [about, Tag("Div", table(head, cells.rows()), **labelled("Preview")), *aside]
 
 

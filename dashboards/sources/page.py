@@ -15,7 +15,10 @@ def layout() -> Component:
 
 
 def scene(query: Query) -> Scene:
-    signs = [(it.subscription.name, it.state, it.progress.but(place={}, silences=())) for it in standings()]
+    signs = [
+        (it.subscription.name, it.state, it.next_try, it.progress.but(place={}, silences=()))
+        for it in standings()
+    ]
     return Scene.of(query, signs)
 
 

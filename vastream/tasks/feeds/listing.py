@@ -88,7 +88,8 @@ class Standing:
 
     @property
     def next_try(self) -> datetime | None:
-        return self.progress.due if self.state == "failing" else None
+        due = self.progress.due
+        return due if self.state == "failing" and due and due > now() else None
 
 
 FEEDS = Register("feed", Subscription)

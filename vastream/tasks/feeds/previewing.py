@@ -33,7 +33,10 @@ def preview(subscription: Subscription) -> Batch:
     finally:
         timer.cancel()
     whole = joined(found, line)
-    return Batch(whole.records.tail(PREVIEW_RECORDS), whole.rejected.tail(PREVIEW_RECORDS))
+    return Batch(
+        whole.records.sort("time", maintain_order=True).tail(PREVIEW_RECORDS),
+        whole.rejected.tail(PREVIEW_RECORDS),
+    )
 
 
 def shown_columns(records: pl.DataFrame) -> list[str]:
