@@ -1,10 +1,14 @@
 """Results go to standard output; messages and progress go to standard error, and never mix with them."""
 
-import re
+import logging
 import sys
 
-# What a terminal would obey, or what reorders the text around it.
-CONTROL = r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+"
+from vastream.core.harmless import CONTROL, plain
+from vastream.core.logs import structured
+
+__all__ = ["CONTROL", "plain", "progress", "show", "show_fraction", "tell"]
+
+logger = logging.getLogger("vastream")
 
 
 def show(text: str) -> None:
@@ -15,17 +19,16 @@ def show(text: str) -> None:
 
 
 def tell(message: str) -> None:
-    progress("")
-    print(plain(message), file=sys.stderr)
-
-
-def plain(text: str) -> str:
-    return "\n".join(re.sub(CONTROL, " ", line) for line in text.split("\n"))
+    if structured():
+        logger.log(logging.ERROR if message.startswith("Error: ") else logging.INFO, "%s", message)
+    else:
+        progress("")
+        print(plain(message), file=sys.stderr)
 
 
 def progress(message: str) -> None:
     """A line that the next output replaces. Logs and pipes are spared it."""
-    if sys.stderr.isatty():
+    if sys.stderr.isatty() and not structured():
         print(f"\r\x1b[K{plain(message)}", end="", file=sys.stderr, flush=True)
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from threading import Lock
 from time import monotonic
 from typing import TypeVar
@@ -10,12 +11,21 @@ from typing import TypeVar
 import polars as pl
 
 from vastream.core.records import TIME
+from vastream.engines.cursor import Cursor
+from vastream.stores.protocols import DAWN
 
 T = TypeVar("T")
 
 # They are kept in the series store, under a version that no settings have.
 METRICS_VERSION = 0
 METRICS = pl.Schema({"metric": pl.String(), "value": pl.Float64(), "window_start": TIME})
+STAGES = ("parsing", "archiving", "analysing", "storing")
+
+
+def behind(cursor: Cursor, time: datetime) -> float:
+    """How many seconds the newest record that has been taken in lies before a time."""
+    newest = cursor.head() if cursor.head() > DAWN else cursor.last or time
+    return max((time - newest).total_seconds(), 0.0)
 
 
 class Meter:

@@ -13,10 +13,11 @@ import polars as pl
 from vastream.core.config import deployment
 from vastream.core.errors import Unreachable, VastreamError
 from vastream.core.settings import StreamSettings
+from vastream.core.wording import stamp
 from vastream.engines.ageing import age
 from vastream.engines.cursor import Cursor
 from vastream.engines.intake import Arrival
-from vastream.engines.meter import METRICS, METRICS_VERSION, Meter
+from vastream.engines.meter import METRICS, METRICS_VERSION, Meter, behind
 from vastream.engines.runs import advance, warm_hot
 from vastream.engines.steps import Engine, open_engine
 from vastream.engines.stream import MOMENT, WORKER, Stream, Trouble, now
@@ -84,8 +85,9 @@ class Worker:
         with stream.turn():
             version, cursor, analysed = stream.live(), stream.cursor(), False
             settings = stream.settings(version)
-            for _ in advance(stream, [version], self._engine, cursor.horizon(settings), meter=self._meter):
-                analysed = True
+            for done in advance(stream, [version], self._engine, cursor.horizon(settings), meter=self._meter):
+                analysed, start = True, stamp(done.start)
+                self._log(logging.INFO, f"analysed the window from {start}", window=start, version=version)
                 if self._stop.is_set():
                     return False
             if arrival := self._intake.next(cursor.position):
@@ -166,17 +168,20 @@ class Worker:
         """The stream itself needs none of this, so a failure here does not stop it."""
         stream = self._stream
         try:
-            if monotonic() - self._metered > METRICS_SECONDS:
+            if (seconds := monotonic() - self._metered) > METRICS_SECONDS:
                 self._metered, sums = monotonic(), self._meter.take()
                 if sums:
-                    sums["waiting"], time = stream.log.waiting(stream.cursor().position), now()
+                    cursor, time = stream.cursor(), now()
+                    sums |= {"seconds": seconds, "waiting": stream.log.waiting(cursor.position)}
+                    if sums.get("records") and not stream.simulated:
+                        sums["lag"] = behind(cursor, time)
                     rows = pl.DataFrame([(*each, time) for each in sums.items()], METRICS, orient="row")
                     stream.series.put(METRICS_VERSION, time, {"metrics": rows})
             if monotonic() - self._aged > AGEING_SECONDS:
                 self._aged = monotonic()
                 age(stream, deployment().retention)
         except VastreamError as error:
-            logger.warning("stream %s: %s", stream.name, error)
+            self._log(logging.WARNING, str(error))
 
     def _report(self, error: Exception | None) -> None:
         message = (str(error) or type(error).__name__) if error else None
@@ -189,6 +194,9 @@ class Worker:
     def _tell(self, message: str | None) -> None:
         """Each trouble once, however long it lasts."""
         if message != self._told:
-            level = logging.ERROR if message else logging.WARNING
-            logger.log(level, "stream %s: %s", self._stream.name, message or "it is going on again.")
+            self._log(logging.ERROR if message else logging.WARNING, message or "it is going on again.")
         self._told = message
+
+    def _log(self, level: int, message: str, **extra: object) -> None:
+        name = self._stream.name
+        logger.log(level, "stream %s: %s", name, message, extra={"stream": name, **extra})
