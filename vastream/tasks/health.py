@@ -16,7 +16,7 @@ from vastream.tasks.runners import rest
 from vastream.tasks.workflows.catalog import catalog
 from vastream.tasks.workspace import pipeline_files
 
-LOOK_SECONDS = 2
+LOOK_SECONDS, LOGIN_SECONDS = 2, 30
 _DRIVERS = ("kafka-python", "redis", "cassandra-driver", "influxdb-client", "pyspark", "psutil")
 
 
@@ -36,6 +36,19 @@ def outages() -> list[Server]:
 @lru_cache(maxsize=1)
 def _outages(where: Deployment, _: int) -> list[Server]:
     return [each for each in where.servers_in_use() if each.address and not each.listens()]
+
+
+def servers() -> list[Finding]:
+    """Those in use. Each is logged in to now and then, and when a port has opened or closed."""
+    return _servers(deployment(), tuple(each.name for each in outages()), int(monotonic() / LOGIN_SECONDS))
+
+
+@lru_cache(maxsize=1)
+def _servers(where: Deployment, *_: object) -> list[Finding]:
+    looks = {each.name: partial(_server, where, each.name) for each in where.servers_in_use()}
+    if where.uses_airflow():
+        looks["airflow"] = partial(_airflow, where)
+    return [_finding(name, look) for name, look in looks.items()]
 
 
 def doctor() -> Iterator[Finding]:

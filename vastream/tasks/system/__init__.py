@@ -1,0 +1,1 @@
+"""How the system itself is doing, for the System page and Prometheus."""
