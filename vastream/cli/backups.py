@@ -1,5 +1,54 @@
 """`vastream backup` and `restore`."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from vastream.cli.terminal import progress, tell
+
+if TYPE_CHECKING:
+    from vastream.tasks.backups.manifest import Manifest
+
 top = typer.Typer()
+
+File = Annotated[Path, typer.Argument(metavar="FILE")]
+
+
+@top.command(epilog="Example: vastream backup monday.zip")
+def backup(
+    file: File,
+    replace: Annotated[bool, typer.Option("--replace", help="Take the place of an earlier file.")] = False,
+) -> None:
+    """Save all streams, tables, queries and the team in one file, while everything goes on."""
+    from vastream.tasks.backups.taking import back_up
+    from vastream.tasks.system.sizes import byte_size
+    from vastream.tasks.team.audit import record
+
+    manifest = back_up(file, progress, replace=replace)
+    record("back up", str(file.absolute()))
+    tell(f"Saved {_contents(manifest)} in {file} ({byte_size(file.stat().st_size)}).")
+    tell("It holds the team's sign-ins and the feeds' tokens, so keep it private.")
+
+
+@top.command(epilog="Example: VASTREAM_HOME=restored vastream restore monday.zip")
+def restore(file: File) -> None:
+    """Unpack a backup into a VASTREAM_HOME that has no data."""
+    from vastream.core.config import deployment, home
+    from vastream.tasks.backups import restoring
+    from vastream.tasks.team.audit import record
+
+    on_servers = deployment().form("archive") != "embedded"
+    manifest = restoring.restore(file, progress)
+    record("restore", str(file.absolute()))
+    tell(f"Restored {_contents(manifest)} into {home()}, as of {manifest.created:%Y-%m-%d %H:%M} UTC.")
+    tell(
+        "Copy its streams into the lab with: vastream migrate" if on_servers else "Go on with: vastream serve"
+    )
+
+
+def _contents(manifest: "Manifest") -> str:
+    from vastream.core.wording import counted
+
+    streams, tables = (counted(len(manifest.names(f"{noun}s")), noun) for noun in ("stream", "table"))
+    return f"{streams} and {tables}"

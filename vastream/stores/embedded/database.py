@@ -1,8 +1,8 @@
 """One SQLite file with a format version, for any number of threads and processes."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -99,6 +99,29 @@ class Database:
             )
             db.close()
             Path(f"{self._file}-new").rename(self._file)
+
+
+@contextmanager
+def snapshot(file: Path) -> Iterator[Callable[[Path], None]]:
+    """Gives a function that saves a database as it is now, whatever is written to it meanwhile."""
+
+    def save(copy: Path) -> None:
+        try:
+            with closing(sqlite3.connect(copy)) as target:
+                db.backup(target)
+                (verdict,) = target.execute("PRAGMA quick_check(1)").fetchone()
+        except sqlite3.OperationalError as error:
+            raise VastreamError(f"cannot copy {file}: {error}. Check that the disk has room.") from error
+        except sqlite3.DatabaseError as error:
+            verdict = str(error)
+        if verdict != "ok":
+            raise VastreamError(f"{file} is damaged. Restore it from a backup, or move it away.")
+
+    with Database(file, "").reading() as db:
+        # A transaction takes its snapshot with its first read.
+        db.execute("SELECT count(*) FROM sqlite_master").fetchall()
+        yield save
+    db.close()
 
 
 def unusable(path: Path, error: Exception) -> VastreamError:
