@@ -44,7 +44,8 @@ def feed_form(scene: Scene) -> list[Component]:
         (rare if is_rare else usual).append(_option(kind, each, each.key in feed.required and not each.value))
     if not feed.pipeline:
         choices = [{"value": each, "label": _HOLDS.get(each, each)} for each in sorted(pipeline_files())]
-        usual.insert(0, _field(dmc.Select, kind, "pipeline", "Records", "What it brings.", data=choices))
+        about = (kind, "pipeline", "Records", "What it brings.")
+        usual.insert(0, _field(dmc.Select, *about, data=choices, withAsterisk=True))
     names = [
         _field(dmc.TextInput, kind, "name", "Name", "Of the feed.", placeholder=kind),
         _field(dmc.TextInput, kind, "stream", "Stream", "New, or one to add to.", placeholder="as the name"),

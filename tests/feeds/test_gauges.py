@@ -84,10 +84,11 @@ def test_usgs_reads_on_behind_an_empty_page():
     assert archived(feed)["source_value"].to_list() == [0, 2]
 
 
+@pytest.mark.slow
 def test_a_revised_reading_replaces_the_earlier_one():
     times = [ago(hours=4) + timedelta(minutes=15 * n) for n in range(16)]
     with Usgs(flows([(each, 7) for each in times], attribute="ph"), GAUGE) as server:
-        polled(feed := added("usgs", server.address, state="LA", settings={"window": "1h"}))
+        polled(feed := added("usgs", server.address, state="LA", settings={"window": "1h", "lateness": "0s"}))
 
         def values():
             archived(feed)
