@@ -6,6 +6,7 @@ import polars as pl
 from dash import html
 from dash.development.base_component import Component
 
+from dashboards.alerts import pictures
 from dashboards.events.marks import event_buttons
 from dashboards.events.posts import post
 from dashboards.events.ranking import change_badge
@@ -45,6 +46,7 @@ def story(scene: Scene) -> list[Component]:
     why = link("Why is this an event?", change(phase="explain", event=event["event_id"], word=""))
     return [
         html.H3([name(event["title"], 4), " ", *change_badge(event)]),
+        *pictures.of_place(event["lat"], event["lon"]),
         html.Dl([part for term, fact in facts.items() for part in (html.Dt(term), html.Dd(fact))]),
         box([text("Most typical posts"), why], "heading"),
         *map(post, _rows(scene).to_dicts()),
