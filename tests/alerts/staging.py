@@ -1,12 +1,10 @@
 """A stream of gauges whose statuses the test writes, window by window."""
 
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from threading import Event, Thread
 
 import polars as pl
 
-from tests.feeds.serving import PATIENCE
+from tests.feeds.following import meanwhile
 from vastream.rivers.results import RESULTS
 from vastream.tasks.alerts import outbox, rules, watch
 from vastream.tasks.alerts.rule import RULES
@@ -56,12 +54,5 @@ def deliver(name="desk"):
         pass
 
 
-@contextmanager
 def watching():
-    (thread := Thread(target=keep_alerts, args=[stop := Event()], daemon=True)).start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join(PATIENCE)
-        assert not thread.is_alive()
+    return meanwhile(keep_alerts)

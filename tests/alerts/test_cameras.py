@@ -1,12 +1,17 @@
 """Frames from a local camera: live, shared, bounded, and kept with episodes."""
 
+import re
 from itertools import chain, repeat
 from threading import Event
 
 import pytest
 from flask import Flask
+from plotly.io.json import to_json_plotly
 
 from dashboards.alerts.pictures import routes
+from dashboards.events.page import page as events_page
+from dashboards.events.story import story
+from dashboards.shell.scene import position
 from tests.alerts.receiving import PNG, SECRET, Webcam
 from tests.alerts.staging import add_rule, look, watching
 from tests.feeds.serving import PATIENCE, Answer, until
@@ -16,7 +21,7 @@ from vastream.tasks import cameras
 from vastream.tasks.alerts import frames
 from vastream.tasks.alerts.episodes import episodes
 from vastream.tasks.history import results
-from vastream.tasks.streams import open_stream
+from vastream.tasks.streams import open_stream, status
 
 JPEG = b"\xff\xd8\xff\xe0 a picture\r\n\r\nwith -- in it \xff\xd9"
 
@@ -114,11 +119,13 @@ def test_frame_is_kept_with_its_stations_episode_and_old_ones_go(client, gauges,
 
 @pytest.mark.slow
 def test_camera_of_a_place_goes_with_the_events_near_it(news_home, webcam):
-    event = results(open_stream("news"), 1, "events").drop_nulls("lat").row(-1, named=True)
+    event = results(stream := open_stream("news"), 1, "events").drop_nulls("lat").row(-1, named=True)
     # A tenth of a degree is 11 km.
     for name, radius in {"near": 12, "far": 10}.items():
         place = {"lat": event["lat"] + 0.1, "lon": event["lon"], "radius_km": radius}
         cameras.add({"name": name, "address": webcam.address, **place})
+    scene = position(events_page, stream, status(stream), {"event": event["event_id"]}).scene
+    assert re.findall(r'"data-camera":"(\w+)"', to_json_plotly(story.draw(scene))) == ["near"]
     add_rule(kind="events", source="news")
     look()
     assert frames.cameras_asked() == {"near"}

@@ -65,3 +65,10 @@ def test_filter_becomes_a_rule_whose_episode_is_sent_and_has_a_frame(basin_home,
         expect(rivers.locator("#readings .camera img")).to_be_visible()
         webcam.fault = lambda *_: Answer(status=503)
         expect(rivers.locator("#readings .camera")).to_contain_text("answered 503")
+
+
+def test_events_filter_fills_the_form(tab, news_server):
+    page = tab(f"{news_server}/events?stream=news&q=zeppelin")
+    page.get_by_role("link", name="Alert me").click()
+    expect(page.get_by_label("With the words")).to_have_value("zeppelin")
+    expect(page.locator("#rule-preview")).to_contain_text("It would have fired 1 time")

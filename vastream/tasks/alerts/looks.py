@@ -93,7 +93,7 @@ def _why(moment: Moment, **subject: str) -> str:
 def _silences(rule: Rule, since: datetime) -> Iterator[Look]:
     time, feed = now(), feeds.find(rule.source)
     progress = feeds.progress_of(feed)
-    path = f"/sources?{urlencode({'stream': feed.stream, 'feed': feed.name})}"
+    path = f"/sources?{urlencode({'stream': feed.stream})}"
     silent = {
         feed.name: Match(feed.name, f"{feed.name} has brought nothing for {length(rule.silence)}", path)
     }
