@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import AwareDatetime, BaseModel, Field
+from pydantic import BaseModel
 
 from services.api.alerts import Alert
-from services.api.paging import Token
+from services.api.paging import Instant, Token
 from vastream.core.config import home
-from vastream.stores.protocols import DAWN, DUSK
+from vastream.stores.protocols import DAWN
 from vastream.tasks import history
 from vastream.tasks.alerts.episodes import ENDED, Episode, episodes, news
 from vastream.tasks.moments import kept
@@ -19,8 +19,6 @@ from vastream.tasks.streams import list_streams, open_stream
 
 # Of each stream, for a listener that has been away.
 MISSED_WINDOWS = 1_000
-
-_Time = Annotated[AwareDatetime, Field(ge=DAWN, le=DUSK)]
 
 
 class WindowUpdate(BaseModel):
@@ -37,10 +35,10 @@ class AlertUpdate(BaseModel):
 
 class Mark(Token):
     # The start of each stream's newest window.
-    windows: dict[str, _Time]
+    windows: dict[str, Instant]
     # The time and id of the last episode to which this happened.
-    fired: tuple[_Time, str] = DAWN, ""
-    acknowledged: tuple[_Time, str] = DAWN, ""
+    fired: tuple[Instant, str] = DAWN, ""
+    acknowledged: tuple[Instant, str] = DAWN, ""
     # Only the id, since an episode ends in the time of its records, which has no order across rules.
     resolved: str = ""
 

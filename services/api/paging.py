@@ -6,11 +6,11 @@ A token names the last row that was given, not how many were. So rows that come 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from datetime import datetime
-from typing import Any, Generic, Self, TypeVar
+from datetime import UTC, datetime
+from typing import Annotated, Any, Generic, Self, TypeVar
 
 import polars as pl
-from pydantic import AwareDatetime, BaseModel, Field
+from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
 
 from services.api.shapes import Asked, StreamPath, about, rows
 from vastream.core.errors import InputError
@@ -21,6 +21,9 @@ T = TypeVar("T")
 
 USUAL_ROWS, MAX_ROWS = 100, 10_000
 _KEY = "_key"
+
+# A time in a token, which a client may have altered.
+Instant = Annotated[AwareDatetime, Field(ge=DAWN, le=DUSK), AfterValidator(lambda it: it.astimezone(UTC))]
 
 
 class Token(BaseModel):
@@ -38,7 +41,7 @@ class Token(BaseModel):
 
 
 class After(Token):
-    time: AwareDatetime = Field(ge=DAWN, le=DUSK)
+    time: Instant
     # Tells the rows of one time apart.
     key: str
     # So that a promotion between two pages does not mix two versions.

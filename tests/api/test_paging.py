@@ -7,6 +7,7 @@ import polars as pl
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from services.api.paging import Token
 from tests.toy.pipelines.toy import batch
 from tests.toy.streams import work
 from vastream.core.records import READINGS, Batch
@@ -59,3 +60,16 @@ def test_stretches_cover_a_stream_with_a_long_gap_and_none_is_large(stream):
     assert all(len(some) <= 2**at for at, some in enumerate(found))
     assert [end for _, end in stretches[:-1]] == [start for start, _ in stretches[1:]]
     assert len(stretches) < 20
+
+
+def test_a_token_whose_time_was_altered_is_read_or_refused(api, news_home):
+    class Altered(Token):
+        time: str
+        key: str = ""
+
+    def first(time, expected=200):
+        return api.get("/streams/news/records", expected, limit=1, page=Altered(time=time).text())
+
+    assert first("2024-03-04T14:00+01:30") == first("2024-03-04T12:30Z")
+    for time in ("0001-01-01T00:00+01:00", "9999-12-31T23:59-01:00", "2024-03-04T12:30"):
+        assert "Leave it out" in first(time, 400)
