@@ -1,9 +1,12 @@
 import pytest
 
 from dashboards.shell.access import visitor
+from tests.team.people import add_everyone
 from tests.toy.pipelines.toy import batch
 from tests.toy.streams import until, work
 from vastream.tasks.ingest import append
+from vastream.tasks.runners.queue import Queue
+from vastream.tasks.team import audit, passes, users
 
 
 @pytest.fixture(autouse=True)
@@ -40,3 +43,18 @@ def test_workflows_tell_their_parameters_and_refuse_others_at_once(api):
     assert "there is no run" in api.post("/runs/toy_refine/0/decision", {"approve": True}, 404)
     assert "approve" in api.post("/runs/toy_refine/0/decision", {"approve": "no"}, 400)
     assert api.get("/runs") == {"items": [], "next": None}
+
+
+def test_a_token_names_the_author_and_a_refusal_by_the_guard_is_json(api, monkeypatch):
+    monkeypatch.setattr(Queue, "_staff", lambda *_: None)
+    add_everyone()
+    assert launch(api, 401, weight=2)
+    replies = {}
+    for name, status in (("viewer", 403), ("analyst", 200)):
+        token = passes.add_token(users.find(name), "script", None)
+        api.http.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {token}"
+        replies[name] = launch(api, status, weight=2)
+    assert replies["analyst"]["by"] == "analyst"
+    last = audit.trail().row(0, named=True)
+    assert (last["who"], last["action"]) == ("analyst", "launch a workflow")
+    assert replies["analyst"]["id"] in last["subject"]
