@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any
@@ -88,7 +89,10 @@ def page_at(pages: Sequence[Page], path: str, query: Query) -> Page:
 
 
 def overview_screen(page: Overview, query: Query) -> Screen:
-    streams = list_streams()
+    streams = []
+    # The System page is most needed when the archive is away.
+    with suppress(Unreachable):
+        streams = list_streams()
     pinned = "" if query.get("stream") or not streams else change(stream=streams[0])
     told = [*page.notices(), *outage_notices()]
     return Screen(page.layout(), sorted(streams), notices=told, scene=page.scene(query).data(), change=pinned)

@@ -5,6 +5,7 @@ from typing import Any
 from dash import ALL, Input, callback, html
 from dash.development.base_component import Component
 
+from dashboards.alerts.links import alert_me
 from dashboards.shell.access import ADMIN, concerning, may, needs
 from dashboards.shell.actions import go, pressed, reporting, toast
 from dashboards.shell.panels import Blank, panel
@@ -36,6 +37,7 @@ def _feed(standing: Standing) -> Component:
     # Even the path of an address may be a secret.
     follows = it.feed.summary() if may(ADMIN) else ""
     actions = [way("Open", f"/{it.page}", **labelled(f"Open the stream of {it.name}"))]
+    actions += alert_me("feed", "Alert if silent", "button", feed=it.name)
     if may(ADMIN):
         actions.append(link("Remove", change(remove=it.name), "button", **labelled(f"Remove {it.name}")))
     said = [

@@ -92,8 +92,9 @@ def test_json_readings_are_mapped_paged_by_header_and_revised():
             ("weir", 18, 2.83),
             ("weir", 19, 5.66),
         ]
-        latest["q"] = 300
-        assert polled(feed).records == 3
+        for records, value in enumerate((300, 200), 3):
+            latest["q"] = value
+            assert polled(feed).records == records
     assert site.requests[1].headers["Authorization"] == "Bearer secret"
 
 

@@ -27,21 +27,23 @@ def drawings(monkeypatch):
     return made, go_on
 
 
-def ask(q, token=""):
-    slot = {"panel": "counted"}
+def drawn(panel, scene, headers):
+    slot = {"panel": panel}
     body = {
         "output": '..{"panel":["ALL"]}.children...drawn.data..',
         "outputs": [[{"id": slot, "property": "children"}], {"id": "drawn", "property": "data"}],
         "inputs": [
-            {"id": "scene", "property": "data", "value": Scene.of({"q": q}, ()).data()},
+            {"id": "scene", "property": "data", "value": scene.data()},
             [{"id": slot, "property": "id", "value": slot}],
         ],
         "state": [{"id": "drawn", "property": "data"}],
     }
-    reply = server.test_client().post(
-        sharing.CALLBACKS, json=body, headers={"Authorization": f"Bearer {token}"}
-    )
-    return reply.json["response"]['{"panel":"counted"}']["children"]
+    reply = server.test_client().post(sharing.CALLBACKS, json=body, headers=headers)
+    return reply.json["response"][f'{{"panel":"{panel}"}}']["children"]
+
+
+def ask(q, token=""):
+    return drawn("counted", Scene.of({"q": q}, ()), {"Authorization": f"Bearer {token}"})
 
 
 def test_many_tabs_cost_one_drawing_until_something_is_changed(drawings):

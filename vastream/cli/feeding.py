@@ -33,7 +33,9 @@ def add(wanted: Wanted) -> None:
 
 def ensure(wanted: Wanted) -> Subscription:
     drafted = _drafted(wanted)
-    return listing.equal_to(drafted, named=bool(wanted.name), placed=bool(wanted.stream)) or _added(drafted)
+    return listing.equal_to(drafted, is_named=bool(wanted.name), placed=bool(wanted.stream)) or _added(
+        drafted
+    )
 
 
 def remove(name: str) -> None:

@@ -159,7 +159,7 @@ def list_streams(pipeline: str | None = None, *, awaiting: bool = False) -> list
             if about and cursor and pipeline in (None, found := About.model_validate_json(about).pipeline):
                 load_pipeline(found)
                 active[name] = Cursor.model_validate_json(cursor).active or DAWN
-        except VastreamError as error:
+        except (VastreamError, ValueError) as error:
             if isinstance(error, Unreachable):
                 raise
     return sorted(active, key=active.__getitem__, reverse=True)

@@ -1,16 +1,13 @@
 """An address whose newest items come again at each poll, perhaps over several pages."""
 
-import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
 from vastream.core.errors import InputError
-from vastream.core.records import READINGS, TIME, Batch
+from vastream.core.records import TIME, Batch
 from vastream.core.settings import Duration, setting
-from vastream.rivers.attributes import ATTRIBUTES
 from vastream.sources.calling import CallFailed, Headers, Reply, get
 from vastream.sources.feeds.features import inside
 from vastream.sources.feeds.feed import Haul, Line, Place, WebAddress, every
@@ -20,7 +17,6 @@ from vastream.sources.feeds.messages import joined
 MAX_PAGES, MAX_RECORDS = 100, 1_000_000
 # Digests of so many items are kept, so that a poll with nothing new need not ask the archive.
 REMEMBERED = 5_000
-_EMPTY_FIELD = re.compile(rb'"\s*:\s*\[\s*\]')
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
 # A page's records, and the link to the next, if any.
@@ -40,7 +36,8 @@ def poll(address: str, headers: Headers, read: Read, place: Place, line: Line) -
         identity = page.records if line.pipeline.revisable else page.records.select(line.pipeline.key)
         found = identity.hash_rows().to_list()
         new = pl.Series([each not in known for each in found], dtype=pl.Boolean)
-        pages.append(Batch(page.records.filter(new), page.rejected))
+        # A reading may be revised back to a value that was seen before.
+        pages.append(page if line.pipeline.revisable else Batch(page.records.filter(new), page.rejected))
         if found and set(found) <= set(digests):
             # The items behind it are still missing, so the next poll does not stop at what it knows.
             unfinished, warning = True, "It sent the same page again."
@@ -99,12 +96,6 @@ class PolledJson(Mapped):
         try:
             return self.read_bytes(body, line)
         except InputError:
-            # A lone reading that has an empty list looks like a page without any.
-            if line.pipeline.schema == READINGS and _EMPTY_FIELD.search(body):
-                with suppress(InputError):
-                    found = self.read_bytes(_EMPTY_FIELD.sub(b'":null', body), line)
-                    if found.records["attribute"].is_in(list(ATTRIBUTES)).any():
-                        return found
             if _is_empty(body):
                 return joined([], line)
             raise

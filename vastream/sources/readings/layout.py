@@ -121,17 +121,17 @@ def listed_records(block: Block) -> Iterator[Block]:
     lists = block.lists() if isinstance(block, JsonBlock) else []
     wrappers = ("features", "data", "readings", "records", "results", "items", "values", "stations", "sites")
     column = next((name for name in wrappers if name in lists), None)
-    if column is None and len(block.lines) == 1:
-        column = next(
-            (name for name in lists if not name.endswith(("qualifier", "qualifiers", "links"))), None
-        )
+    if column is None and len(block.lines) == 1 and isinstance(block, JsonBlock):
+        # A lone record may have a list of its own, as of alarms, that is empty.
+        others = (name for name in lists if not name.endswith(("qualifier", "qualifiers", "links")))
+        column = next((name for name in others if len(block.elements(name).lines)), None)
     if column is None or not isinstance(block, JsonBlock):
         yield block
         return
     yield block.elements(column)
-    others = block.read([column])[column].is_null().arg_true()
-    if len(others):
-        yield block.take(others)
+    unwrapped = block.read([column])[column].is_null().arg_true()
+    if len(unwrapped):
+        yield block.take(unwrapped)
 
 
 def station_ids(cells: pl.Expr) -> pl.Expr:

@@ -18,6 +18,7 @@ from vastream.sources.feeds import KINDS, Feed
 from vastream.sources.feeds.posted import Posted
 from vastream.stores.catalog import checked_name, open_archive, stream_names
 from vastream.stores.register import Register, transaction
+from vastream.tasks import named
 from vastream.tasks.streams import create_stream, open_stream
 from vastream.tasks.workspace import load_pipeline
 
@@ -144,33 +145,25 @@ def draft(
 
 def add(subscription: Subscription) -> None:
     with transaction():
-        if FEEDS.get(subscription.name):
-            raise InputError(
-                f'there is a feed "{subscription.name}" already. Remove it, or give another name.'
-            )
-        if FEEDS.count() >= MAX_FEEDS:
-            raise InputError(f"there are {MAX_FEEDS} feeds, which is the limit. Remove one.")
+        named.make_room(FEEDS, "feed", subscription.name, MAX_FEEDS)
         subscription.open()
         if subscription.settings:
             create_stream(subscription.stream, subscription.pipeline, subscription.settings)
         FEEDS.put(subscription.name, subscription)
 
 
-def equal_to(wanted: Subscription, *, named: bool, placed: bool) -> Subscription | None:
+def equal_to(wanted: Subscription, *, is_named: bool, placed: bool) -> Subscription | None:
     """One that is there already. Its name and its stream count only if they were chosen."""
 
     def essence(it: Subscription) -> object:
-        return it.feed, it.pipeline, named and it.name, placed and it.stream
+        return it.feed, it.pipeline, is_named and it.name, placed and it.stream
 
     alike = (each for each in FEEDS.all() if wanted.settings.items() <= each.settings.items())
     return next((each for each in alike if essence(each) == essence(wanted)), None)
 
 
 def find(name: str) -> Subscription:
-    if found := FEEDS.get(name):
-        return found
-    known = [each.name for each in FEEDS.all()]
-    raise InputError(f'there is no feed "{name[:80]}". {suggestion(name, known, "feed")}')
+    return named.find(FEEDS, "feed", name)
 
 
 def remove(name: str) -> Subscription:
