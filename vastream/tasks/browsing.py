@@ -17,7 +17,7 @@ from vastream.events.explain import as_words
 from vastream.rivers.statuses import STATUSES
 from vastream.stores.protocols import DAWN, DUSK
 from vastream.tasks import history
-from vastream.tasks.events.listing import _inside, _mentioning
+from vastream.tasks.events.listing import inside, mentioning
 from vastream.tasks.moments import Moment, moment_at
 from vastream.tasks.rivers.cleaned import cleaned
 from vastream.tasks.rivers.stations import standings
@@ -83,10 +83,10 @@ class Span:
         columns = result_schema(self.stream, "events").names()
         for start, end in self._stretches():
             found = history.results(self.stream, self.version, "events", start, end)
-            found = found.filter(_inside(region)) if region else found
+            found = found.filter(inside(region)) if region else found
             if words.strip():
                 found = found.with_columns(said=pl.col("keywords").list.join(" "))
-                found = _mentioning(found, as_words(words) or words.lower().split())
+                found = mentioning(found, as_words(words) or words.lower().split())
             yield found.select(columns)
 
     def posts(self, event: str) -> Iterator[pl.DataFrame]:

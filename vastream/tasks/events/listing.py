@@ -39,9 +39,9 @@ def events(moment: Moment, only: Filter) -> pl.DataFrame:
     """
     found = _period(moment, only.period)
     if only.region:
-        found = found.filter(_inside(only.region))
+        found = found.filter(inside(only.region))
     if only.words.strip():
-        found = _mentioning(found, as_words(only.words) or only.words.lower().split())
+        found = mentioning(found, as_words(only.words) or only.words.lower().split())
     return found
 
 
@@ -117,7 +117,7 @@ def _period(moment: Moment, period: int) -> pl.DataFrame:
     )
 
 
-def _inside(region: str) -> pl.Expr:
+def inside(region: str) -> pl.Expr:
     if (edges := box(region)) is None:
         return _COUNTRY.eq(region)
     west, south, east, north = edges
@@ -126,7 +126,7 @@ def _inside(region: str) -> pl.Expr:
     return pl.col("lat").is_between(south, north) & ((pl.col("lon") - west) % 360 <= width)
 
 
-def _mentioning(found: pl.DataFrame, words: list[str]) -> pl.DataFrame:
+def mentioning(found: pl.DataFrame, words: list[str]) -> pl.DataFrame:
     place = pl.col("place").fill_null("").str.normalize("NFKD").str.replace_all(r"\p{M}", "")
     text = pl.concat_str("said", place.str.to_lowercase(), separator=" ")
     return found.filter(text.str.contains(rf"\b{pl.escape_regex(word)}") for word in words)
