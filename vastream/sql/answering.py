@@ -133,5 +133,5 @@ def _read(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
 
 
 def _with_empty(batches: Iterator[pa.RecordBatch], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-    yield next(batches, pa.RecordBatch.from_pylist([], schema))
+    yield next(batches, pa.record_batch([pa.nulls(0, each) for each in schema.types], schema=schema))
     yield from batches

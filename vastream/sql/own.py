@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import Any, TypeVar
 
@@ -54,19 +55,19 @@ def aggregate(function: F) -> F:
             raise InputError(f"SQL has a function {name} already. Give the aggregate another name.")
         if _forgets_weights(own := Own(name, function), arguments):
             raise InputError(f"the aggregate {name} must count each entry as often as its weight says.")
-        _declare(db, own, arguments)
+    declare(partial(_declare, own, arguments))
     own_aggregates[name] = own
     return function
 
 
-def _declare(db: Any, own: Own, arguments: int) -> None:
+def _declare(own: Own, arguments: int, db: Any) -> None:
     """For exact answers, DuckDB gathers each group's rows in a list."""
 
     def over_lists(groups: pa.ChunkedArray) -> pa.Array:
         return pa.array([own(*_columns(each.values, arguments)) for each in groups], pa.float64())
 
     names, inner = [f"x{at}" for at in range(arguments)], f"{own.name} {next(_versions)}"
-    declare(inner, over_lists, ["DOUBLE[][]"], "DOUBLE")
+    db.create_function(inner, over_lists, ["DOUBLE[][]"], "DOUBLE", type="arrow", null_handling="special")
     row, whole = (
         ", ".join(f"CAST({it} AS DOUBLE)" for it in names),
         " AND ".join(f"{it} NOTNULL" for it in names),

@@ -128,7 +128,9 @@ def explained(error: duckdb.Error, schemas: Iterable[pa.Schema] = ()) -> Vastrea
         return VastreamError(
             "the query needs more memory than tables.memory_mb. Raise that, or ask for less."
         )
-    message = re.sub(r"^\w[\w ]* Error: ", "", str(error)).replace("\n\n", "\n")
+    message = re.sub(r"^\w[\w ]* Error: ", "", str(error).partition("\n\nStack Trace:")[0]).replace(
+        "\n\n", "\n"
+    )
     if missing := re.match(r'Table with name "?(.*?)"? does not exist!', message):
         return NoTable(missing[1])
     if dotted := re.match(r'Table with name "(.+?\..+?)" does not exist because schema', message):

@@ -17,6 +17,8 @@ from vastream.tables.memory import budget
 MAX_SECONDS = 60
 _BATCH_ROWS, _LOOK_SECONDS = 2_048, 0.1
 
+_declarations: list[Callable[[duckdb.DuckDBPyConnection], None]] = []
+
 
 class Field(NamedTuple):
     """A column, or an expression over the columns that it `reads`."""
@@ -50,16 +52,25 @@ def quoted(name: str) -> str:
 @contextmanager
 def session(tables: Mapping[str, Any]) -> Iterator[duckdb.DuckDBPyConnection]:
     """Sees these Arrow tables and streams, and nothing else."""
-    with _database()[0].cursor() as db:
-        for name, table in tables.items():
-            db.register(name, table)
-        yield db
+    database, _ = _database()
+    try:
+        with database.cursor() as db:
+            for name, table in tables.items():
+                db.register(name, table)
+            yield db
+    except Exception:
+        # After a fault of its own, DuckDB refuses every later query, whoever asks.
+        try:
+            database.cursor().execute("SELECT 1")
+        except duckdb.FatalException:
+            _database.cache_clear()
+        raise
 
 
-def declare(name: str, function: Callable[..., pa.Array], takes: list[str], gives: str) -> None:
-    """For all sessions. One that a session declared would be freed with it, and crash the next caller."""
-    how: dict[str, Any] = {"type": "arrow", "null_handling": "special"}
-    _database()[0].create_function(name, function, [*takes], gives, **how)
+def declare(declaration: Callable[[duckdb.DuckDBPyConnection], None]) -> None:
+    """For all sessions. A function that a session declared would be freed with it, and crash the next."""
+    declaration(_database()[0])
+    _declarations.append(declaration)
 
 
 @contextmanager
@@ -113,4 +124,6 @@ def _database() -> tuple[duckdb.DuckDBPyConnection, TemporaryDirectory[str]]:
         "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL arrow_large_buffer_size = true; "
         "SET enable_external_access = false; SET lock_configuration = true"
     )
+    for declaration in _declarations:
+        declaration(db)
     return db, spill
