@@ -2,7 +2,6 @@
 
 import signal
 import socket
-import ssl
 import subprocess
 import sys
 from datetime import timedelta
@@ -12,6 +11,7 @@ from aiosmtpd.smtp import AuthResult
 
 from tests.alerts.receiving import SECRET, STALL, Hook, Mailbox, free_port
 from tests.alerts.staging import add_channel, add_rule, deliver, watching
+from tests.certificates import make_certificate
 from tests.feeds.serving import PATIENCE, until
 from vastream.core.errors import VastreamError
 from vastream.engines.stream import now
@@ -146,12 +146,7 @@ def test_mail_waits_for_its_server_and_keeps_its_id(gauges, port):
 
 @pytest.fixture(scope="module")
 def certificate(tmp_path_factory):
-    key, public = (folder := tmp_path_factory.mktemp("tls")) / "key.pem", folder / "ca.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=mail -addext subjectAltName=IP:127.0.0.1"
-    command = [*request.split(), "-keyout", key, "-out", public]
-    subprocess.run(command, check=True, capture_output=True, timeout=PATIENCE)
-    (context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(public, key)
-    return public, context
+    return make_certificate(tmp_path_factory.mktemp("tls"))
 
 
 @pytest.mark.filterwarnings("ignore:Requiring AUTH", "ignore:Session.login_data")

@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.certificates import make_certificate
 from vastream.core.deployment import SERVERS
 from vastream.core.errors import VastreamError
 from vastream.stores.catalog import remove_stores, stream_names
@@ -61,13 +62,7 @@ class Lab:
         return psutil.Process(int((self.home / "lab" / name / "pid").read_text()))
 
     def make_certificate(self):
-        key, certificate = self.home / "key.pem", self.home / "ca.pem"
-        request = (
-            "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=lab -addext subjectAltName=IP:127.0.0.1"
-        )
-        subprocess.run(
-            [*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
-        )
+        key, (certificate, _) = self.home / "key.pem", make_certificate(self.home)
         key.write_text(key.read_text() + certificate.read_text())
 
 
