@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import cache
+from pathlib import Path
 from threading import RLock
 from typing import Any, NamedTuple, TypeVar
 
@@ -47,6 +48,13 @@ class Layer:
         with self._lock:
             first: T = self._kept.get(key, made)
             return self.put(key, first)
+
+    def forget(self, folder: Path) -> None:
+        """What was kept of the files in it. Such a key is a file's path, or begins with one."""
+        with self._lock:
+            for key in list(self._kept):
+                if str(key[0] if isinstance(key, tuple) else key).startswith(str(folder)):
+                    del self._kept[key]
 
     def clear(self) -> None:
         with self._lock:

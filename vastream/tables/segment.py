@@ -42,6 +42,11 @@ class Segment:
         columns = {name: self.column(field) for name, field in fields.items()}
         return pa.table({name: each.dictionary.take(each.ids(chunks)) for name, each in columns.items()})
 
+    def forget(self) -> None:
+        """For a reader that will not come back, whose columns would otherwise fill the store's memory."""
+        for layer in (memory().compressed, memory().plain):
+            layer.forget(self.folder)
+
     def _column(self, field: Field) -> Column:
         if field.is_column:
             folder, name, load = self.folder, str(self._names.index(field.reads[0])), self._stored

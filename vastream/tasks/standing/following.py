@@ -34,9 +34,9 @@ def changes(
 
     def rows(id: str) -> pl.DataFrame:
         segment = Segment(links / id, table.schema.names, sizes := has.get(id) or had[id])
-        return added(
-            pl.DataFrame(segment.read({each: Field.of(each) for each in columns}, range(len(sizes))))
-        )
+        found = segment.read({each: Field.of(each) for each in columns}, range(len(sizes)))
+        segment.forget()
+        return added(pl.DataFrame(found))
 
     parts: Iterator[pl.DataFrame] = map(rows, new)
     if gone := [each for each in had if each not in has]:
