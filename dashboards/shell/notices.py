@@ -14,6 +14,7 @@ from dashboards.shell.runs import cancel_button, progress_bar, way
 from dashboards.shell.scene import Position, Query
 from dashboards.shell.widgets import box, change, link, text
 from vastream.core.wording import counted
+from vastream.tasks.backups.holding import HELD, is_held
 from vastream.tasks.feeds.listing import standings
 from vastream.tasks.health import outages
 from vastream.tasks.jobs import Job, cancel, jobs
@@ -38,7 +39,7 @@ def notices(page: Page, stream: Stream, status: Status, at: Position | None) -> 
         found.append(
             box([f"You are looking at version {at.scene.version}, which is not live.", back], "notice")
         )
-    found += (away := outage_notices())
+    found += held_notices() + (away := outage_notices())
     if status.error and not away:
         found.append(box(f"The stream is stuck, and is being retried: {status.error}", "notice failed"))
     for each in standings(stream.name):
@@ -61,6 +62,10 @@ def outage_notices() -> list[Component]:
     return [
         box([html.B(str(each.silent())), _MEANWHILE[each.name]], "notice failed outage") for each in outages()
     ]
+
+
+def held_notices() -> list[Component]:
+    return [box(HELD, "notice failed")] * is_held()
 
 
 def _facts(page: Page, status: Status, at: Position | None, pinned: int) -> list[Component]:

@@ -12,7 +12,7 @@ from dash import ALL, ClientsideFunction, Input, Output, State, callback, client
 from dashboards.shell import following
 from dashboards.shell.access import VIEWER, needs
 from dashboards.shell.frame import navigation
-from dashboards.shell.notices import notices, outage_notices
+from dashboards.shell.notices import held_notices, notices, outage_notices
 from dashboards.shell.page import Page
 from dashboards.shell.panels import guarded, news
 from dashboards.shell.scene import Overview, Query, position
@@ -94,7 +94,7 @@ def overview_screen(page: Overview, query: Query) -> Screen:
     with suppress(Unreachable):
         streams = list_streams()
     pinned = "" if query.get("stream") or not streams else change(stream=streams[0])
-    told = [*page.notices(), *outage_notices()]
+    told = [*page.notices(), *held_notices(), *outage_notices()]
     return Screen(page.layout(), sorted(streams), notices=told, scene=page.scene(query).data(), change=pinned)
 
 

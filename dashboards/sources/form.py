@@ -25,6 +25,11 @@ from vastream.tasks.workspace import pipeline_files
 _HOLDS = {"events": "Posts (events)", "rivers": "Readings (rivers)"}
 # Few need these, so they are folded away, as is an address that has a default.
 _RARE = ("map", "units", "station", "timezone", "dates", "decimal", "encoding", "next")
+_OF_THE_STREAM = {
+    "window": ("Window", "Of a new stream, such as 30m."),
+    "lateness": ("Lateness", "How long a window waits for records, as from loggers that upload hourly."),
+    "idle": ("Idle time", "After so long without a record, it stops waiting."),
+}
 _CELL_CHARACTERS = 200
 _TYPED = State({"option": ALL, "kind": ALL}, "value")
 
@@ -46,6 +51,10 @@ def feed_form(scene: Scene) -> list[Component]:
         choices = [{"value": each, "label": _HOLDS.get(each, each)} for each in sorted(pipeline_files())]
         about = (kind, "pipeline", "Records", "What it brings.")
         usual.insert(0, _field(dmc.Select, *about, data=choices, withAsterisk=True))
+    for key, (title, meaning) in _OF_THE_STREAM.items():
+        rare.append(
+            _field(dmc.TextInput, kind, key, title, meaning, placeholder=feed.stream_settings().get(key, ""))
+        )
     names = [
         _field(dmc.TextInput, kind, "name", "Name", "Of the feed.", placeholder=kind),
         _field(dmc.TextInput, kind, "stream", "Stream", "New, or one to add to.", placeholder="as the name"),
@@ -83,7 +92,8 @@ def _drafted(kind: str) -> Subscription:
     typed = {each["id"]["option"]: str(each.get("value") or "") for each in ctx.states_list[0]}
     given = {key: it if key == "token" else it.strip() for key, it in typed.items() if it.strip()}
     name, stream, pipeline = (given.pop(each, "") for each in ("name", "stream", "pipeline"))
-    drafted = draft(kind, given, name=name, stream=stream, pipeline=pipeline)
+    settings = {key: given.pop(key) for key in _OF_THE_STREAM if key in given}
+    drafted = draft(kind, given, name=name, stream=stream, pipeline=pipeline, settings=settings)
     concerning(drafted.name)
     return drafted
 

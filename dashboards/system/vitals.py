@@ -48,8 +48,13 @@ def _tile(title: str, value: str, detail: str, to: str = "", *, bad: bool = Fals
 def _streams(title: str, found: Figures) -> Component:
     live = sum(each.state == "live" for each in found.flows)
     troubled = sum(bool(each.error) or each.state == "no worker" for each in found.flows)
-    detail = f"{troubled or 'none'} in trouble"
-    return _tile(title, f"{live} of {len(found.flows)} live", detail, bad=bool(troubled))
+    failing = sum(each.state == "failing" for each in found.feeds)
+    parts = [f"{troubled} in trouble"] * bool(troubled) + [f"{counted(failing, 'feed')} failing"] * bool(
+        failing
+    )
+    return _tile(
+        title, f"{live} of {len(found.flows)} live", ", ".join(parts) or "none in trouble", bad=bool(parts)
+    )
 
 
 def _queue(title: str, found: Figures) -> Component:

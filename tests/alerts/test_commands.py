@@ -57,6 +57,8 @@ _REFUSED = {
     "alert add x --stations gauges --calm soon": "such as 90s",
     "alert add x --stations gauges --calm 99999999d": "the longest is",
     "alert add x --stations gauges --region Peru": "has no region",
+    "alert add x --events news --region Louisiana": "is no country",
+    "alert add x --events news --region peru": "Did you mean Peru?",
     "alert add x --stations gauges --words \udcff": "words: ",
     "alert add x --stations gauges --to nobody": 'no channel "nobody"',
     "alert add x --feed nothing": 'no feed "nothing"',

@@ -159,7 +159,7 @@ def test_preview_of_events_agrees_with_the_watch_and_quotes_no_post(news_home):
     def count(**only):
         return preview(rules.draft({"kind": "events", "source": "news", **only})).episodes
 
-    assert (count(words="zeppel"), count(region="Atlantis"), count(least_posts=10**6)) == (1, 0, 0)
+    assert (count(words="zeppel"), count(region="Mongolia"), count(least_posts=10**6)) == (1, 0, 0)
     assert 0 < count(region="-180,-90,180,90") < len(seen)
 
 

@@ -17,6 +17,7 @@ from vastream.engines.local import LocalEngine
 from vastream.sql.continuous import choosing, joining
 from vastream.sql.continuous.flow import Options
 from vastream.tables import writing
+from vastream.tables.memory import memory
 from vastream.tasks.standing import folder as files
 from vastream.tasks.standing import keeper, queries
 from vastream.tasks.standing.keeper import Keeper
@@ -190,3 +191,11 @@ def test_in_python_a_name_stands_for_a_column_and_a_filter_sees_what_was_selecte
     assert_frame_equal(found.drop("_step", "_diff"), vastream.sql(written).exact(), check_row_order=False)
     with pytest.raises(InputError, match="made of columns"):
         a.where("n > 3")
+
+
+def test_what_a_query_has_read_does_not_stay_in_the_stores_memory():
+    before = [layer.used for layer in memory()]
+    queries.add("q", QUERY, Options())
+    Keeper("q", LocalEngine()).turn()
+    assert given() > 0
+    assert all(layer.used <= used for layer, used in zip(memory(), before, strict=True))

@@ -13,8 +13,11 @@ from tests.feeds.broker import Broker
 from tests.feeds.following import added, ago, archived, followed, polled, reaches, reasons
 from tests.feeds.serving import until
 from tests.feeds.site import Site
+from vastream.core.errors import InputError
 from vastream.sources import calling
 from vastream.sources.feeds import folder, mqtt
+from vastream.tasks.feeds.receiving import receive
+from vastream.tasks.history import records
 
 on_mqtt = pytest.mark.parametrize("rig", ["mqtt"], indirect=True)
 
@@ -157,3 +160,36 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(inbox):
     assert "--dates day-first" in reasons(feed)[0]
     polled(feed := added("folder", inbox, pipeline="rivers", dates="day-first", decimal="comma"))
     assert archived(feed).select(pl.col("time").dt.month(), "value").rows() == [(4, 1.234)]
+
+
+def test_a_file_that_grows_undoes_no_correction_but_one_that_is_edited_does(inbox):
+    def values():
+        polled(feed)
+        archived(feed)
+        return pl.concat(records(feed.open()))["value"].to_list()
+
+    head, feed = "station,time,ph\n", added("folder", inbox, pipeline="rivers")
+    (log := inbox / "weir.csv").write_text(f"{head}weir,2024-03-04T12:00Z,99\n")
+    assert values() == [99]
+    (inbox / "corrected.csv").write_text(f"{head}weir,2024-03-04T12:00Z,7.2\n")
+    assert values() == [7.2]
+    log.write_text(f"{log.read_text()}weir,2024-03-04T12:15Z,7.3\n")
+    assert values() == [7.2, 7.3]
+    log.write_text(log.read_text().replace("99", "7.1"))
+    assert values() == [7.1, 7.3]
+
+
+@pytest.mark.parametrize(
+    "body", [b'{"time": "2024-03-04 10:00", "discharge": 100}', b"time,discharge\n2024-03-04 10:00,100"]
+)
+def test_posted_json_and_csv_follow_the_feeds_options_alike(body):
+    options = {"units": "discharge=cfs", "timezone": "America/Chicago", "station": "weir"}
+    feed = added("http", "", pipeline="rivers", **options)
+    receive(feed.name, body, as_file=not body.startswith(b"{"))
+    found = archived(feed).select("station", pl.col("time").dt.hour(), pl.col("value").round(2))
+    assert found.rows() == [("weir", 16, 2.83)]
+
+
+def test_a_language_is_named_by_its_code():
+    with pytest.raises(InputError, match="such as en"):
+        added("bluesky", "ws://127.0.0.1:1/subscribe", languages="english")

@@ -22,11 +22,15 @@ from vastream.engines.worker import Worker
 from vastream.sources.simulator import gauges
 from vastream.sources.simulator.posts import START, PostSimulator
 from vastream.stores.protocols import DAWN, DUSK
+from vastream.tasks.alerts import running as alerts
+from vastream.tasks.alerts.outbox import add_channel
 from vastream.tasks.backups import restoring, taking
 from vastream.tasks.backups.manifest import MANIFEST
 from vastream.tasks.backups.taking import back_up
 from vastream.tasks.copying import copy_stream
 from vastream.tasks.deleted import deletions, note_deleted
+from vastream.tasks.feeds import listing
+from vastream.tasks.feeds import running as feeds
 from vastream.tasks.feeds.erasing import erasing
 from vastream.tasks.feeds.gate import Gate
 from vastream.tasks.ingest import append
@@ -300,3 +304,22 @@ def test_copy_between_forms_carries_revisions_and_what_waits(stream, move):
         work(each)
     assert stored(copy) == stored(stream)
     assert revisions(copy, DAWN, DUSK, {})["word"].to_list() == ["revised"]
+
+
+def test_restored_home_calls_nobody_until_it_is_resumed(run, move, tmp_path, monkeypatch):
+    listing.add(listing.draft("folder", {"address": str(tmp_path)}, pipeline="events"))
+    add_channel({"name": "desk", "kind": "webhook", "address": "http://127.0.0.1:1/"})
+    back_up(tmp_path / "a.zip")
+    move("restored")
+    restoring.restore(tmp_path / "a.zip")
+
+    def duties():
+        found = []
+        for module, keep in ((feeds, feeds.keep_feeds), (alerts, alerts.keep_alerts)):
+            monkeypatch.setattr(module, "keep_threads", lambda wanted, _: found.extend(wanted()))
+            keep(Event())
+        return [each.split()[0] for each in found]
+
+    assert duties() == ["erasing"]
+    run("resume")
+    assert duties() == ["erasing", "feed", "alerts"]

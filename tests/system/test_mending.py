@@ -119,3 +119,18 @@ def test_viewer_sees_the_record_and_no_editor(stream):
         g.visitor = Visitor("vi", VIEWER)
         shown = to_json_plotly(editor.draw(at))
     assert ("the raw text" in shown, "An analyst can" in shown, "Resend" in shown) == (True, True, False)
+
+
+def test_mended_record_that_is_also_a_plain_message_still_follows_its_feeds_options():
+    options = {"map": "id=key", "timezone": "America/Chicago"}
+    listing.add(feed := listing.draft("http", options, pipeline="events"))
+    good = '{"key": "k1", "time": "2024-03-04 10:00", "text": "good"}'
+    receive(feed.name, f'{good}\n{good}\n{{"key": "k2", "time": "yesterday", "text": "bad"}}'.encode())
+    work(stream := feed.open())
+    resend(
+        stream,
+        unmended(stream)["digest"][0],
+        '{"key": "k2", "time": "2024-03-04 10:01", "text": "bad"}',
+        "ana",
+    )
+    assert records(stream).select("id", pl.col("time").dt.hour()).rows() == [("k1", 16), ("k2", 16)]

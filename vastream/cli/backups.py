@@ -1,4 +1,4 @@
-"""`vastream backup` and `restore`."""
+"""`vastream backup`, `restore` and `resume`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -35,7 +35,7 @@ def backup(
 def restore(file: File) -> None:
     """Unpack a backup into a VASTREAM_HOME that has no data."""
     from vastream.core.config import deployment, home
-    from vastream.tasks.backups import restoring
+    from vastream.tasks.backups import holding, restoring
     from vastream.tasks.team.audit import record
 
     on_servers = deployment().form("archive") != "embedded"
@@ -45,6 +45,21 @@ def restore(file: File) -> None:
     tell(
         "Copy its streams into the lab with: vastream migrate" if on_servers else "Go on with: vastream serve"
     )
+    if holding.is_held():
+        tell(holding.HELD)
+
+
+@top.command(epilog="Example: VASTREAM_HOME=restored vastream resume")
+def resume() -> None:
+    """Let a restored home read its feeds and send its alerts."""
+    from vastream.tasks.backups import holding
+    from vastream.tasks.team.audit import record
+
+    if not holding.is_held():
+        return tell("Nothing rests in this home.")
+    holding.resume()
+    record("resume after a restore")
+    return tell("Its feeds and alerts go on, in vastream serve or vastream worker.")
 
 
 def _contents(manifest: "Manifest") -> str:

@@ -18,6 +18,7 @@ from vastream.core.errors import VastreamError
 from vastream.core.logs import start_logging
 from vastream.engines.steps import Engine, open_engine
 from vastream.tasks.alerts.running import keep_alerts
+from vastream.tasks.backups.holding import HELD, is_held
 from vastream.tasks.feeds.running import keep_feeds
 from vastream.tasks.live import start_demo, wait_for_history
 from vastream.tasks.runs import keep_schedule
@@ -79,6 +80,8 @@ def _workers(engine: Engine | None) -> Iterator[Event]:
     stop = Event()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     start_logging()
+    if is_held():
+        tell(HELD)
     run_workers = workspace_module("services.worker").run_workers
 
     def analyse(stop: Event) -> None:

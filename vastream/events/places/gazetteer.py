@@ -67,6 +67,10 @@ class Gazetteer:
         own, country = self._titles[int(place)], self._titles[int(self.country[place])]
         return str(own) if own == country else f"{own}, {country}"
 
+    def countries(self) -> list[str]:
+        """As `title` ends."""
+        return self._titles.gather(np.unique(self.country)).to_list()
+
     def spell(self, names: Rows) -> pl.Series:
         return self._names.gather(self._order[names])
 

@@ -1,6 +1,7 @@
 """Bluesky's Jetstream: every public post, over a WebSocket."""
 
 import logging
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -9,6 +10,7 @@ from typing import Annotated
 
 import httpx
 import polars as pl
+from pydantic import AfterValidator
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.frames import CloseCode
 from websockets.sync.client import ClientConnection, reconnect
@@ -35,6 +37,12 @@ _ROLES = {
 logging.getLogger("websockets.client").setLevel(logging.CRITICAL)
 
 
+def _languages(codes: tuple[str, ...]) -> tuple[str, ...]:
+    if not all(re.fullmatch(r"(?i)[a-z]{2,3}(-\w+)*", each) for each in codes):
+        raise ValueError("name each by its code, such as en, es or pt-BR")
+    return codes
+
+
 class _Staying(reconnect):
     """Only an admin chooses what is called, so no redirect is followed."""
 
@@ -52,7 +60,9 @@ class Bluesky(Feed):
     address: Annotated[str, address_of("wss", "ws")] = setting(
         "wss://jetstream2.us-east.bsky.network/subscribe", "Address", "That of a Jetstream server."
     )
-    languages: Names = setting((), "Languages", "Only posts in one of these, such as en, es.")
+    languages: Annotated[Names, AfterValidator(_languages)] = setting(
+        (), "Languages", "Only posts in one of these, such as en, es."
+    )
     words: Names = setting((), "Words", "Only posts that hold one of these.")
     history: Duration = history(timedelta(minutes=30), timedelta(hours=36))
 

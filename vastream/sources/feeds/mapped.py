@@ -61,6 +61,11 @@ class Mapped(Feed):
         if self.encoding:
             check_encoding(self.encoding)
 
+    @property
+    def has_own_form(self) -> bool:
+        """Whether any option says how to read its records, which are then no plain messages."""
+        return any(getattr(self, each) for each in Mapped.model_fields)
+
     def read(self, file: Path, line: Line) -> Batch:
         try:
             return joined(list(self._batches(file, line.pipeline)), line)

@@ -37,14 +37,14 @@ class Posted(Mapped):
         return {}
 
     def batch_in(self, body: bytes, line: Line, *, as_file: bool) -> Batch:
-        """JSON is taken as the messages of docs/topics.md, unless the feed has a map of its own."""
+        """JSON is taken as the messages of docs/topics.md, unless the feed has a form of its own."""
         if len(body) > MAX_BYTES:
             raise TooLarge(f"a request may have {MAX_BYTES / 1e6:g} MB. Send less at a time.")
         # A small file that is packed could unfold to any size.
         if body.startswith((b"\x1f\x8b", b"PK\x03\x04", b"PAR1")):
             raise InputError("send the records as text: JSON, JSON Lines or CSV.")
         _refuse_over(body.count(b"\n") - 1 if as_file else 0)
-        if as_file or self.map:
+        if as_file or self.has_own_form:
             batch = self.read_bytes(body, line)
             _refuse_over(batch.records.height)
             return batch

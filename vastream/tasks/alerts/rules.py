@@ -13,6 +13,7 @@ from vastream.tasks.alerts import watch
 from vastream.tasks.alerts.channels import CHANNELS
 from vastream.tasks.alerts.looks import PIPELINES, looks, stream_of
 from vastream.tasks.alerts.rule import LONGEST, OWN, RULES, Rule
+from vastream.tasks.events.listing import check_region
 from vastream.tasks.history import windows
 from vastream.tasks.named import checked, find, make_room
 from vastream.tasks.rivers.stored import check_stations
@@ -32,6 +33,8 @@ def draft(fields: Mapping[str, object]) -> Rule:
         raise InputError(f"a rule on {rule.kind} has no {strange[0].replace('_', ' ')}. Leave it out.")
     if not rule.silence:
         raise InputError("a silence lasts at least 1s. Give a longer one, such as 15m.")
+    if rule.region:
+        check_region(rule.region)
     calm = timedelta(0)
     if rule.kind in PIPELINES:
         stream = stream_of(rule)

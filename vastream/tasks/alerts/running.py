@@ -14,6 +14,7 @@ from vastream.tasks.alerts import frames, watch
 from vastream.tasks.alerts.channels import CHANNELS
 from vastream.tasks.alerts.outbox import keep_delivering
 from vastream.tasks.alerts.rule import RULES, Rule
+from vastream.tasks.backups.holding import is_held
 from vastream.tasks.threads import Work, keep_threads
 
 LOOK_SECONDS = 1.0
@@ -23,7 +24,9 @@ logger = logging.getLogger(__name__)
 
 
 def keep_alerts(stop: Event) -> None:
-    keep_threads(lambda: {"alerts": _lead} if RULES.count() or CHANNELS.count() else {}, stop)
+    keep_threads(
+        lambda: {"alerts": _lead} if (RULES.count() or CHANNELS.count()) and not is_held() else {}, stop
+    )
 
 
 def is_watched() -> bool:

@@ -14,7 +14,10 @@ from zipfile import BadZipFile, ZipFile
 
 from vastream.core.config import home
 from vastream.core.errors import InputError, VastreamError
+from vastream.tasks.alerts.channels import CHANNELS
+from vastream.tasks.backups.holding import MARK, resume
 from vastream.tasks.backups.manifest import FOLDERS, FORMAT, MANIFEST, Manifest, data_in, pour
+from vastream.tasks.feeds.listing import FEEDS
 from vastream.tasks.system.sizes import byte_size
 
 MAX_MANIFEST_BYTES = 100_000_000
@@ -46,7 +49,10 @@ def restore(file: Path, progress: Callable[[str], object] = lambda _: None) -> M
                         raise BadZipFile(f"{name} does not match its checksum")
                     target.flush()
                     os.fsync(target.fileno())
+            Path(scratch, "team", MARK).touch()
             _move_in(Path(scratch))
+    if not (FEEDS.count() or CHANNELS.count()):
+        resume()
     return manifest
 
 

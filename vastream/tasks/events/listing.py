@@ -1,11 +1,14 @@
 """The events of a period, ranked and filtered by region and keyword (VAStream paper, T1 and T1.1)."""
 
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 import polars as pl
 
+from vastream.core.errors import InputError
 from vastream.events.explain import as_words
+from vastream.events.places.gazetteer import load_gazetteer
 from vastream.tasks.moments import Moment, kept
 
 UNPLACED = "No known place"
@@ -49,6 +52,17 @@ def regions(moment: Moment, period: int) -> list[str]:
     """The countries that have an event in the period."""
     countries = _period(moment, period).select(_COUNTRY.unique()).to_series()
     return sorted(countries, key=lambda name: (name == UNPLACED, name))
+
+
+def check_region(region: str) -> None:
+    """For a filter that is kept, where a slip would match nothing for ever."""
+    known = [each.rpartition(", ")[2] for each in (*load_gazetteer().countries(), UNPLACED)]
+    if not box(region) and region not in known:
+        close = "".join(f" Did you mean {each}?" for each in get_close_matches(region.title(), known, 1, 0.8))
+        raise InputError(
+            f'"{region[:80]}" is no country, and no box as WEST,SOUTH,EAST,NORTH.{close} '
+            "For a town, give its name as a word."
+        )
 
 
 @kept

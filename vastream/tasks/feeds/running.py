@@ -15,6 +15,7 @@ from vastream.sources.calling import CallFailed
 from vastream.sources.feeds import Line
 from vastream.sources.feeds.posted import Posted
 from vastream.stores.protocols import Busy
+from vastream.tasks.backups.holding import is_held
 from vastream.tasks.feeds.erasing import keep_erasing
 from vastream.tasks.feeds.listing import FEEDS, Subscription
 from vastream.tasks.feeds.tap import Tap
@@ -29,7 +30,7 @@ def keep_feeds(stop: Event) -> None:
     """Present or future, until stopped."""
 
     def wanted() -> dict[str, Work]:
-        read = [each for each in FEEDS.all() if not isinstance(each.feed, Posted)]
+        read = [each for each in FEEDS.all() if not (isinstance(each.feed, Posted) or is_held())]
         return {"erasing": keep_erasing} | {f"feed {it.name} {it.added}": partial(follow, it) for it in read}
 
     keep_threads(wanted, stop)

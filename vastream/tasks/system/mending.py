@@ -90,13 +90,14 @@ def _read(stream: Stream, text: bytes, source: str) -> Batch:
     feed = found.feed if (found := FEEDS.get(source)) and found.stream == stream.name else None
     line = Line(source if feed else _MENDED, stream.pipeline, Event())
     reason = _fault(batch := conformed(stream, decoded([text], line)))
-    if reason.startswith(_NO_MESSAGE):
+    reader = feed if isinstance(feed, Mapped) else Mapped()
+    if reader.has_own_form or reason.startswith(_NO_MESSAGE):
         try:
-            batch = conformed(stream, (feed if isinstance(feed, Mapped) else Mapped()).read_bytes(text, line))
+            batch = conformed(stream, reader.read_bytes(text, line))
             as_file = _fault(batch)
         except InputError as error:
             as_file = error.problem
-        reason = as_file and (reason if text.startswith(b"{") else as_file)
+        reason = as_file and (reason if text.startswith(b"{") and not reader.has_own_form else as_file)
     if reason:
         raise InputError(f"this is still no record: {reason.rstrip('.')}.")
     return Batch(batch.records)
