@@ -64,6 +64,15 @@ def test_many_small_appends_stay_few_segments(tmp_path):
     assert comparable(ours("FROM t", table)[0]) == comparable(pa.concat_tables(parts))
 
 
+def test_merging_leaves_nothing_in_memory(tmp_path):
+    forget()
+    table = create(tmp_path / "t", random_rows(0, 3))
+    for seed in range(writing.MERGED_TOGETHER):
+        table = append(table, random_rows(seed, 3))
+    assert len(table.segments) == 2
+    assert memory().compressed.used == memory().plain.used == 0
+
+
 def test_a_computed_field_is_made_once(table, monkeypatch):
     query = "SELECT n // 10, count(*) FROM t GROUP BY 1"
     before = comparable(ours(query, table)[0])

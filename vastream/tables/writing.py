@@ -83,6 +83,8 @@ def grown(table: Table, parts: Iterable[pa.Table], chunk_rows: int = MAX_CHUNK_R
         rows = (each.read(fields, [chunk]) for each in small for chunk in range(len(each.rows)))
         rest = head(table, len(table.segments) - len(small)).manifest
         merged = Table(table.folder, _extended(table.folder, rest, rows, chunk_rows))
+        for each in small:
+            each.forget()
         if len(merged.segments) >= len(table.segments):
             break
         table = merged
