@@ -19,7 +19,7 @@ check: lint  ## quick, for daily work
 
 test: lint tools .venv/.compiled  ## every test but the slow faults
 	$(BIN)/pytest -q -n 2 -m "not browser and not lab"
-	$(BIN)/pytest -q -m "browser and not lab"
+	$(BIN)/pytest -q -m "browser and not lab and not chaos"
 	$(BIN)/pytest -q -m "lab and not chaos"
 
 chaos: install tools .venv/.compiled  ## the slow faults: servers and Spark killed under a steady feed

@@ -34,7 +34,9 @@ def test_preview_add_watch_and_remove_by_touch(serve, tab):
         paper = page.locator(".feed", has_text="paper")
         expect(paper).to_contain_text("1 record · last heard")
         expect(paper.locator(".badge")).to_have_text("live")
-        expect(paper.get_by_role("link")).to_have_attribute("href", "/events?stream=paper")
+        expect(paper.get_by_role("link", name="Open the stream")).to_have_attribute(
+            "href", "/events?stream=paper"
+        )
         site.fault = lambda *_: Answer(b"", 429, {"Retry-After": "600"})
         expect(paper).to_contain_text("answered 429 Too Many Requests. Next try:")
         assert "secret" not in page.content()
