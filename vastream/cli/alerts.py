@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from vastream.cli.options import Format, FormatOption
+from vastream.cli.options import Format, FormatOption, reading
 
 app = typer.Typer(help="Rules that tell you of events, stations, feeds and queries.", no_args_is_help=True)
 channel = typer.Typer(help="Where notices go: a webhook, Slack or e-mail.", no_args_is_help=True)
@@ -33,10 +33,7 @@ Key = Annotated[list[str] | None, _flag(_WHICH, "COLUMN", "What tells rows apart
 Calm = Annotated[str | None, _flag(_WHICH, "1h", "An episode ends after so long without a match.")]
 
 
-@app.command(epilog="Example: vastream alert add floods --stations basin --status flood --to desk")
-def add(
-    context: typer.Context,
-    name: Name,
+def _flags(
     events: Events = None,
     stations: Stations = None,
     feed: Feed = None,
@@ -50,38 +47,35 @@ def add(
     silence: Silence = None,
     key: Key = None,
     calm: Calm = None,
+) -> None:
+    """Only its signature is used."""
+
+
+@app.command(epilog="Example: vastream alert add floods --stations basin --status flood --to desk")
+@reading(_flags, dict)
+def add(
+    flags: dict[str, Any],
+    name: Name,
     to: Annotated[list[str] | None, typer.Option(metavar="CHANNEL", help="May be repeated.")] = None,
     resolved: Annotated[bool, typer.Option(help="Also send a notice when episodes end.")] = True,
 ) -> None:
     """Add a rule. `vastream serve` and `vastream worker` watch it."""
     from vastream.cli import alerting
 
-    alerting.add(context.params)
+    alerting.add(flags | {"name": name, "to": to, "resolved": resolved})
 
 
 @app.command(epilog="Example: vastream alert preview --events news --words flood")
+@reading(_flags, dict)
 def preview(
-    context: typer.Context,
+    flags: dict[str, Any],
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="A rule that is there.")] = None,
-    events: Events = None,
-    stations: Stations = None,
-    feed: Feed = None,
-    query: Query = None,
-    words: Words = None,
-    region: Region = None,
-    least_posts: LeastPosts = None,
-    status: Status = None,
-    station: Station = None,
-    lasso: Lasso = None,
-    silence: Silence = None,
-    key: Key = None,
-    calm: Calm = None,
     windows: Annotated[int, typer.Option(min=1, max=10**6, help="How far to look back.")] = 200,
 ) -> None:
     """Say how often a rule would have fired. Nothing is stored or sent."""
     from vastream.cli import alerting
 
-    alerting.write_preview(context.params)
+    alerting.write_preview(flags | {"name": name, "windows": windows})
 
 
 @app.command("list", epilog="Example: vastream alert list --format jsonl")
