@@ -1,6 +1,5 @@
 """From an address to what it shows: a stream, a version and a window, with the page's own parameters."""
 
-import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -17,7 +16,7 @@ from vastream.core.errors import VastreamError
 from vastream.tasks.health import outages
 from vastream.tasks.moments import Moment, locate, moment_at, timeline
 from vastream.tasks.runs import BUSY
-from vastream.tasks.streams import Status, Stream
+from vastream.tasks.streams import Status, Stream, fingerprint
 from vastream.tasks.team.notes import NOTES
 
 Query = Mapping[str, str]
@@ -43,9 +42,7 @@ class Scene:
     @classmethod
     def of(cls, query: Query, signs: object) -> "Scene":
         """For an `Overview`. Its panels are drawn again when the `signs` differ."""
-        return cls(
-            query, query.get("stream", ""), "", "", 0, 0, "", work=f"{zlib.crc32(ascii(signs).encode()):08x}"
-        )
+        return cls(query, query.get("stream", ""), "", "", 0, 0, "", work=fingerprint(signs))
 
     @property
     def moment(self) -> Moment:
@@ -110,7 +107,7 @@ def _work(stream: Stream) -> str:
     found = following.of_stream(stream)
     with suppress(VastreamError):
         steps = [each.state for run in found[:3] if run.state in BUSY for each in following.filled(run).tasks]
-        return f"{zlib.crc32(ascii([[(each.id, each.state) for each in found], steps]).encode()):08x}"
+        return fingerprint([(each.id, each.state) for each in found], steps)
     return ""
 
 

@@ -216,8 +216,10 @@ def status(stream: Stream) -> Status:
         worker_alive=alive,
         arriving=alive and cursor.streaming and now() - (cursor.active or DAWN) < settings.idle,
         error=error,
-        revision=_digest(version, newest, error, stored, cursor.erased, stream.archive.document("labelled")),
-        edition=_digest(stored),
+        revision=fingerprint(
+            version, newest, error, stored, cursor.erased, stream.archive.document("labelled")
+        ),
+        edition=fingerprint(stored),
     )
 
 
@@ -254,5 +256,6 @@ def sources(stream: Stream) -> dict[str, int]:
     return dict(sorted(stream.cursor().sources.items(), key=lambda each: -each[1]))
 
 
-def _digest(*values: object) -> str:
+def fingerprint(*values: object) -> str:
+    """Short, and differs when the values do."""
     return f"{zlib.crc32(ascii(values).encode()):08x}"
