@@ -1,50 +1,69 @@
 """Open dashboards, as the server meets them: each makes the requests that the page makes in a browser."""
 
-import asyncio
+import gzip
 import json
 import random
 from collections.abc import Iterator
-from time import perf_counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
+from time import perf_counter, sleep
 from typing import Any
-
-import httpx
+from urllib.parse import urlsplit
 
 from dashboards.shell.frame import PULSE_MILLISECONDS
 from dashboards.shell.sharing import CALLBACKS
 
 _HEALTH_SECONDS = 3
+_HEADERS = {"Content-Type": "application/json", "Accept-Encoding": "gzip"}
 
 
 class Tab:
-    """An update lasts from the beat that brings a new scene until every panel's content has come."""
+    """An update lasts from the beat that brings a new scene until every panel's content has come.
 
-    def __init__(self, client: httpx.AsyncClient, callbacks: list[Any], address: dict[str, Any]) -> None:
-        self._client, self.updates, self.bytes = client, list[float](), 0
+    Its client is the lightest there is, since all tabs share the server's cores, as browsers would not.
+    """
+
+    def __init__(self, url: str, address: dict[str, Any]) -> None:
+        self._connection = HTTPConnection(urlsplit(url).netloc, timeout=120)
+        self.updates, self.bytes = list[float](), 0
         self._values: dict[tuple[str, str], Any] = {("address", "data"): address}
         self._ids: list[Any] = []
+        callbacks = json.loads(self._ask("/_dash-dependencies"))
         served = [each for each in callbacks if not each["clientside_function"]]
         (self._beat,) = (
             each for each in served if {"id": "pulse", "property": "n_intervals"} in each["inputs"]
         )
         self._of_scene = [each for each in served if {"id": "scene", "property": "data"} in each["inputs"]]
 
-    async def watch(self, seconds: float, settling: float) -> None:
+    def watch(self, seconds: float, settling: float) -> None:
         """The page's first drawing is no update."""
-        await asyncio.sleep(random.uniform(0, PULSE_MILLISECONDS / 1_000))
+        sleep(random.uniform(0, PULSE_MILLISECONDS / 1_000))
         opened, beats = perf_counter(), 0
-        while (began := perf_counter()) < opened + settling + seconds:
-            self._values["pulse", "n_intervals"] = (beats := beats + 1)
-            if "scene" in await self._call(self._beat):
-                await asyncio.gather(
-                    *(self._call(each) for each in self._of_scene if self._is_on_the_page(each))
-                )
-                if began > opened + settling:
-                    self.updates.append(perf_counter() - began)
-            if beats % _HEALTH_SECONDS == 0:
-                await self._client.get("/health")
-            await asyncio.sleep(PULSE_MILLISECONDS / 1_000)
+        with closing(self._connection):
+            while (began := perf_counter()) < opened + settling + seconds:
+                self._values["pulse", "n_intervals"] = (beats := beats + 1)
+                if "scene" in self._call(self._beat):
+                    for each in filter(self._is_on_the_page, self._of_scene):
+                        self._call(each)
+                    if began > opened + settling:
+                        self.updates.append(perf_counter() - began)
+                if beats % _HEALTH_SECONDS == 0:
+                    self._ask("/health")
+                sleep(PULSE_MILLISECONDS / 1_000)
 
-    async def _call(self, callback: Any) -> dict[str, Any]:
+    def _ask(self, path: str, body: object = None) -> bytes:
+        self._connection.request(
+            "POST" if body else "GET", path, json.dumps(body).encode() if body else None, _HEADERS
+        )
+        reply = self._connection.getresponse()
+        content = reply.read()
+        if reply.status >= 400:
+            raise RuntimeError(f"{path} gave {reply.status}: {content[:200]!r}")
+        self.bytes += len(content)
+        return gzip.decompress(content) if reply.getheader("Content-Encoding") else content
+
+    def _call(self, callback: Any) -> dict[str, Any]:
         outputs = [self._spelled(each, value=False) for each in _outputs(callback)]
         request = {
             "output": callback["output"],
@@ -54,15 +73,13 @@ class Tab:
                 for part in ("inputs", "state")
             },
         }
-        reply = (await self._client.post(CALLBACKS, json=request)).raise_for_status()
-        self.bytes += len(reply.content)
+        reply = self._ask(CALLBACKS, request)
         # The browser's own work on the panels is no cost of the server's, so they are not parsed here.
-        if callback is not self._beat and (at := reply.content.rfind(b'"drawn":')) >= 0:
-            self._values["drawn", "data"] = json.JSONDecoder().raw_decode(reply.content[at + 8 :].decode())[
-                0
-            ]["data"]
+        if callback is not self._beat and (at := reply.rfind(b'"drawn":')) >= 0:
+            drawn, _ = json.JSONDecoder().raw_decode(reply[at + 8 :].decode())
+            self._values["drawn", "data"] = drawn["data"]
             return {}
-        changed: dict[str, Any] = reply.json()["response"] if reply.content else {}
+        changed: dict[str, Any] = json.loads(reply)["response"] if reply else {}
         self._values |= {(id, name): value for id, props in changed.items() for name, value in props.items()}
         if "body" in changed:
             self._ids = list(_ids_in(changed["body"]))
@@ -100,12 +117,7 @@ def _ids_in(part: Any) -> Iterator[Any]:
 
 
 def watch(url: str, addresses: list[dict[str, Any]], seconds: float, settling: float = 5) -> list[Tab]:
-    async def run() -> list[Tab]:
-        clients = [httpx.AsyncClient(base_url=url, timeout=120) for _ in addresses]
-        callbacks = (await clients[0].get("/_dash-dependencies")).json()
-        tabs = [Tab(client, callbacks, address) for client, address in zip(clients, addresses, strict=True)]
-        await asyncio.gather(*(each.watch(seconds, settling) for each in tabs))
-        await asyncio.gather(*(each.aclose() for each in clients))
-        return tabs
-
-    return asyncio.run(run())
+    tabs = [Tab(url, address) for address in addresses]
+    with ThreadPoolExecutor(len(tabs)) as threads:
+        list(threads.map(lambda tab: tab.watch(seconds, settling), tabs))
+    return tabs

@@ -1,5 +1,6 @@
 """Tabs that show the same view ask the same things. Each is worked out once, and all get that reply."""
 
+import gzip
 import json
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -7,7 +8,7 @@ from hashlib import blake2b
 from math import inf
 from threading import Lock
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import dash
 from flask import Flask, Response, request
@@ -20,9 +21,23 @@ F = TypeVar("F", bound=Callable[..., Any])
 CALLBACKS = "/_dash-update-component"
 # For what follows from a scene alone. Every tab hears of a new scene within a beat or two.
 SCENE_SECONDS = 3.0
+# A longer reply is also kept packed. Sending a map to each of many tabs takes longer than drawing it once.
+PACKED_ABOVE = 16_000
 
-# By request: until when it counts, and its body and status.
-_replies: dict[bytes, tuple[float, Future[tuple[bytes, int]]]] = {}
+
+class _Reply(NamedTuple):
+    body: bytes
+    status: int
+    packed: bytes = b""
+
+    def response(self) -> Response:
+        if self.packed and request.accept_encodings["gzip"]:
+            return Response(self.packed, self.status, {"Content-Encoding": "gzip"}, "application/json")
+        return Response(self.body, self.status, mimetype="application/json")
+
+
+# By request, with the time until which each counts.
+_replies: dict[bytes, tuple[float, Future[_Reply]]] = {}
 _lock = Lock()
 
 
@@ -53,14 +68,14 @@ def share_replies(server: Flask) -> None:
             return Response("There is no such callback. Load the page again.", 400, mimetype="text/plain")
         if not (seconds := getattr(callback, "shared_seconds", 0)):
             return dispatch()
-        key, mine = _key(), Future[tuple[bytes, int]]()
+        key, mine = _key(), Future[_Reply]()
         with _lock:
             for old in [each for each, (until, _) in _replies.items() if until < monotonic()]:
                 del _replies[old]
             _, reply = _replies.setdefault(key, (inf, mine))
         if reply is mine:
             _work_out(key, mine, seconds, lambda: server.make_response(dispatch()))
-        return Response(*reply.result(), mimetype="application/json")
+        return reply.result().response()
 
     server.view_functions[CALLBACKS] = answer
 
@@ -71,12 +86,14 @@ def forget() -> None:
         _replies.clear()
 
 
-def _work_out(key: bytes, reply: Future[tuple[bytes, int]], seconds: float, ask: Callable[[], Any]) -> None:
+def _work_out(key: bytes, reply: Future[_Reply], seconds: float, ask: Callable[[], Any]) -> None:
     try:
         response = ask()
-        reply.set_result((response.get_data(), response.status_code))
+        body = response.get_data()
+        packed = gzip.compress(body, 1) if len(body) > PACKED_ABOVE else b""
+        reply.set_result(_Reply(body, response.status_code, packed))
     except dash.exceptions.PreventUpdate:
-        reply.set_result((b"", 204))
+        reply.set_result(_Reply(b"", 204))
     except BaseException as error:
         reply.set_exception(error)
         seconds = 0

@@ -1,5 +1,6 @@
 """Tabs that ask the same get one reply, and those that differ never get each other's."""
 
+import gzip
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
@@ -27,7 +28,7 @@ def drawings(monkeypatch):
     return made, go_on
 
 
-def drawn(panel, scene, headers):
+def redrawn(panel, scene, headers):
     slot = {"panel": panel}
     body = {
         "output": '..{"panel":["ALL"]}.children...drawn.data..',
@@ -38,8 +39,11 @@ def drawn(panel, scene, headers):
         ],
         "state": [{"id": "drawn", "property": "data"}],
     }
-    reply = server.test_client().post(sharing.CALLBACKS, json=body, headers=headers)
-    return reply.json["response"][f'{{"panel":"{panel}"}}']["children"]
+    return server.test_client().post(sharing.CALLBACKS, json=body, headers=headers)
+
+
+def drawn(panel, scene, headers):
+    return redrawn(panel, scene, headers).json["response"][f'{{"panel":"{panel}"}}']["children"]
 
 
 def ask(q, token=""):
@@ -66,3 +70,16 @@ def test_other_views_and_other_roles_get_their_own(drawings):
         "viewer sees a",
         "viewer sees b",
     ]
+
+
+def test_a_long_reply_is_packed_for_those_who_accept_it(drawings):
+    made, go_on = drawings
+    go_on.set()
+    scene = Scene.of({"q": "rain " * sharing.PACKED_ABOVE}, ())
+    plain, packed, refused = (
+        redrawn("counted", scene, {"Accept-Encoding": each}) for each in ("", "gzip, br", "gzip;q=0")
+    )
+    assert [each.content_encoding for each in (plain, packed, refused)] == [None, "gzip", None]
+    assert gzip.decompress(packed.data) == plain.data
+    assert len(packed.data) < len(plain.data) / 10
+    assert len(made) == 1

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
 from datetime import UTC, datetime
+from functools import lru_cache
 from math import exp
 from pathlib import Path
 
@@ -30,6 +31,9 @@ from vastream.tasks.tables import askable
 BATCH_ROWS = 50_000
 _RATE_SECONDS = 20
 
+# Each query asks this every second, and parsing it would be most of an idle turn.
+_tables_named = lru_cache(128)(tables_named)
+
 
 def planned(text: str) -> tuple[Plan, dict[str, Table]]:
     tables = opened(text)
@@ -38,7 +42,7 @@ def planned(text: str) -> tuple[Plan, dict[str, Table]]:
 
 def opened(text: str) -> dict[str, Table]:
     with askable(text, {}, lambda _: None) as known:
-        found = {name: known[name]() for name in tables_named(text, known)}
+        found = {name: known[name]() for name in _tables_named(text, tuple(known))}
     return {name: each for name, each in found.items() if isinstance(each, Table)}
 
 
