@@ -80,7 +80,7 @@ def ours() -> tuple[dict[str, float], list[list[Picture]]]:
         pictures.append([[*drawings(view, wish, wish.items[0])][-1].picture for wish in wishes])
         seconds.append(perf_counter() - began)
     work = sum((each.value.work for click in pictures[1:] for each in click), Work())
-    work.skipped += view.table.rows * CLICKS * len(CHARTS)
+    work.skipped = view.table.rows * CLICKS * len(CHARTS) - work.cached - work.scanned
     figures = {"session_opening_seconds": seconds[0], "session_seconds": sum(seconds[1:])}
     figures |= {f"session_{name}_percent": 100 * share for name, share in work.shares().items()}
     return figures | {"session_peak_gib": peak_gib()}, pictures[1:]

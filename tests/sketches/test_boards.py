@@ -77,4 +77,4 @@ def test_a_grown_table_is_drawn_again_at_the_cost_of_its_new_rows(table):
     assert finished(board_for("growing", *wished(table))) == 4_000
     board = board_for("growing", *wished(append(table, pa.table({"n": [5, 6]}))))
     assert finished(board) == 4_002
-    assert board.drawn[CHART].picture.value.work == Work(-4_002, cached=4_000, scanned=2)
+    assert board.drawn[CHART].picture.value.work == Work(cached=4_000, scanned=2)

@@ -65,18 +65,19 @@ def group(
         found = found._replace(keys=ids)
         return together([found]) if len(found.rows) > 100_000 else found, work
 
-    held, work = list[Folded](), Work(skipped=table.rows)
+    held, work = list[Folded](), Work()
     for found, done in threads.map(of, parts(table, where)):
         held, work = [*held, found], work + done
         # Folding as it goes keeps no more than the answer in memory, and about as much again.
         if sum(len(each.rows) for each in held[1:]) > len(held[0].rows) + 1_000_000:
             held = [together(held)]
+    work.skipped = table.rows - work.cached - work.scanned
     # With no rows, a chunk that none pass gives the columns their types.
     return Groups(together(held or [of(Part(table, 0, {0: False}))[0]]), dictionaries, work)
 
 
 def chunk_results(part: Part, grouping: Grouping) -> tuple[Folded, Work]:
-    """End to end, by the segment's ids or by bins. The work takes the part's rows off those skipped."""
+    """End to end, by the segment's ids or by bins."""
     segment, results = part.segment, memory().results
     known = results.kept((segment.id, grouping), _Known)
     missing = {each[0]: each[1] for each in part.chunks.items() if each not in known}
@@ -88,8 +89,8 @@ def chunk_results(part: Part, grouping: Grouping) -> tuple[Folded, Work]:
         known.update(zip(missing.items(), ((new, *each) for each in pairwise(bounds.tolist())), strict=True))
         known.nbytes += new.nbytes + _BYTES_PER_CHUNK * len(missing)
         results.put((segment.id, grouping), known)
-    rows, fresh = part.rows, sum(segment.rows[each] for each in missing)
-    work = Work(-rows, rows - fresh, fresh)
+    fresh = sum(segment.rows[each] for each in missing)
+    work = Work(cached=part.rows - fresh, scanned=fresh)
     return stacked([whole.only(slice(start, end)) for whole, start, end in _joined(found)]), work
 
 
