@@ -50,7 +50,7 @@ class Tab:
                         self.updates.append(perf_counter() - began)
                 if beats % _HEALTH_SECONDS == 0:
                     self._ask("/health")
-                sleep(PULSE_MILLISECONDS / 1_000)
+                sleep(random.uniform(0.5, 1.5) * PULSE_MILLISECONDS / 1_000)
 
     def _ask(self, path: str, body: object = None) -> bytes:
         self._connection.request(

@@ -11,7 +11,7 @@ from dash import ALL, ClientsideFunction, Input, Output, State, callback, client
 
 from dashboards.shell import following
 from dashboards.shell.access import VIEWER, needs
-from dashboards.shell.frame import navigation
+from dashboards.shell.frame import PULSE_MILLISECONDS, navigation
 from dashboards.shell.notices import held_notices, notices, outage_notices
 from dashboards.shell.page import Page
 from dashboards.shell.panels import guarded, news
@@ -156,6 +156,14 @@ def follow(pages: Callable[[], Sequence[Page]], others: Screens) -> None:
 def _in_browser(function: str, *dependencies: Any) -> None:
     clientside_callback(ClientsideFunction("address", function), *dependencies)
 
+
+# Tabs that waited for one shared reply would otherwise beat in step ever after, and all queue at once.
+clientside_callback(
+    f"() => Math.round({PULSE_MILLISECONDS} * (0.5 + Math.random()))",
+    Output("pulse", "interval"),
+    Input("pulse", "n_intervals"),
+    prevent_initial_call=True,
+)
 
 _CONTROLS = {"parameter": ALL, "default": ALL}
 _in_browser("read", Output("address", "data"), Input("address", "id"))
