@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import lru_cache, wraps
+from functools import wraps
 from threading import RLock
 from typing import Any, ParamSpec, TypeVar, cast
 
 import polars as pl
 import polars.selectors as cs
+from cachetools.func import ttl_cache
 
 from vastream.core.pipeline import Tables
 from vastream.core.records import TIME
@@ -21,11 +22,13 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _TOTALLED = 500
+# A live page never comes back to the windows that it has left behind.
+KEPT_SECONDS = 90
 
 
 def kept(read: Callable[P, R]) -> Callable[P, R]:
-    """Keep the last few answers. Panels ask at the same time, so one reads while the others wait."""
-    cached: Callable[..., R] = lru_cache(maxsize=32)(read)
+    """Keep the last few answers a while. Panels ask at the same time, so one reads while the others wait."""
+    cached: Callable[..., R] = ttl_cache(32, KEPT_SECONDS)(read)
     lock = RLock()
 
     @wraps(read)
