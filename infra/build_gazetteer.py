@@ -25,8 +25,9 @@ import polars as pl
 import wordfreq
 from scipy.spatial import KDTree
 
+from vastream.core.globe import EARTH_KM, to_degrees, to_points
 from vastream.events.places import gazetteer
-from vastream.events.places.gazetteer import COUNTRY, EARTH_KM, REGION, TOWN, to_degrees, to_points
+from vastream.events.places.gazetteer import COUNTRY, REGION, TOWN
 from vastream.events.places.spelling import fold_name
 
 Place = dict[str, Any]

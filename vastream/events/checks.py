@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 import polars as pl
 
-from vastream.events.arrays import Ints
+from vastream.core.arrays import Ints
 from vastream.events.evolution import Candidate
 from vastream.events.gather import Gathered
 from vastream.events.settings import EventSettings

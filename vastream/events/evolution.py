@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from vastream.events.arrays import Flags, Floats
+from vastream.core.arrays import Bools, Floats
 from vastream.events.gather import Gathered, Rule
 from vastream.events.settings import EventSettings, StorySettings
 from vastream.events.stories import Story, recall
@@ -146,7 +146,7 @@ def _closeness(rows: Sequence[Candidate], columns: Sequence[Candidate]) -> Float
     return np.where(agreed > 0, _IN_ONE_PLACE, np.where(agreed < 0, _FAR_APART, 1))
 
 
-def _apart(rows: Sequence[Candidate], columns: Sequence[Candidate]) -> Flags:
+def _apart(rows: Sequence[Candidate], columns: Sequence[Candidate]) -> Bools:
     return _closeness(rows, columns) < 1
 
 
@@ -157,7 +157,7 @@ def _similarity(rows: Sequence[Candidate], columns: Sequence[Candidate], vocabul
     return ours @ theirs.T * _closeness(rows, columns)
 
 
-def _join(candidates: list[Candidate], same: Flags) -> list[Candidate]:
+def _join(candidates: list[Candidate], same: Bools) -> list[Candidate]:
     if not candidates:
         return []
     count, labels = connected_components(same, directed=False)

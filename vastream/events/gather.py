@@ -12,7 +12,8 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from vastream.events.arrays import Floats, Ints, incidence
+from vastream.core.arrays import Floats, Ints
+from vastream.events.incidence import incidence
 from vastream.events.vocabulary import Encoded, Profile, Vocabulary
 
 TYPICAL_POSTS = 100

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from vastream.core.arrays import positions
 from vastream.core.records import TIME
-from vastream.events.arrays import positions
 from vastream.events.vocabulary import Profile, Vocabulary
 
 # Past this many, the stories that have been quiet longest are forgotten first.

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from vastream.events.arrays import Ints, incidence, positions
+from vastream.core.arrays import Ints, positions
+from vastream.events.incidence import incidence
 from vastream.events.lexicon import stop_words
 from vastream.events.pieces import cut_pieces
 from vastream.events.settings import TextSettings

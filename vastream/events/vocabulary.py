@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from vastream.events.arrays import Flags, Floats, Ints
+from vastream.core.arrays import Bools, Floats, Ints
 from vastream.events.bursts import rarest_count
 from vastream.events.settings import BurstSettings
 from vastream.events.tokens import Tokens
@@ -28,7 +28,7 @@ class Encoded:
     # Where each row of the matrix stands in `posts`.
     rows: Ints
 
-    def only(self, kept: Flags) -> "Encoded":
+    def only(self, kept: Bools) -> "Encoded":
         at = np.flatnonzero(kept)
         return Encoded(self.posts, self.matrix[at], self.lengths[at], self.copies[at], self.rows[at])
 

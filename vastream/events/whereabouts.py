@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from vastream.events.arrays import Floats
+from vastream.core.arrays import Floats
+from vastream.core.globe import EARTH_KM, to_points
 from vastream.events.places import gather_clues, locate
 from vastream.events.stories import Story
 
@@ -15,7 +16,7 @@ Place = dict[str, Any]
 _CLUES = pl.Schema({"event": pl.Int64(), "clue": pl.String(), "weight": pl.Float64()})
 _POSTS_READ = 40
 _FADE, _FAINTEST_CLUE = 0.8, 0.05
-_NEAR_KM, _FAR_KM, _EARTH_RADIUS_KM = 100, 1_000, 6_371
+_NEAR_KM, _FAR_KM = 100, 1_000
 
 
 def clues_of(typical: pl.DataFrame, parents: Sequence[Sequence[Story]] = ()) -> pl.DataFrame:
@@ -52,15 +53,14 @@ def places_of(typical: pl.DataFrame) -> dict[int, Place]:
 def agreement(rows: Sequence[Place | None], columns: Sequence[Place | None]) -> Floats:
     """For each two places: 1 if they are the same, -1 if far apart in two countries, else or if unknown 0."""
     ours, theirs = _directions(rows), _directions(columns)
-    km = _EARTH_RADIUS_KM * np.arccos(np.clip(ours @ theirs.T, -1, 1))
+    km = EARTH_KM * np.arccos(np.clip(ours @ theirs.T, -1, 1))
     abroad = _countries(rows)[:, None] != _countries(columns)
     return np.where(km < _NEAR_KM, 1.0, np.where((km > _FAR_KM) & abroad, -1.0, 0.0))
 
 
 def _directions(places: Sequence[Place | None]) -> Floats:
     degrees = [(place["lat"], place["lon"]) if place else (np.nan, np.nan) for place in places]
-    lat, lon = np.radians(np.array(degrees).reshape(-1, 2)).T
-    return np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=1)
+    return to_points(*np.array(degrees).reshape(-1, 2).T)
 
 
 def _countries(places: Sequence[Place | None]) -> Any:

@@ -1,14 +1,8 @@
 """Small operations on arrays in which NaN stands for no value."""
 
-from typing import Any
-
 import numpy as np
-import polars as pl
-from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.int64]
-Bools = NDArray[np.bool_]
+from vastream.core.arrays import Floats, Ints
 
 
 def carried(before: Floats, ticks: Floats) -> Floats:
@@ -40,15 +34,6 @@ def median(values: Floats) -> Floats:
 def picked(ticks: Floats, columns: Ints) -> Floats:
     """Some columns at each tick. Column -1 has no value."""
     return np.concatenate([ticks, np.full_like(ticks[:, :1], np.nan)], 1).take(columns, 1)
-
-
-def positions(names: pl.Series, among: pl.Series) -> Ints:
-    """Where each name is, or else -1.
-
-    >>> positions(pl.Series(["b", "c"]), pl.Series(["a", "b"])).tolist()
-    [1, -1]
-    """
-    return names.replace_strict(among, np.arange(len(among)), default=-1, return_dtype=pl.Int64).to_numpy()
 
 
 def highest(values: Floats) -> Floats:

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 from scipy.optimize import linear_sum_assignment
 
+from vastream.core.arrays import Floats, Ints
 from vastream.core.errors import InputError
 from vastream.core.pipeline import Parent, Tables
-from vastream.rivers.arrays import Floats, Ints
 from vastream.rivers.settings import ClusterSettings, RiverSettings
 
 # `closeness` is the cluster's share of the station's inverse squared distances to all centres.

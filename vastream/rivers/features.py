@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from vastream.rivers.arrays import Bools, Floats, highest
+from vastream.core.arrays import Bools, Floats
+from vastream.rivers.arrays import highest
 from vastream.rivers.attributes import ATTRIBUTES
 from vastream.rivers.forecast import Departures
 from vastream.rivers.grid import TICK_SECONDS, Grid, as_times

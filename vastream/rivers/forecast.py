@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from vastream.rivers.arrays import Bools, Floats
+from vastream.core.arrays import Bools, Floats
 from vastream.rivers.checks import FLAGS, TESTS
 from vastream.rivers.grid import Grid
 from vastream.rivers.limits import limits_of

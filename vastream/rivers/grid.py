@@ -8,8 +8,9 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from vastream.core.arrays import Bools, Floats, Ints, positions
 from vastream.core.records import TIME
-from vastream.rivers.arrays import Bools, Floats, Ints, carried, picked, positions
+from vastream.rivers.arrays import carried, picked
 from vastream.rivers.attributes import ATTRIBUTES
 from vastream.rivers.habits import FORGET, SERIES
 from vastream.rivers.settings import TICK

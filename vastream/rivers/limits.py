@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from vastream.rivers.arrays import Floats, Ints
+from vastream.core.arrays import Floats, Ints
 from vastream.rivers.attributes import ATTRIBUTES
 
 

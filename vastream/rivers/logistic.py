@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from scipy.special import softmax
 
-from vastream.rivers.arrays import Floats
+from vastream.core.arrays import Floats
 from vastream.rivers.statuses import FEATURES, STATUSES
 
 BIAS = "bias"

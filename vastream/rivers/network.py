@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
+from vastream.core.arrays import Ints, positions
+from vastream.core.globe import EARTH_KM, to_points
 from vastream.core.pipeline import Tables
-from vastream.rivers.arrays import Ints, positions
 
-_EARTH_KM = 6_371
 _NEAREST, _TRIBUTARIES = 8, 4
 _REACHES_UPSTREAM = 2
 # Air and water warm alike, and fronts pass, over a far wider area than one storm wets.
@@ -93,9 +93,8 @@ def _padded(rows: list[list[int]], width: int) -> Ints:
 
 
 def _nearest(stations: pl.DataFrame, count: int, radius_km: float) -> Ints:
-    lat, lon = (np.radians(stations[name].to_numpy()) for name in ("lat", "lon"))
-    placed = np.flatnonzero(~np.isnan(lat + lon))
-    points = _EARTH_KM * np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+    points = EARTH_KM * to_points(stations["lat"].to_numpy(), stations["lon"].to_numpy())
+    placed = np.flatnonzero(~np.isnan(points[:, 0]))
     _, found = KDTree(points[placed]).query(points[placed], count + 1, distance_upper_bound=radius_km)
     found = np.append(placed, -1)[found]
     # A station is not always its own nearest: two may share a position.

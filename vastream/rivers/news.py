@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from vastream.rivers.arrays import Floats, highest, median, picked, positions
+from vastream.core.arrays import Floats, positions
+from vastream.rivers.arrays import highest, median, picked
 from vastream.rivers.network import Links
 
 

@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from vastream.rivers.arrays import Floats, median
+from vastream.core.arrays import Floats
+from vastream.rivers.arrays import median
 from vastream.rivers.grid import Grid
 from vastream.rivers.repair import Repaired
 

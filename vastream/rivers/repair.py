@@ -6,8 +6,9 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from vastream.core.arrays import Bools, Floats
 from vastream.core.records import TIME
-from vastream.rivers.arrays import Bools, Floats, median
+from vastream.rivers.arrays import median
 from vastream.rivers.grid import TICK_SECONDS, Grid, as_times
 from vastream.rivers.habits import SERIES
 from vastream.rivers.settings import RepairSettings

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import polars as pl
 
+from vastream.core.arrays import positions
 from vastream.core.pipeline import Tables
 from vastream.core.records import TIME
-from vastream.rivers.arrays import positions
 from vastream.rivers.attributes import ATTRIBUTES
 from vastream.rivers.checks import FLAGS, settled
 from vastream.rivers.clusters import CLUSTERS

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from vastream.rivers.arrays import Floats
+from vastream.core.arrays import Floats
 from vastream.rivers.checks import FLAGS, Examined, unexplained
 from vastream.rivers.features import describe
 from vastream.rivers.forecast import depart, drifted, own_misses

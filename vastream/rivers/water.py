@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vastream.rivers.arrays import Floats, median
+from vastream.core.arrays import Floats
+from vastream.rivers.arrays import median
 from vastream.rivers.attributes import ATTRIBUTES
 from vastream.rivers.grid import Grid
 from vastream.rivers.past import Past

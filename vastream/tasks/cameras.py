@@ -11,8 +11,8 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from vastream.core.errors import VastreamError
+from vastream.core.globe import EARTH_KM, to_points
 from vastream.engines.cursor import Document
-from vastream.events.places.gazetteer import EARTH_KM, to_points
 from vastream.sources.calling import checked_address, host_of
 from vastream.sources.camera import FRAME_SECONDS, Frame, fetch
 from vastream.stores.register import Register, transaction

@@ -5,33 +5,22 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from vastream.core.arrays import Floats
+from vastream.core.globe import to_points
+
 Rows = NDArray[np.intp]
 Hashes = NDArray[np.uint64]
 
 FILE = Path(__file__).with_name("gazetteer.parquet")
 TOWN, REGION, COUNTRY = range(3)
-EARTH_KM = 6371.0
 LONGEST_NAME = 7  # words
 STEPS_PER_DECADE = 4  # the file holds frequencies as rounded logarithms
 STEPS_PER_DEGREE = 100
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _SLOT_SHIFT = np.uint64(41)
-
-
-def to_points(lat: ArrayLike, lon: ArrayLike) -> Floats:
-    """Unit vectors, which know nothing of the date line or the poles."""
-    phi, lam = np.radians(lat), np.radians(lon)
-    return np.column_stack((np.cos(phi) * np.cos(lam), np.cos(phi) * np.sin(lam), np.sin(phi)))
-
-
-def to_degrees(point: Floats) -> tuple[float, float]:
-    """The latitude and longitude under a vector of any length."""
-    x, y, z = point
-    return float(np.degrees(np.arctan2(z, np.hypot(x, y)))), float(np.degrees(np.arctan2(y, x)))
 
 
 class Gazetteer:

@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from vastream.core.arrays import Floats
+from vastream.core.globe import EARTH_KM
 from vastream.events.places.clues import LOCATED, LOWER, PROPER
-from vastream.events.places.gazetteer import COUNTRY, EARTH_KM, REGION, TOWN, Floats, Gazetteer, Rows
+from vastream.events.places.gazetteer import COUNTRY, REGION, TOWN, Gazetteer, Rows
 
 NEAR_KM = 100  # towns this close tell of the same event
 _WIDE_KM = 500  # a place of this radius is half as good an answer as a town

@@ -5,15 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from vastream.core.arrays import Floats
+from vastream.core.globe import EARTH_KM, to_degrees, to_points
 from vastream.events.places.clues import USAGES
-from vastream.events.places.gazetteer import (
-    EARTH_KM,
-    Floats,
-    Gazetteer,
-    load_gazetteer,
-    to_degrees,
-    to_points,
-)
+from vastream.events.places.gazetteer import Gazetteer, load_gazetteer
 from vastream.events.places.names import NEAR_KM, Named, best_named
 
 PLACES = pl.Schema(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from vastream.rivers.arrays import Floats
+from vastream.core.arrays import Floats
 from vastream.rivers.clusters import SKEWED
 from vastream.rivers.logistic import BIAS, chances, inputs
 from vastream.rivers.statuses import STATUSES

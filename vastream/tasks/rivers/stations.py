@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
+from vastream.core.arrays import Bools
 from vastream.core.records import STATIONS
-from vastream.rivers.arrays import Bools
 from vastream.rivers.logistic import RULES
 from vastream.rivers.network import network_of
 from vastream.rivers.results import latest
