@@ -226,3 +226,50 @@ def test_each_row_of_a_standing_query_is_an_episode(monkeypatch):
     monkeypatch.setattr(looks, "MAX_ROWS", 0)
     running.look(rule)
     assert "Narrow it" in running.trouble_of(rule)
+
+
+def test_replaced_rule_keeps_its_place_its_episodes_and_its_mute(gauges):
+    add_rule(calm="1h")
+    gauges.play("ab")
+    until = rules.mute("floods", "1h").muted_until
+    gauges.window("a")
+    gauges.window("a")
+    narrower = rules.draft(
+        {"name": "floods", "kind": "stations", "source": "gauges", "words": "b", "calm": "1h"}
+    )
+    with pytest.raises(InputError, match="already"):
+        rules.add(narrower, "bo")
+    rules.add(narrower, "bo", replace=True)
+    assert spans() == [("a", 0, None), ("b", 0, None)]
+    gauges.play("ab")
+    assert spans() == [("a", 0, 1), ("b", 0, 1), ("b", 3, None)]
+    assert [(it.author, it.muted_until) for it in rules.RULES.all()] == [("bo", until)]
+
+
+def test_rule_replaced_by_one_on_another_source_resolves_its_episodes(gauges):
+    add_rule()
+    gauges.play("a")
+    create_stream("others", "rivers")
+    rules.add(rules.draft({"name": "floods", "kind": "stations", "source": "others"}), "bo", replace=True)
+    assert [it.resolved_by for it in episodes()] == ["bo"]
+
+
+def test_one_check_looks_and_delivers_and_names_what_fails(gauges, hook):
+    add_rule(channels="desk")
+    gauges.window("a")
+    gauges.window("a", "b")
+    hook.faults.append((500, {}))
+    [failing] = running.check()
+    assert ('"desk" has 1 notice waiting' in failing, "500" in failing) == (True, True)
+    assert (running.check(), hook.subjects()) == ([], [["a", "b"]])
+    delete_stream("gauges")
+    assert ['"floods" cannot look' in each for each in running.check()] == [True]
+
+
+def test_preview_warns_of_records_that_come_too_late_for_any_rule(gauges):
+    gauges.window("a")
+    rule, cursor = add_rule(), gauges.stream.cursor()
+    for late, is_warned in ((0, False), (40, True)):
+        gauges.stream.archive.write("cursor", cursor.but(records=100, late=late).model_dump_json())
+        assert ("came late" in preview(rule).said) == is_warned
+    assert "40% of the stream's records" in preview(rule).said

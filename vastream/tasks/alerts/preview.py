@@ -14,6 +14,7 @@ from vastream.tasks.feeds.tap import KEPT_SILENCES
 from vastream.tasks.history import windows
 
 WINDOWS, LATEST = 200, 5
+_NOTABLY_LATE = 0.01
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,18 @@ def _said(rule: Rule, episodes: int, notices: int, start: datetime, end: datetim
             f"{fired} in the {_about(end - start)} since the feed was added, "
             f"judging by its {KEPT_SILENCES} longest silences."
         )
-    return f"{fired} in the {_about(end - start)} up to {when(end)} UTC."
+    return f"{fired} in the {_about(end - start)} up to {when(end)} UTC. {_blind_spot(rule)}".rstrip()
+
+
+def _blind_spot(rule: Rule) -> str:
+    """A warning, where enough of a stream's records come too late for any rule."""
+    cursor, lateness = (stream := stream_of(rule)).cursor(), stream.settings().lateness
+    if cursor.late <= _NOTABLY_LATE * cursor.records:
+        return ""
+    return (
+        f"{cursor.late / cursor.records:.0%} of the stream's records came late, and no rule sees those. "
+        f"Its windows wait {length(lateness)}: refine it with a longer lateness and idle time."
+    )
 
 
 def _about(span: timedelta) -> str:

@@ -1,4 +1,4 @@
-"""Checks, adds, mutes and removes rules."""
+"""Checks, adds, replaces, mutes and removes rules."""
 
 from collections.abc import Mapping
 from datetime import timedelta
@@ -50,13 +50,20 @@ def draft(fields: Mapping[str, object]) -> Rule:
     return rule if "calm" in rule.model_fields_set else rule.but(calm=calm)
 
 
-def add(rule: Rule, author: str) -> None:
+def add(rule: Rule, author: str, *, replace: bool = False) -> None:
+    """One that replaces another on the same source keeps its place, its open episodes and its mute."""
     rule = rule.but(author=author, added=now(), channels=tuple(dict.fromkeys(rule.channels)))
     start = watch.starting(rule)
     with transaction():
-        make_room(RULES, "rule", rule.name, MAX_RULES)
+        if not (old := RULES.get(rule.name) if replace else None):
+            make_room(RULES, "rule", rule.name, MAX_RULES)
         for channel in rule.channels:
             find(CHANNELS, "channel", channel)
+        if old and (old.kind, old.source) == (rule.kind, rule.source):
+            RULES.put(rule.name, rule.but(muted_until=old.muted_until))
+            return
+        if old:
+            watch.forget(old, author)
         RULES.put(rule.name, rule)
         watch.WATCHES.put(rule.name, start)
 

@@ -7,14 +7,16 @@ from threading import Event
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from vastream.core.errors import VastreamError
+from vastream.core.errors import InputError, VastreamError
+from vastream.core.wording import counted
 from vastream.engines.stream import Trouble, now
 from vastream.stores.register import Register, private_folder
 from vastream.tasks.alerts import frames, watch
 from vastream.tasks.alerts.channels import CHANNELS
-from vastream.tasks.alerts.outbox import keep_delivering
+from vastream.tasks.alerts.outbox import deliver, keep_delivering, outbox_of
 from vastream.tasks.alerts.rule import RULES, Rule
 from vastream.tasks.backups.holding import is_held
+from vastream.tasks.standing import queries
 from vastream.tasks.threads import Work, keep_threads
 
 LOOK_SECONDS = 1.0
@@ -27,6 +29,38 @@ def keep_alerts(stop: Event) -> None:
     keep_threads(
         lambda: {"alerts": _lead} if (RULES.count() or CHANNELS.count()) and not is_held() else {}, stop
     )
+
+
+def check() -> list[str]:
+    """Do once what `keep_alerts` does for ever, unless another process is at it. Gives what is failing."""
+    if is_held():
+        raise InputError("this home was restored, so its alerts wait. Let them go on with: vastream resume")
+    with suppress(Timeout), _lock():
+        for rule in RULES.all():
+            if rule.kind == "query":
+                # Its trouble is the rule's, which the look records.
+                with suppress(VastreamError):
+                    queries.catch_up(rule.source)
+            while look(rule):
+                pass
+        for channel in CHANNELS.all():
+            while deliver(channel.name):
+                pass
+        for camera in frames.cameras_asked():
+            frames.take(camera)
+    boxes = {each.name: outbox_of(each.name) for each in CHANNELS.all()}
+    return [
+        *(
+            f'the rule "{each.name}" cannot look: {said}'
+            for each in RULES.all()
+            if (said := trouble_of(each))
+        ),
+        *(
+            f'the channel "{name}" has {counted(box.waiting, "notice")} waiting: {box.error}'
+            for name, box in boxes.items()
+            if box.failures
+        ),
+    ]
 
 
 def is_watched() -> bool:
