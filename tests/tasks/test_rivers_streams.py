@@ -26,11 +26,15 @@ from vastream.core.records import Batch
 from vastream.sources.simulator.gauges import GaugeSimulator
 from vastream.tasks import history, refine
 from vastream.tasks.ingest import append
+from vastream.tasks.labels import undo_label
 from vastream.tasks.moments import locate, timeline
 from vastream.tasks.rivers import stations
 from vastream.tasks.rivers.cleaned import cleaned
+from vastream.tasks.rivers.faults import faults
+from vastream.tasks.rivers.history import readings_of
 from vastream.tasks.rivers.saving import save_readings
 from vastream.tasks.rivers.stored import all_cleaned, all_flags
+from vastream.tasks.rivers.training import label_stations
 from vastream.tasks.streams import list_streams, open_stream, status
 
 pytestmark = quietly
@@ -178,3 +182,43 @@ def test_a_stream_at_rest_opens_while_most_of_its_stations_still_report():
     found = timeline("ragged", "", 1, ("summary", "troubles"), "stations")
     assert found["breadth"].to_list() == [4, 3, 2, 2]
     assert (locate(found, None, arriving=False), locate(found, None, arriving=True)) == (1, 3)
+
+
+def test_flags_are_gathered_into_faults_that_a_label_can_cover():
+    raw = calm("ph")
+    raw[[40, 100, 101, 120]] = 90
+    stream = save(readings(ph=raw, oxygen=calm("oxygen")), readings("B", ph=changed("ph", 90, 40, 41)))
+    found = faults(all_flags(stream, ["A"]))
+    minute = timedelta(minutes=1)
+    assert found["station", "attribute", "start", "end", "flagged", "tests"].rows() == [
+        ("A", "ph", at(100), at(120) + minute, 3, ["range"]),
+        ("A", "ph", at(40), at(40) + minute, 1, ["range"]),
+    ]
+    assert (faults(all_flags(stream)).height, faults(all_flags(stream).clear()).height) == (3, 0)
+
+
+def test_labelled_fault_leaves_the_cleaned_series_until_it_is_lifted_or_undone():
+    raw = changed("ph", 1)
+    raw[AT + 3] = np.nan
+    stream = save(readings(ph=raw, oxygen=calm("oxygen")), readings("B", ph=calm("ph")))
+    before = pl.concat(all_cleaned(stream))
+
+    def lost():
+        rows = readings_of(moment(stream), ("A", "B"), 7 * DAY).filter(pl.col("cleaned").is_null())
+        assert set(rows["flag", "test", "station", "attribute"].rows()) <= {("fail", "label", "A", "ph")}
+        return [(each - START) // timedelta(minutes=15) - AT for each in rows["time"]]
+
+    assert lost() == []
+    label_stations(stream, ["A"], at(AT - 5), at(AT + 6), "faulty", "Ada")
+    assert lost() == [0]
+    label_stations(stream, ["A"], at(AT), at(AT + 6), "faulty", "Ada", "ph")
+    assert lost() == [0, 1, 2, 4, 5]
+    assert pl.concat(all_cleaned(stream)).filter(time=at(AT + 3))["attribute"].to_list() == ["oxygen", "ph"]
+    label_stations(stream, ["A"], at(AT + 4), at(AT + 9), "flood", "Bo")
+    assert lost() == [0, 1, 2]
+    for number in (1, 2):
+        undo_label(stream, number)
+    assert pl.concat(all_cleaned(stream)).equals(before)
+    for kind, sensor, said in (("faulty", "oxigen", "Did you mean oxygen"), ("flood", "ph", "only a fault")):
+        with pytest.raises(InputError, match=said):
+            label_stations(stream, ["A"], at(0), at(9), kind, "Ada", sensor)

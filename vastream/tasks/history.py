@@ -88,6 +88,14 @@ def windows_touching(stream: Stream, version: int, start: datetime, end: datetim
     return windows(stream, version, Window.containing(start, stream.settings(version).window).start, end)
 
 
+def results_touching(
+    stream: Stream, version: int, table: str, start: datetime, end: datetime, where: Where | None = None
+) -> pl.DataFrame:
+    """As `results`, with the window that only reaches into the range."""
+    first = Window.containing(start, stream.settings(version).window).start
+    return results(stream, version, table, first, end, where)
+
+
 def portions(
     stream: Stream, version: int, table: str, start: datetime, end: datetime, size: int = 16
 ) -> Iterator[pl.DataFrame]:

@@ -19,6 +19,7 @@ LABELS = pl.Schema(
         "start": TIME,
         "end": TIME,
         "label": pl.String(),
+        "sensor": pl.String(),
         "author": pl.String(),
         "created": TIME,
     }
@@ -38,6 +39,8 @@ class Label(Document):
     # Where the subjects stand for something else, as posts do for an event: its id, and words for people.
     about: str = ""
     title: str = ""
+    # Where it is said of one part of each subject.
+    sensor: str | None = None
 
 
 def signed(what: str, author: str) -> str:
@@ -55,6 +58,7 @@ def add_label(
     author: str,
     about: str = "",
     title: str = "",
+    sensor: str | None = None,
 ) -> Label:
     if end <= start:
         raise InputError("a label must end after it starts.")
@@ -68,6 +72,7 @@ def add_label(
         created=now(),
         about=about,
         title=title,
+        sensor=sensor,
     )
     added = stream.add("label", lambda number: draft.but(number=number))
     _announce(stream)
@@ -94,7 +99,13 @@ def in_force(stream: Stream) -> list[Label]:
 def standing(stream: Stream) -> pl.DataFrame:
     """A row of `LABELS` for each subject of each label in force. Where two overlap, the later holds."""
     rows = [{**dict(each), "subject": list(each.subjects)} for each in in_force(stream)]
-    return pl.DataFrame(rows, {**LABELS, "subject": pl.List(pl.String)}).explode("subject").drop_nulls()
+    found = pl.DataFrame(rows, {**LABELS, "subject": pl.List(pl.String)})
+    return found.explode("subject").drop_nulls("subject")
+
+
+def labelled(stream: Stream) -> str | None:
+    """Differs once any label has changed."""
+    return stream.archive.document("labelled")
 
 
 def _announce(stream: Stream) -> None:

@@ -6,11 +6,11 @@ from datetime import datetime
 import polars as pl
 
 from vastream.core.records import TIME
-from vastream.core.windows import Window
 from vastream.rivers.attributes import ATTRIBUTES
 from vastream.rivers.checks import MAX_INTERVAL, settled
 from vastream.rivers.habits import SERIES
-from vastream.tasks.history import results
+from vastream.tasks.history import results_touching
+from vastream.tasks.labels import standing
 from vastream.tasks.revisions import revisions
 from vastream.tasks.streams import Stream
 
@@ -38,10 +38,11 @@ def cleaned(
     """`CLEANED` over a range, by series and then time."""
     where = {} if stations is None else {"station": stations}
     settings = stream.settings(version)
-    first = Window.containing(start, settings.window).start
 
     def read(table: str, until: datetime) -> pl.DataFrame:
-        rows = results(stream, version, table, first, until, where).drop("window_start", "window_end")
+        rows = results_touching(stream, version, table, start, until, where).drop(
+            "window_start", "window_end"
+        )
         return rows.filter(pl.col("time").is_between(start, end, closed="left"))
 
     # A spike, and the fills of a gap, are stored with the window of the reading after them.
@@ -57,6 +58,7 @@ def cleaned(
         pl.when(stands).then(pl.col("flag", "test")), value=pl.coalesce("revised", "value")
     )
     rows = rows.join(fills, _KEY, "full", nulls_equal=True, coalesce=True)
+    rows = _with_labels(rows, standing(stream).filter(pl.col("start") < end, pl.col("end") > start))
     sound = pl.col("value").is_not_null() & pl.col("flag").ne_missing("fail")
     units = {name: each.unit for name, each in ATTRIBUTES.items()}
     rows = rows.with_columns(
@@ -65,3 +67,32 @@ def cleaned(
         filled=~sound & pl.col("fill").is_not_null(),
     )
     return rows.select(CLEANED.names()).sort(_KEY)
+
+
+def _with_labels(rows: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
+    """A fault fails all readings of the sensor that it names, or else the station's suspect ones.
+
+    Nothing stands in for them, since their neighbours are as wrong. A later label of another status lifts it.
+    """
+    if labels.is_empty():
+        return rows
+    sensor, is_fault = pl.col("sensor"), pl.col("label") == "faulty"
+    is_meant = (
+        pl.when(sensor.is_null())
+        .then(pl.col("flag") == "suspect")
+        .otherwise((sensor == pl.col("attribute")) | (sensor == pl.col("source_column")))
+    )
+    wrong = (
+        rows.lazy()
+        .with_row_index()
+        .join(labels.lazy(), left_on="station", right_on="subject")
+        .filter(pl.col("time").is_between("start", "end", closed="left"), ~is_fault | is_meant)
+        .group_by("index")
+        .agg(wrong=pl.col("number").filter(is_fault).max() == pl.max("number"))
+        .filter("wrong")
+        .collect(engine="streaming")
+    )
+    is_wrong = pl.int_range(pl.len(), dtype=pl.UInt32).is_in(wrong["index"].implode())
+    failed = rows.filter(is_wrong).drop_nulls("value")
+    failed = failed.with_columns(flag=pl.lit("fail"), test=pl.lit("label"), fill=None)
+    return pl.concat([rows.filter(~is_wrong), failed], how="vertical_relaxed")

@@ -5,8 +5,7 @@ from datetime import datetime
 
 import polars as pl
 
-from vastream.core.windows import Window
-from vastream.tasks.history import portions, results
+from vastream.tasks.history import portions, results, results_touching
 from vastream.tasks.rivers.training import labelled_rows
 from vastream.tasks.streams import Stream
 from vastream.tasks.workflows.playbook import GRADES
@@ -54,5 +53,4 @@ def _alongside(stream: Stream, version: int, table: str, rows: pl.DataFrame) -> 
     """A version's rows for the time of another's, whose windows may have another length."""
     if rows.is_empty():
         return rows
-    first = Window.containing(rows["window_start"][0], stream.settings(version).window).start
-    return results(stream, version, table, first, rows["window_end"][-1])
+    return results_touching(stream, version, table, rows["window_start"][0], rows["window_end"][-1])

@@ -4,10 +4,10 @@ from datetime import timedelta
 
 import polars as pl
 
-from vastream.core.windows import Window
 from vastream.rivers.habits import SERIES
 from vastream.rivers.settings import TICK
-from vastream.tasks.history import results
+from vastream.tasks.history import results_touching
+from vastream.tasks.labels import labelled
 from vastream.tasks.moments import Moment, kept
 from vastream.tasks.rivers.cleaned import cleaned
 
@@ -15,17 +15,20 @@ from vastream.tasks.rivers.cleaned import cleaned
 _LONG_GAP = 8
 
 
-@kept
 def readings_of(moment: Moment, stations: tuple[str, ...], period: timedelta) -> pl.DataFrame:
     """Of `CLEANED`."""
+    return _readings(moment, stations, period, labelled(moment.stream))
+
+
+@kept
+def _readings(moment: Moment, stations: tuple[str, ...], period: timedelta, _: str | None) -> pl.DataFrame:
     return cleaned(moment.stream, moment.version, stations, moment.window.end - period, moment.window.end)
 
 
 @kept
 def rows_of(moment: Moment, table: str, station: str, period: timedelta) -> pl.DataFrame:
-    start = moment.window.end - period
-    first = Window.containing(start, moment.settings.window).start
-    rows = results(moment.stream, moment.version, table, first, moment.window.end, {"station": [station]})
+    start, end = moment.window.end - period, moment.window.end
+    rows = results_touching(moment.stream, moment.version, table, start, end, {"station": [station]})
     return rows.filter(pl.col("time") >= start) if "time" in rows.schema else rows
 
 

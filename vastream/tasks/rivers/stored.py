@@ -19,10 +19,11 @@ def all_statuses(stream: Stream) -> Iterator[pl.DataFrame]:
     return (results(stream, version, "statuses", *each) for each in _portions(stream, version))
 
 
-def all_flags(stream: Stream) -> pl.DataFrame:
-    version = stream.live()
+def all_flags(stream: Stream, stations: Collection[str] = ()) -> pl.DataFrame:
+    version, where = stream.live(), {"station": stations} if stations else {}
+    check_stations(stream, stations)
     found = (
-        results(stream, version, "flags", *each).select(FLAGS.names()) for each in _portions(stream, version)
+        results(stream, version, "flags", *each, where, FLAGS.names()) for each in _portions(stream, version)
     )
     return settled(pl.concat([FLAGS.to_frame(), *found]))
 

@@ -10,6 +10,7 @@ from vastream.core.errors import InputError
 from vastream.core.pipeline import Tables
 from vastream.core.records import TIME
 from vastream.core.windows import Window
+from vastream.core.wording import suggestion
 from vastream.engines.spool import time_range
 from vastream.rivers.drift import FEWEST_ROWS, shares
 from vastream.rivers.logistic import classify, fit, imagined, uncontradicted
@@ -17,7 +18,7 @@ from vastream.rivers.results import RESULTS
 from vastream.rivers.settings import TICK
 from vastream.rivers.statuses import FEATURES, STATUSES
 from vastream.stores.protocols import DAWN, DUSK
-from vastream.tasks.history import results, windows_touching
+from vastream.tasks.history import results, results_touching, windows_touching
 from vastream.tasks.labels import Label, add_label, standing
 from vastream.tasks.rivers.stored import check_stations
 from vastream.tasks.streams import Stream
@@ -36,18 +37,35 @@ _COLUMNS, _KEY = RESULTS["statuses"].names(), ["station", "time"]
 
 
 def label_stations(
-    stream: Stream, stations: Collection[str], start: datetime, end: datetime, status: str, author: str
+    stream: Stream,
+    stations: Collection[str],
+    start: datetime,
+    end: datetime,
+    status: str,
+    author: str,
+    sensor: str | None = None,
 ) -> Label:
+    """A fault may name its `sensor`, by attribute or by source column."""
     if status not in STATUSES:
         raise InputError(f'there is no status "{status}". The statuses are: {", ".join(STATUSES)}.')
     if not stations:
         raise InputError("there is no station to label. Choose one, or lasso some on the map.")
+    if sensor and status != "faulty":
+        raise InputError(f"only a fault has a sensor, and {status} is said of a whole station. Leave it out.")
     check_stations(stream, stations)
     cursor = stream.cursor()
     if start < end and cursor.first and cursor.last and (end <= cursor.first or start > cursor.last):
         held = f"{cursor.first:%Y-%m-%d %H:%M} to {cursor.last:%Y-%m-%d %H:%M} UTC"
         raise InputError(f"there are no readings in that range. The stream runs from {held}.")
-    return add_label(stream, set(stations), start, end, status, author)
+    if sensor and start < end:
+        rows = results_touching(stream, stream.live(), "readings", start, end, {"station": stations})
+        if sensor not in {
+            *(attributes := rows["attribute"].unique().sort()),
+            *rows["source_column"].unique(),
+        }:
+            known = suggestion(sensor, attributes.to_list(), "sensor")
+            raise InputError(f'no sensor "{sensor[:80]}" has a reading there in that range. {known}')
+    return add_label(stream, set(stations), start, end, status, author, sensor=sensor or None)
 
 
 def labelled_rows(stream: Stream, version: int, start: datetime = DAWN, end: datetime = DUSK) -> pl.DataFrame:
