@@ -6,12 +6,13 @@ import pytest
 
 from tests import news
 from tests.rivers.gauges import moment
-from tests.workflows.driving import drive
+from tests.workflows.driving import drive, report_of
 from vastream.core.errors import InputError
 from vastream.sources.posts import read_posts
 from vastream.stores.protocols import DAWN, DUSK
 from vastream.tasks import refine
 from vastream.tasks.events import marks
+from vastream.tasks.events.stories import stories
 from vastream.tasks.history import results
 from vastream.tasks.ingest import import_records
 from vastream.tasks.streams import open_stream
@@ -97,3 +98,19 @@ def test_marking_noise_on_real_posts_and_a_sweep_give_a_version_that_is_better_l
     print(*run.question, sep="\n")
     assert (found.chosen_on.verdict, found.held_out.verdict) == ("better", "better")
     assert found.start < found.test_from < found.end
+
+
+def test_stories_sum_their_windows_and_a_report_leaves_out_those_marked_as_noise(stream):
+    seen, found = results(stream, 1, "events"), stories(stream, 1)
+    totals = seen.group_by("event_id").agg(pl.sum("posts"))
+    assert dict(found["event_id", "posts"].rows()) == dict(totals.rows())
+    assert found["posts"].is_sorted(descending=True)
+    last = stories(stream, 1, news.LAST + news.WINDOW / 2)
+    assert last["posts"].sum() == seen.filter(window_start=news.LAST)["posts"].sum()
+    assert stories(stream, 1, news.LAST + news.WINDOW).is_empty()
+    assert "zeppelin" in report_of(drive("events_inspect"))
+
+    marks.mark_event(stream, 1, zeppelin(stream), "noise", "Bo")
+    assert stories(stream, 1, words="Zeppelin")["event_id", "mark"].rows() == [(zeppelin(stream), "noise")]
+    report = report_of(drive("events_inspect"))
+    assert ("zeppelin" in report, "without 1 marked as noise" in report) == (False, True)

@@ -9,8 +9,8 @@ from datetime import datetime
 import polars as pl
 
 from vastream.core.errors import InputError
-from vastream.tasks.events.listing import keyword_weights
-from vastream.tasks.history import results, windows
+from vastream.tasks.events.listing import keyword_weights, lives
+from vastream.tasks.history import results_touching, windows
 from vastream.tasks.moments import kept
 from vastream.tasks.streams import Stream, open_stream
 
@@ -57,19 +57,13 @@ def _stories(
     stream: Stream, version: int, start: datetime, end: datetime, side: str
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Each event over its whole life in the range, and its keywords as a unit vector."""
-    # A window that only reaches into the range counts too.
-    first = windows(stream, version, end=start, last=1)
-    since = first[0].start if first and first[0].end > start else start
-    seen = results(stream, version, "events", since, end).lazy()
-    peak, placed = pl.col("posts").arg_max(), pl.col("place", "lat", "lon").drop_nulls().last()
-    stories = seen.group_by(id="event_id").agg(
-        pl.col("keywords").get(peak),
+    seen = results_touching(stream, version, "events", start, end).lazy()
+    stories = lives(seen).select(
+        pl.col("event_id").alias("id"),
+        "keywords",
         # What a sampled version would have counted of all posts.
-        (pl.sum("posts") / stream.settings(version).text.sample).round().cast(pl.Int64),
-        placed,
-        peak=pl.col("window_start").get(peak),
-        start=pl.min("window_start"),
-        end=pl.max("window_end"),
+        (pl.col("posts") / stream.settings(version).text.sample).round().cast(pl.Int64),
+        pl.col("place", "lat", "lon", "peak", "start", "end"),
     )
     words = (
         keyword_weights(seen)

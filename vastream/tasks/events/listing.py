@@ -40,12 +40,33 @@ def events(moment: Moment, only: Filter) -> pl.DataFrame:
     `seen` and `trend` list its windows in the period, and its posts in each. `title` has its leading
     recent keywords, which change less from window to window than its `keywords` do.
     """
-    found = _period(moment, only.period)
-    if only.region:
-        found = found.filter(inside(only.region))
-    if only.words.strip():
-        found = mentioning(found, as_words(only.words) or only.words.lower().split())
+    return narrowed(_period(moment, only.period), only.region, only.words)
+
+
+def narrowed(found: pl.DataFrame, region: str, words: str) -> pl.DataFrame:
+    """Those events that pass a `Filter`'s region and words. `said` holds all their keywords."""
+    if region:
+        found = found.filter(inside(region))
+    if words.strip():
+        found = mentioning(found, as_words(words) or words.lower().split())
     return found
+
+
+def lives(sightings: pl.LazyFrame) -> pl.LazyFrame:
+    """Each event over all its windows, in the words of the busiest, which begins at its `peak`."""
+    peak = pl.col("posts").arg_max()
+    return sightings.group_by("event_id").agg(
+        pl.col("keywords", "headline").get(peak),
+        pl.sum("posts"),
+        pl.col("place", "lat", "lon").drop_nulls().last(),
+        pl.last("born", "similar_id", "similar_window", "similarity"),
+        peak=pl.col("window_start").get(peak),
+        start=pl.min("window_start"),
+        end=pl.max("window_end"),
+        seen="window_start",
+        trend="posts",
+        said=pl.col("keywords").list.join(" ").str.join(" "),
+    )
 
 
 def regions(moment: Moment, period: int) -> list[str]:

@@ -13,20 +13,20 @@ from vastream.reports.page import table
 from vastream.tasks.events import marks
 from vastream.tasks.events.compare import OUTCOMES, compare_between
 from vastream.tasks.events.keywords import event_pairs
-from vastream.tasks.events.listing import Filter, chosen, events, name
+from vastream.tasks.events.listing import Filter, chosen, name
 from vastream.tasks.events.reasons import keyword_changes
+from vastream.tasks.events.stories import stories
 from vastream.tasks.moments import Moment
 from vastream.tasks.workflows.plain import old_and_new
 from vastream.tasks.workflows.playbook import Context, Playbook, Section, Subject
 
-_CHARTED, _FOLLOWED = 12, 6
+_LISTED, _CHARTED, _FOLLOWED = 100, 12, 6
 
 
 def _listed(context: Context, region: str = "", words: str = "") -> pl.DataFrame:
-    """The range's events, largest first."""
-    found = events(context.last, Filter(context.period, region, words))
-    found = found.with_columns(name=_names(found["title"]), total=pl.col("trend").list.sum())
-    return found.sort("total", "event_id", descending=[True, False])
+    """The range's events, largest first, without those that are marked as noise."""
+    found = stories(context.stream, context.version, context.start, context.end, region, words)
+    return found.with_columns(name=_names(found["keywords"])).remove(mark=marks.NOISE)
 
 
 def _names(keywords: pl.Series) -> pl.Series:
@@ -36,20 +36,22 @@ def _names(keywords: pl.Series) -> pl.Series:
 def _event_table(title: str, found: pl.DataFrame) -> str:
     columns = {
         "Event": "name",
-        "Posts": "total",
+        "Posts": "posts",
         "Place": "place",
         "Began (UTC)": "born",
         "Typical post": "headline",
     }
-    return table(title, found.select(**columns, Id="event_id"))
+    return table(title, found.select(**columns, Id="event_id"), _LISTED)
 
 
 def _emerging(context: Context) -> Iterator[str]:
     """Lists and maps the events of the range."""
     found, posts = _listed(context), context.last.table("summary", context.period)["posts"].sum()
-    yield f"{counted(found.height, 'event')} among {counted(int(posts), 'post')}."
+    noise = context.last.table("events", context.period)["event_id"].n_unique() - found.height
+    left_out = f", without {noise:,} marked as noise" * bool(noise)
+    yield f"{counted(found.height, 'event')} among {counted(int(posts), 'post')}{left_out}."
     if found.height:
-        yield charts.bars("The largest events", found.head(_CHARTED).select("name", Posts="total"))
+        yield charts.bars("The largest events", found.head(_CHARTED).select("name", Posts="posts"))
         if (placed := found.drop_nulls("lat")).height:
             yield charts.places("Where they are", placed.select("lon", "lat", pl.lit("Event")))
         yield _event_table("Events", found)
@@ -209,5 +211,5 @@ PLAYBOOK = Playbook(
     grade=marks.grade,
     changes=marks.changes,
     compare=(Section("t5_compare", "T5 Old and new events", _compared),),
-    how_to_mark="For a score, mark events as real or noise, or words as a missed event, on the Events page.",
+    how_to_mark="For a score, mark events as real or noise on the Events page, or with: vastream events mark",
 )
