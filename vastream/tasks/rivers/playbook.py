@@ -6,27 +6,23 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from vastream.core.errors import InputError
-from vastream.core.pipeline import Tables
 from vastream.core.wording import counted, when
-from vastream.core.workflow import Field, Outcome
-from vastream.engines.cursor import Document
+from vastream.core.workflow import Field
 from vastream.reports import charts
 from vastream.reports.page import table
 from vastream.rivers.attributes import ATTRIBUTES
 from vastream.rivers.logistic import BIAS
-from vastream.rivers.statuses import FEATURES, STATUSES
+from vastream.rivers.statuses import STATUSES
 from vastream.rivers.titles import summed, title, with_unit
-from vastream.tasks.labels import in_force
 from vastream.tasks.moments import Moment
 from vastream.tasks.rivers import grading, reasons
-from vastream.tasks.rivers.compare import compare, drift_of, trained_until
+from vastream.tasks.rivers.compare import compare, trained_until
 from vastream.tasks.rivers.history import readings_of, rows_of, spells, thinned, with_breaks
+from vastream.tasks.rivers.retraining import DRIFT, RETRAIN
 from vastream.tasks.rivers.stations import standings, weights
-from vastream.tasks.rivers.training import train
 from vastream.tasks.streams import status
-from vastream.tasks.workflows.evidence import last_third
 from vastream.tasks.workflows.plain import old_and_new
-from vastream.tasks.workflows.playbook import Context, Playbook, Proposal, Section, Subject, Watch
+from vastream.tasks.workflows.playbook import Context, Playbook, Section, Subject
 
 _CHARTS, _POINTS, _BARS = 4, 600, 8
 # Fewer stations make no distribution, and the one station's own week is shown.
@@ -169,53 +165,6 @@ def _correlations(context: Context) -> Iterator[str]:
         yield charts.bars("The strongest", found.select(pairs, pl.col("rho").alias("Spearman's rho")))
 
 
-class Drifted(Document):
-    """The run that last asked for retraining, and the live version and labels that it had."""
-
-    run: str = ""
-    had: tuple[int, ...] = ()
-
-
-def _drift(context: Context) -> Outcome:
-    """Starts a refine run when the model meets other data than it was trained on, or errs more."""
-    stream, moment = context.stream, context.last
-    if (drift := drift_of(moment, status(stream).revision)) is None or not (drift.moved or drift.worse):
-        return Outcome(
-            "No drift." if drift else "There is no trained model with enough data since.", skipped=True
-        )
-    signs = [f"{title(each).lower()} has moved" for each in drift.moved[:3]] + ["it errs more"] * drift.worse
-    why, labels = f"Drift: {', '.join(signs)}.", in_force(stream)
-    asking, before = (
-        Drifted(run=context.call.run, had=(context.version, *(each.number for each in labels))),
-        stream.read("drifted", Drifted),
-    )
-    if before.had == asking.had and before.run != asking.run:
-        return Outcome(
-            f"{why} A refine run was started for it before, and no label has changed since.", skipped=True
-        )
-    stream.archive.write("drifted", asking.model_dump_json())
-    # The model learns up to the last third of the labels since training, and is tested on that.
-    since = [each.start for each in labels if each.start >= (trained_until(moment) or each.start)]
-    test_from = last_third(pl.Series(since)) or moment.window.end
-    return Outcome(
-        why, start={"stream": stream.name, "retrain": True, "test_from": test_from.isoformat(), "why": why}
-    )
-
-
-def _retrain(context: Context) -> Tables:
-    """Trains the status model on the labels, if the run asks for that."""
-    without = context.params.get("leave_out", ())
-    if unknown := set(without) - set(FEATURES):
-        raise InputError(
-            f'leave_out cannot have "{min(unknown)[:80]}". The features are: {", ".join(FEATURES)}.'
-        )
-    if not context.params.get("retrain"):
-        return {}
-    return train(
-        context.stream, context.params.get("test_from"), [each for each in FEATURES if each not in without]
-    )
-
-
 def _moves(context: Context, by: str) -> Iterator[str]:
     found = compare(
         context.last, context.version, context.call.ids["candidate"], status(context.stream).revision
@@ -250,37 +199,19 @@ PLAYBOOK = Playbook(
         Section("t2_history", "T2 A station's history", _followed),
     ),
     inspect_fields=(_STATION,),
-    watch=Watch("drift", "Look for drift", _drift),
+    watch=DRIFT,
     explain=(
         Section("score", "Score and history", _score),
         Section("t3_distributions", "T3 Distributions", _distributions),
         Section("t4_correlations", "T4 Correlations", _correlations),
     ),
     subject=Subject(_STATION, _find),
-    proposal=Proposal(
-        "t5_retrain",
-        "T5 Retrain",
-        (
-            Field(
-                "retrain",
-                "Retrain",
-                "Train the status model on the labels before the time to test from.",
-                "boolean",
-            ),
-            Field(
-                "leave_out",
-                "Leave out",
-                f"Features that it is not to use, of: {', '.join(FEATURES)}.",
-                "names",
-            ),
-        ),
-        _retrain,
-    ),
+    proposal=RETRAIN,
     grade=grading.grade,
     changes=grading.changes,
     compare=(
         Section("t5_compare", "T5 Old and new statuses", _old_and_new_statuses),
         Section("t6_compare", "T6 Old and new clusters", _old_and_new_clusters),
     ),
-    how_to_mark="For a score, label some stations in the Refine phase of the Rivers page.",
+    how_to_mark="For a score, label some stations on the Rivers page, or with: vastream rivers label",
 )

@@ -15,8 +15,9 @@ from vastream.engines.versions import OnProgress
 from vastream.stores.protocols import Busy
 from vastream.tasks.history import require_records
 from vastream.tasks.streams import open_stream
+from vastream.tasks.workflows.explaining import explain_workflow
 from vastream.tasks.workflows.forms import checked
-from vastream.tasks.workflows.inspecting import explain_workflow, inspect_workflow
+from vastream.tasks.workflows.inspecting import inspect_workflow
 from vastream.tasks.workflows.playbook import Context, Playbook
 from vastream.tasks.workflows.refining import refine_workflow, require_a_change
 from vastream.tasks.workflows.upkeep import MAINTENANCE, ROLLBACK

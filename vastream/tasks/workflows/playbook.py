@@ -9,17 +9,31 @@ from urllib.parse import urlencode
 
 import polars as pl
 
+from vastream.core.errors import InputError
 from vastream.core.pipeline import Tables
 from vastream.core.records import TIME
 from vastream.core.workflow import Call, Field, Outcome, Values, Workflow
 from vastream.engines.versions import OnProgress
 from vastream.tasks.history import windows_touching
 from vastream.tasks.moments import Moment, moment_at
-from vastream.tasks.streams import Stream, open_stream, status
+from vastream.tasks.streams import Stream, list_streams, open_stream, status
 
 # How `right` a version has each thing that was marked at a `time`, from 0 to 1. A row without a `mark` is
 # only presumed.
 GRADES = pl.Schema({"time": TIME, "mark": pl.Int64(), "right": pl.Float64(), "weight": pl.Float64()})
+
+
+def chosen_stream(params: Values, pipeline: str | None) -> Stream:
+    if not (name := params.get("stream") or next(iter(list_streams(pipeline, awaiting=True)), None)):
+        raise InputError(
+            f"there is no {pipeline + ' ' if pipeline else ''}stream yet. Add data, or start the demo."
+        )
+    return open_stream(name, pipeline)
+
+
+def settled(stream: Stream, version: int, start: datetime, end: datetime) -> Values:
+    """The ids that `Context` reads."""
+    return {"stream": stream.name, "version": version, "start": start.isoformat(), "end": end.isoformat()}
 
 
 def report_key(run: str) -> str:

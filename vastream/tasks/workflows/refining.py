@@ -18,8 +18,7 @@ from vastream.tasks import refine, replay
 from vastream.tasks.history import require_records, windows, windows_touching
 from vastream.tasks.workflows import forms, plain
 from vastream.tasks.workflows.evidence import Evidence, best, common_range, usual_split, weigh
-from vastream.tasks.workflows.inspecting import chosen_stream, settled
-from vastream.tasks.workflows.playbook import Context, Playbook, Proposal
+from vastream.tasks.workflows.playbook import Context, Playbook, Proposal, chosen_stream, settled
 from vastream.tasks.workflows.reporting import about, finish_report, put_section, section_tasks
 
 _FIELDS = (
