@@ -4,31 +4,29 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from vastream import sql
-
 if TYPE_CHECKING:
     from polars import DataFrame
 
     from vastream.notebook import StreamReader
+    from vastream.sql.continuous.building import Rows
+    from vastream.sql.own import aggregate
+    from vastream.tasks.sql.query import Query
 
 __all__ = ["aggregate", "sql", "stream", "streams", "table"]
 
 
-class _Asking(ModuleType):
-    """`vastream.sql` names a package, and is also the function that users ask with."""
+def sql(
+    query: "str | Rows", tables: Mapping[str, Any] | None = None, *, engine: str | None = None
+) -> "Query":
+    """`query` is SQL, or was built from `vastream.table`. `tables` are files or frames, by name."""
+    from vastream.tasks.sql.query import Query
 
-    def __call__(
-        self, query: Any, tables: Mapping[str, Any] | None = None, *, engine: str | None = None
-    ) -> Any:
-        """`query` is SQL, or was built from `vastream.table`."""
-        from vastream.tasks.sql.query import Query
-
-        if isinstance(query, str):
-            return Query(query, tables, engine=engine)
-        return Query(query.text, {**query.given, **(tables or {})}, engine=engine)
+    if isinstance(query, str):
+        return Query(query, tables, engine=engine)
+    return Query(query.text, {**query.given, **(tables or {})}, engine=engine)
 
 
-def table(name: str, source: Any = None, *, alias: str | None = None) -> Any:
+def table(name: str, source: Any = None, *, alias: str | None = None) -> "Rows":
     """A stored table, or a file or frame under that name, to build a query on."""
     from vastream.sql.continuous.building import Rows
 
@@ -58,13 +56,21 @@ def stream(name: str, version: int | None = None) -> "StreamReader":
     return StreamReader(name, version)
 
 
-sql.__class__ = _Asking
+# Hidden from type checkers, which so see `sql` as the function, and refuse a name that is not here.
+if not TYPE_CHECKING:
+    from importlib import import_module
 
+    class _Asking(ModuleType):
+        """`vastream.sql` also names a package, so the package is made to act as the function."""
 
-def __getattr__(name: str) -> Any:
-    """Nothing heavy is imported until it is used."""
-    if name != "aggregate":
-        raise AttributeError(f"module 'vastream' has no attribute {name!r}")
-    from vastream.sql.own import aggregate
+        __call__ = __wrapped__ = staticmethod(sql)
 
-    return aggregate
+    import_module("vastream.sql").__class__ = _Asking
+
+    def __getattr__(name: str) -> Any:
+        """Nothing heavy is imported until it is used."""
+        if name != "aggregate":
+            raise AttributeError(f"module 'vastream' has no attribute {name!r}")
+        from vastream.sql.own import aggregate
+
+        return aggregate
