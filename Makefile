@@ -15,14 +15,14 @@ airflow: install  ## Airflow over the embedded stores, until: vastream lab down
 	VASTREAM_PROFILE=laptop $(BIN)/vastream lab airflow
 
 check: lint  ## quick, for daily work
-	$(BIN)/pytest -q -n 2 -m "not slow and not browser and not lab"
+	$(BIN)/pytest -q -n 2 -m "not slow and not browser and not lab and not chaos"
 
 test: lint tools .venv/.compiled  ## every test but the slow faults
-	$(BIN)/pytest -q -n 2 -m "not browser and not lab"
+	$(BIN)/pytest -q -n 2 -m "not browser and not lab and not chaos"
 	$(BIN)/pytest -q -m "browser and not lab and not chaos"
 	$(BIN)/pytest -q -m "lab and not chaos"
 
-chaos: install tools .venv/.compiled  ## the slow faults: servers and Spark killed under a steady feed
+chaos: install tools .venv/.compiled  ## what takes minutes: servers killed under a steady feed, installs with no lock file
 	$(BIN)/pytest -v -m chaos $(ARGS)
 
 lint: install
@@ -41,9 +41,7 @@ lock: | $(UV)  ## after changing the dependencies in pyproject.toml
 LOCK := pyproject.toml --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 
 tools:
-	@sh infra/ensure-chromium.sh
-	@sh infra/ensure-compose.sh
-	@sh infra/ensure-mosquitto.sh
+	@sh infra/test-tools.sh
 
 .venv/.core .venv/.all: .venv/.%: requirements/%.txt pyproject.toml | $(UV)
 	$(UV) venv --quiet --allow-existing --python ">=3.11" .venv

@@ -1,12 +1,13 @@
 import pytest
 
 from tests.cli.conftest import run  # noqa: F401
+from tests.cli.tree import COMMANDS
 from tests.feeds.following import ago, polled
 from tests.feeds.rigs import GAUGE, flows
 from tests.feeds.serving import Answer
 from tests.feeds.site import Site
 from tests.feeds.usgs import Usgs
-from vastream.cli import serving
+from vastream.cli.work import serving
 from vastream.sources.feeds import KINDS
 from vastream.stores.catalog import stream_names
 from vastream.tasks.feeds.listing import FEEDS, find
@@ -47,11 +48,19 @@ def test_preview_prints_records_and_stores_nothing(run):
     assert (FEEDS.all(), stream_names()) == ([], [])
 
 
-def test_every_option_has_its_flag(run, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "200")
+def test_every_option_has_its_flag():
     options = {name for each in KINDS.values() for name in each.model_fields} - {"address"}
     for command in ("feed add", "watch"):
-        assert {f"--{each}" for each in options} <= set(run(f"{command} --help").out.split())
+        assert {f"--{each}" for each in options} <= {
+            flag for it in COMMANDS[command].params for flag in it.opts
+        }
+
+
+def test_reading_flags_are_spelled_as_for_files(run, tmp_path):
+    flags = "--pipeline rivers --month-first --decimal-comma --unit discharge=cfs"
+    assert run(f"feed add folder {tmp_path} {flags}").code == 0
+    feed = find("folder").feed
+    assert (feed.dates, feed.decimal, list(feed.units)) == ("month-first", "comma", ["discharge=cfs"])
 
 
 def test_the_token_variable_is_for_the_kinds_that_take_one(run, monkeypatch):

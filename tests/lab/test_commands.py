@@ -3,7 +3,6 @@
 import json
 import socket
 import subprocess
-import sys
 
 import psutil
 import pytest
@@ -77,12 +76,6 @@ def test_doctor_names_a_missing_java_only_when_spark_needs_it(monkeypatch, tmp_p
     vastream("doctor")
     monkeypatch.setenv("VASTREAM_ENGINE", "spark")
     assert "There is no Java. Install Java 17" in vastream("doctor", code=1).stdout
-
-
-def test_command_without_the_extra_says_how_to_get_it():
-    script = "import sys; sys.modules['kafka'] = None; from vastream.cli.main import main; main()"
-    ended = subprocess.run([sys.executable, "-c", script, "lab", "up"], capture_output=True, text=True)
-    assert (ended.returncode, 'pip install ".[lab]"' in ended.stderr) == (1, True)
 
 
 def test_down_spares_a_stranger_that_got_a_servers_id():

@@ -4,22 +4,30 @@ from typing import Annotated, Any
 
 import typer
 
-from vastream.cli.options import Format, FormatOption, reading
+from vastream.cli.auditing import audited
+from vastream.cli.options import Format, FormatOption, Name, ReplaceOption, group, reading, stream_option
 
-app = typer.Typer(help="Rules that tell you of events, stations, feeds and queries.", no_args_is_help=True)
-channel = typer.Typer(help="Where notices go: a webhook, Slack or e-mail.", no_args_is_help=True)
+app = group(
+    "Rules that tell you of events, stations, feeds and queries.",
+    "vastream alert add floods --stations basin --status flood",
+)
+channel = group(
+    "Where notices go: a webhook, Slack or e-mail.",
+    "vastream alert channel add desk --email desk@example.org",
+)
 app.add_typer(channel, name="channel")
 
 
-def _flag(panel: str, metavar: str, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel)
+def _flag(panel: str, metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, rich_help_panel=panel)
 
 
 _WATCH, _WHICH = "What to watch (one of these)", "Which"
-Name = Annotated[str, typer.Argument(metavar="NAME", help="Lower-case letters, digits, - and _.")]
 Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="As vastream alert episodes lists them.")]
-Events = Annotated[str | None, _flag(_WATCH, "STREAM", "The events of a stream of posts.")]
-Stations = Annotated[str | None, _flag(_WATCH, "STREAM", "The stations of a stream of readings.")]
+Events = Annotated[str | None, stream_option("The events of a stream of posts.", rich_help_panel=_WATCH)]
+Stations = Annotated[
+    str | None, stream_option("The stations of a stream of readings.", rich_help_panel=_WATCH)
+]
 Feed = Annotated[str | None, _flag(_WATCH, "NAME", "A feed, for silence.")]
 Query = Annotated[str | None, _flag(_WATCH, "NAME", "The rows of a standing query.")]
 Words = Annotated[str | None, _flag(_WHICH, "TEXT", "Events or stations with all of these words.")]
@@ -52,6 +60,7 @@ def _flags(
 
 
 @app.command(epilog="Example: vastream alert add floods --stations basin --status flood --to desk")
+@audited("add a rule", "name")
 @reading(_flags, dict)
 def add(
     flags: dict[str, Any],
@@ -60,9 +69,9 @@ def add(
     resolved: Annotated[bool, typer.Option(help="Also send a notice when episodes end.")] = True,
 ) -> None:
     """Add a rule. `vastream serve` and `vastream worker` watch it."""
-    from vastream.cli import alerting
+    from vastream.cli.work import alerts
 
-    alerting.add(flags | {"name": name, "to": to, "resolved": resolved})
+    alerts.add(flags | {"name": name, "to": to, "resolved": resolved})
 
 
 @app.command(epilog="Example: vastream alert preview --events news --words flood")
@@ -73,35 +82,37 @@ def preview(
     windows: Annotated[int, typer.Option(min=1, max=10**6, help="How far to look back.")] = 200,
 ) -> None:
     """Say how often a rule would have fired. Nothing is stored or sent."""
-    from vastream.cli import alerting
+    from vastream.cli.work import alerts
 
-    alerting.write_preview(flags | {"name": name, "windows": windows})
+    alerts.write_preview(flags | {"name": name, "windows": windows})
 
 
 @app.command("list", epilog="Example: vastream alert list --format jsonl")
 def list_rules(format: FormatOption = Format.table) -> None:
     """List the rules, and how each is doing."""
-    from vastream.cli import alerting
+    from vastream.cli.work import alerts
 
-    alerting.write_rules(format)
+    alerts.write_rules(format)
 
 
 @app.command(epilog="Example: vastream alert remove floods")
+@audited("remove a rule", "name")
 def remove(name: Name) -> None:
     """Remove a rule, and resolve its open episodes."""
-    from vastream.cli import alerting
+    from vastream.cli.work import alerts
 
-    alerting.remove(name)
+    alerts.remove(name)
 
 
 @app.command(epilog="Example: vastream alert mute floods 8h")
+@audited("mute a rule", "name", "duration")
 def mute(
     name: Name, duration: Annotated[str, typer.Argument(metavar="DURATION", help="0s ends a mute.")] = "1h"
 ) -> None:
     """Send nothing of a rule for a time. Its episodes are still recorded."""
-    from vastream.cli import alerting
+    from vastream.cli.work import alerts
 
-    alerting.mute(name, duration)
+    alerts.mute(name, duration)
 
 
 @app.command(epilog="Example: vastream alert episodes --all --rule floods")
@@ -111,60 +122,65 @@ def episodes(
     format: FormatOption = Format.table,
 ) -> None:
     """List the open episodes, newest first."""
-    from vastream.cli import alerting
+    from vastream.cli.work import alerts
 
-    alerting.write_episodes(rule, ended, format)
+    alerts.write_episodes(rule, ended, format)
 
 
 @app.command(epilog="Example: vastream alert ack 3f9a1c07b2de")
+@audited("acknowledge episodes", "ids")
 def ack(ids: Ids) -> None:
     """Acknowledge episodes, so that others see that someone has them."""
-    from vastream.cli import alerting
+    from vastream.cli.work import alerts
 
-    alerting.acknowledge(ids)
+    alerts.acknowledge(ids)
 
 
 @app.command(epilog="Example: vastream alert resolve 3f9a1c07b2de")
+@audited("resolve episodes", "ids")
 def resolve(ids: Ids) -> None:
     """End episodes by hand. None begins again until its condition has cleared."""
-    from vastream.cli import alerting
+    from vastream.cli.work import alerts
 
-    alerting.resolve(ids)
+    alerts.resolve(ids)
 
 
 @channel.command("add", epilog="Example: vastream alert channel add desk --email desk@example.org")
+@audited("add a channel", "name")
 def add_channel(
     name: Name,
     webhook: Annotated[str | None, typer.Option(metavar="URL", help="Post JSON to this address.")] = None,
     slack: Annotated[str | None, typer.Option(metavar="URL", help="A Slack incoming webhook.")] = None,
     email: Annotated[str | None, typer.Option(metavar="A@B,...", help="Send e-mail to these.")] = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Take over one of that name.")] = False,
+    replace: ReplaceOption = False,
 ) -> None:
     """Add a channel."""
-    from vastream.cli import alerting
+    from vastream.cli.work import alerts
 
-    alerting.add_channel(name, {"webhook": webhook, "slack": slack, "email": email}, replace)
+    alerts.add_channel(name, {"webhook": webhook, "slack": slack, "email": email}, replace)
 
 
 @channel.command("list", epilog="Example: vastream alert channel list")
 def list_channels(format: FormatOption = Format.table) -> None:
     """List the channels, with what waits for each and its last error."""
-    from vastream.cli import alerting
+    from vastream.cli.work import alerts
 
-    alerting.write_channels(format)
+    alerts.write_channels(format)
 
 
 @channel.command("remove", epilog="Example: vastream alert channel remove desk")
+@audited("remove a channel", "name")
 def remove_channel(name: Name) -> None:
     """Remove a channel, with the notices that wait for it."""
-    from vastream.cli import alerting
+    from vastream.cli.work import alerts
 
-    alerting.remove_channel(name)
+    alerts.remove_channel(name)
 
 
 @channel.command("test", epilog="Example: vastream alert channel test desk")
+@audited("test a channel", "name")
 def try_channel(name: Name) -> None:
     """Send a test now, and say how it went."""
-    from vastream.cli import alerting
+    from vastream.cli.work import alerts
 
-    alerting.send_test(name)
+    alerts.send_test(name)

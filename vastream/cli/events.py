@@ -1,10 +1,11 @@
 """`vastream events ...`: read, analyse and simulate posts."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from vastream.cli.auditing import audited
 from vastream.cli.options import (
     AuthorOption,
     EngineOption,
@@ -16,62 +17,17 @@ from vastream.cli.options import (
     SetOption,
     StreamArgument,
     StreamOption,
+    UndoOption,
     changes,
-    reading,
+    group,
     time_option,
 )
-from vastream.core.errors import InputError
+from vastream.cli.reading_flags import reads_posts
 
 if TYPE_CHECKING:
-    from vastream.cli.intake import Intake
+    from vastream.cli.work.intake import Intake
 
-app = typer.Typer(help="What is breaking on social media, and where.", no_args_is_help=True)
-
-
-def _reading(help: str, *names: str, metavar: str | None = "NAME") -> Any:
-    return typer.Option(
-        *names, help=help, metavar=metavar, rich_help_panel="Reading files", show_default=False
-    )
-
-
-Files = Annotated[
-    list[str],
-    typer.Argument(metavar="FILE", help="JSON Lines, JSON, CSV or Parquet; - is standard input."),
-]
-Column = Annotated[str | None, _reading("The column, when its name is not a usual one.")]
-Timezone = Annotated[str | None, _reading("The zone of times that name none. Default: UTC.", metavar="ZONE")]
-DayFirst = Annotated[
-    bool | None, _reading("How to read 03/04/2024.", "--day-first/--month-first", metavar=None)
-]
-Encoding = Annotated[str | None, _reading("The text encoding, when it cannot be told.")]
-Rejected = Annotated[
-    Path | None, _reading("Write the records that are set aside here, as CSV.", metavar="FILE")
-]
-
-
-def _flags(
-    files: Files,
-    id_column: Column = None,
-    time_column: Column = None,
-    text_column: Column = None,
-    author_column: Column = None,
-    lat_column: Column = None,
-    lon_column: Column = None,
-    timezone: Timezone = None,
-    day_first: DayFirst = None,
-    encoding: Encoding = None,
-    rejected: Rejected = None,
-) -> None:
-    """Only the signature counts."""
-
-
-def _intake(**flags: Any) -> "Intake":
-    from vastream.cli import posts
-
-    return posts.intake(**flags)
-
-
-reads_posts = reading(_flags, _intake)
+app = group("What is breaking on social media, and where.", "vastream events detect posts.csv --window 1h")
 
 
 @app.command(epilog="Example: vastream events read posts.csv --format jsonl")
@@ -81,7 +37,7 @@ def read(
     format: FormatOption = Format.table,
 ) -> None:
     """Print posts as vastream reads them."""
-    from vastream.cli import posts
+    from vastream.cli.work import posts
 
     posts.write_posts((batch.records for batch in intake), format)
 
@@ -89,6 +45,7 @@ def read(
 @app.command(
     epilog="Example: vastream events detect posts.jsonl.gz --window 1h --set burst.min_ratio=6 --save"
 )
+@audited("save posts")
 @reads_posts
 def detect(
     intake: "Intake",
@@ -104,23 +61,19 @@ def detect(
     partitions: PartitionsOption = None,
 ) -> None:
     """Find the events in files of posts: one row for each event in each window."""
-    from vastream.cli import posts
+    from vastream.cli.work import posts
     from vastream.engines.steps import open_engine
-    from vastream.tasks.streams import name_for
 
-    if stream is not None and not save:
-        raise InputError("--stream names where --save stores. Add --save, or leave --stream out.")
-    given, runner = changes(assignments, window=window), open_engine(engine, partitions)
-    if save and stream is None:
-        stream = "events" if intake.files[0] == "-" else name_for(intake.files[0])
-    posts.write_events(intake, given, runner, stream, format)
+    stream, given = intake.saved_as(save, stream, "events"), changes(assignments, window=window)
+    posts.write_events(intake, given, open_engine(engine, partitions), stream, format)
 
 
 @app.command(epilog="Example: vastream events send posts.jsonl --stream posts --set window=5m")
+@audited("send posts", "stream")
 @reads_posts
 def send(intake: "Intake", stream: LiveStream = "posts", assignments: SetOption = None) -> None:
     """Put files of posts into a stream's log, in time order, for its worker to analyse."""
-    from vastream.cli.intake import send
+    from vastream.cli.work.intake import send
     from vastream.tasks.streams import create_stream
 
     send(intake, create_stream(stream, "events", changes(assignments)))
@@ -141,7 +94,7 @@ def simulate(
     format: FormatOption = Format.table,
 ) -> None:
     """Print simulated posts: planted stories and spam among everyday chatter."""
-    from vastream.cli import posts
+    from vastream.cli.work import posts
 
     posts.write_posts(posts.simulated(rate, minutes, seed, beat, truth), format)
 
@@ -149,22 +102,22 @@ def simulate(
 @app.command(epilog="Example: vastream events settings")
 def settings(format: FormatOption = Format.table) -> None:
     """List the settings that --set changes, with their defaults."""
-    from vastream.cli import stored
+    from vastream.cli.work import streams
 
-    stored.write_settings("events", format)
+    streams.write_settings("events", format)
 
 
 @app.command(epilog="Example: vastream events why posts earthquake --at 2024-03-04T12:30")
 def why(
     stream: StreamArgument,
-    words: Annotated[list[str], typer.Argument(metavar="WORD")],
+    words: Annotated[list[str], typer.Argument(metavar="WORD", help="Up to four.")],
     at: Annotated[str | None, time_option("Default: when the words were most posted.")] = None,
     format: FormatOption = Format.table,
 ) -> None:
     """Say why a word is, or is not, part of an event in a stored stream."""
-    from vastream.cli import questions
+    from vastream.cli.work import events
 
-    questions.write_why(stream, words, at, format)
+    events.write_why(stream, words, at, format)
 
 
 @app.command(epilog="Example: vastream events compare posts 1 2")
@@ -175,12 +128,13 @@ def compare(
     format: FormatOption = Format.table,
 ) -> None:
     """List the events that one version of a stored stream gains, loses or changes against another."""
-    from vastream.cli import questions
+    from vastream.cli.work import events
 
-    questions.write_comparison(stream, old, new, format)
+    events.write_comparison(stream, old, new, format)
 
 
 @app.command(epilog="Example: vastream events mark posts noise EVENT_ID")
+@audited("mark an event", "stream", "mark", "what")
 def mark(
     stream: StreamArgument,
     mark: Annotated[str, typer.Argument(metavar="MARK", help="real, noise or missed.")],
@@ -193,20 +147,15 @@ def mark(
     author: AuthorOption = None,
 ) -> None:
     """Say that events are real or noise, or that one was missed. Refine runs are scored on these marks."""
-    from vastream.cli import questions
+    from vastream.cli.work import events
 
-    questions.mark(stream, mark, what, at, author)
+    events.mark(stream, mark, what, at, author)
 
 
 @app.command(epilog="Example: vastream events marks posts --undo 3")
-def marks(
-    stream: StreamArgument,
-    undo: Annotated[
-        int | None, typer.Option(metavar="NUMBER", min=1, help="First take this one back.")
-    ] = None,
-    format: FormatOption = Format.table,
-) -> None:
+@audited("undo a mark")
+def marks(stream: StreamArgument, undo: UndoOption = None, format: FormatOption = Format.table) -> None:
     """List a stream's marks."""
-    from vastream.cli import questions
+    from vastream.cli.work import events
 
-    questions.write_marks(stream, undo, format)
+    events.write_marks(stream, undo, format)

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from vastream.cli import completion
 from vastream.core.errors import InputError
 
 
@@ -21,6 +22,10 @@ class Format(StrEnum):
 class EngineName(StrEnum):
     local = "local"
     spark = "spark"
+
+
+def stream_option(help: str, **more: Any) -> Any:
+    return typer.Option(metavar="STREAM", help=help, autocompletion=completion.streams, **more)
 
 
 FormatOption = Annotated[
@@ -41,13 +46,21 @@ SetOption = Annotated[
 ]
 SaveOption = Annotated[bool, typer.Option("--save", help="Store records and results for vastream serve.")]
 StreamOption = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="The stream that --save adds to. Default: as the first file."),
+    str | None, stream_option("The stream that --save adds to. Default: as the first file.")
 ]
-LiveStream = Annotated[str, typer.Option(metavar="NAME", help="The stream to add to. It is made if need be.")]
+LiveStream = Annotated[str, stream_option("The stream to add to. It is made if need be.")]
 WhyOption = Annotated[str, typer.Option(metavar="TEXT", help="The reason, which is kept on record.")]
 AuthorOption = Annotated[str | None, typer.Option(metavar="NAME", help="Default: your login.")]
-StreamArgument = Annotated[str, typer.Argument(metavar="STREAM", help="A name from: vastream streams list")]
+UndoOption = Annotated[int | None, typer.Option(metavar="NUMBER", min=1, help="First take this one back.")]
+ReplaceOption = Annotated[bool, typer.Option("--replace", help="Take the place of one of that name.")]
+StreamArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="STREAM", help="A name from: vastream streams list", autocompletion=completion.streams
+    ),
+]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="Lower-case letters, digits, - and _.")]
+Browser = Annotated[bool, typer.Option(help="Open the page once it is ready.")]
 Port = Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free one.")]
 Host = Annotated[
     str, typer.Option(help="The address to listen on. Beyond loopback, everyone has to sign in.")
@@ -55,6 +68,10 @@ Host = Annotated[
 
 
 Command = Callable[..., None]
+
+
+def group(help: str, example: str, **more: Any) -> typer.Typer:
+    return typer.Typer(help=help, epilog=f"Example: {example}", no_args_is_help=True, **more)
 
 
 def reading(signature: Command, intake: Callable[..., object]) -> Callable[[Command], Command]:

@@ -10,11 +10,9 @@ import polars as pl
 import polars.selectors as cs
 
 from vastream.cli.options import Format
-from vastream.cli.terminal import CONTROL, show, tell
+from vastream.cli.terminal import show, tell
+from vastream.core.harmless import CONTROL
 from vastream.core.spreadsheet import TIME_FORMAT, to_csv
-
-# `tell` is imported from here too.
-__all__ = ["cells", "csv", "json_lines", "tell", "write"]
 
 # A table's columns are as wide as its first rows need, so that it can be printed as it comes.
 _MEASURED_ROWS = 200
@@ -57,6 +55,14 @@ def write(
     for text in texts[format]:
         show(text)
     return rows
+
+
+def write_frame(
+    rows: pl.DataFrame, format: Format, nothing: str = "", table: Sequence[str] = (), *, clip: bool = False
+) -> None:
+    """A result that is whole already. If it is empty, people are told `nothing`."""
+    if not write([rows], rows.schema, format, table=table, clip=clip) and nothing:
+        tell(nothing)
 
 
 def json_lines(frame: pl.DataFrame, optional: Sequence[str] = ()) -> str:

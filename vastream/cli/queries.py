@@ -5,9 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from vastream.cli.options import Format, FormatOption
+from vastream.cli import completion
+from vastream.cli.auditing import audited
+from vastream.cli.options import Format, FormatOption, ReplaceOption, group
 
-app = typer.Typer(help="Standing queries, whose answers follow the streams.", no_args_is_help=True)
+app = group("Standing queries, whose answers follow the streams.", "vastream query list")
 
 
 class Scheme(StrEnum):
@@ -20,7 +22,9 @@ def continuous(help: str, *names: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Continuous answers")
 
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="Letters, digits and _.")]
+Name = Annotated[
+    str, typer.Argument(metavar="NAME", help="Letters, digits and _.", autocompletion=completion.queries)
+]
 Workers = Annotated[int | None, continuous("Share each join among this many workers.", metavar="P")]
 SchemeOption = Annotated[Scheme | None, continuous("How joins are shared. auto chooses from samples.")]
 Lateness = Annotated[str | None, continuous("Keep a window open for this long after its end.", metavar="5m")]
@@ -32,17 +36,18 @@ _EXAMPLE = (
 
 
 @app.command(epilog=_EXAMPLE)
+@audited("add a standing query", "name")
 def add(
     name: Name,
     query: Annotated[str, typer.Argument(metavar="QUERY", help="One SELECT over stored tables and streams.")],
-    replace: Annotated[bool, typer.Option("--replace", help="Take the place of one of that name.")] = False,
+    replace: ReplaceOption = False,
     workers: Workers = None,
     scheme: SchemeOption = None,
     lateness: Lateness = None,
     state_mb: StateMb = None,
 ) -> None:
     """Add a query. `vastream serve` and `vastream worker` keep it up to date."""
-    from vastream.cli import continuous
+    from vastream.cli.work import continuous
 
     continuous.add(name, query, continuous.options(workers, scheme, lateness, state_mb), replace)
 
@@ -50,14 +55,15 @@ def add(
 @app.command("list", epilog="Example: vastream query list --format jsonl")
 def list_queries(format: FormatOption = Format.table) -> None:
     """List the standing queries, and how each is doing."""
-    from vastream.cli import continuous
+    from vastream.cli.work import continuous
 
     continuous.write_queries(format)
 
 
 @app.command(epilog="Example: vastream query drop peaks")
+@audited("drop a standing query", "name")
 def drop(name: Name) -> None:
     """Delete a standing query, with its state and its answer."""
-    from vastream.cli import continuous
+    from vastream.cli.work import continuous
 
     continuous.drop(name)

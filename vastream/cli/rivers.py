@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from vastream.cli.auditing import audited
 from vastream.cli.options import (
+    AuthorOption,
     EngineOption,
     Format,
     FormatOption,
@@ -15,15 +17,19 @@ from vastream.cli.options import (
     SetOption,
     StreamArgument,
     StreamOption,
+    UndoOption,
     changes,
+    group,
     time_option,
 )
 from vastream.cli.reading_flags import reads_gauges
 
 if TYPE_CHECKING:
-    from vastream.cli.intake import Intake
+    from vastream.cli.work.intake import Intake
 
-app = typer.Typer(help="Which river gauges are faulty or at risk.", no_args_is_help=True)
+app = group(
+    "Which river gauges are faulty or at risk.", "vastream rivers check logger.csv --timezone America/Denver"
+)
 
 Stations = Annotated[
     Path | None,
@@ -40,12 +46,13 @@ class Model(StrEnum):
 @reads_gauges
 def read(intake: "Intake", format: FormatOption = Format.table) -> None:
     """Print readings as vastream reads them: in its own units, and in UTC."""
-    from vastream.cli import readings
+    from vastream.cli.work import readings
 
     readings.write_readings((batch.records for batch in intake), format)
 
 
 @app.command(epilog="Example: vastream rivers check upper.csv lower.csv --stations stations.csv")
+@audited("save readings")
 @reads_gauges
 def check(
     intake: "Intake",
@@ -57,12 +64,13 @@ def check(
     engine: EngineOption = None,
 ) -> None:
     """Find the readings that a sensor got wrong: one row for each."""
-    from vastream.cli.gauges import Analysis
+    from vastream.cli.work.gauges import Analysis
 
     Analysis(intake, stations, changes(assignments), engine, save, stream).write_flags(format)
 
 
 @app.command(epilog="Example: vastream rivers classify gauges.csv --model kmeans --set cluster.k=3")
+@audited("save readings")
 @reads_gauges
 def classify(
     intake: "Intake",
@@ -75,12 +83,13 @@ def classify(
     engine: EngineOption = None,
 ) -> None:
     """Say whether each station is normal, faulty, in flood or eutrophic, at its last reading."""
-    from vastream.cli.gauges import Analysis
+    from vastream.cli.work.gauges import Analysis
 
     Analysis(intake, stations, changes(assignments), engine, save, stream).write_statuses(model, format)
 
 
 @app.command(epilog="Example: vastream rivers send upper.csv lower.csv --stations stations.csv")
+@audited("send readings", "stream")
 @reads_gauges
 def send(
     intake: "Intake",
@@ -89,7 +98,7 @@ def send(
     assignments: SetOption = None,
 ) -> None:
     """Put files of readings into a stream's log, in time order, for its worker to analyse."""
-    from vastream.cli import gauges
+    from vastream.cli.work import gauges
 
     gauges.send_readings(intake, stream, stations, changes(assignments))
 
@@ -103,48 +112,51 @@ def export(
     format: FormatOption = Format.table,
 ) -> None:
     """Print a stored stream's readings with their flags, beside the cleaned values."""
-    from vastream.cli import teaching
+    from vastream.cli.work import rivers
 
-    teaching.write_cleaned(stream, stations, format)
+    rivers.write_cleaned(stream, stations, format)
 
 
 @app.command(epilog="Example: vastream rivers label logger faulty UPPER --start 2024-05-01 --end 2024-05-03")
+@audited("label stations", "stream", "status", "stations")
 def label(
     stream: StreamArgument,
     status: Annotated[str, typer.Argument(metavar="STATUS", help="normal, faulty, flood or eutrophic.")],
-    stations: Annotated[list[str], typer.Argument(metavar="STATION...")],
+    stations: Annotated[list[str], typer.Argument(metavar="STATION...", help="Their ids.")],
     start: Annotated[str, time_option("")],
     end: Annotated[str, time_option("The label stops before it.")],
-    author: Annotated[str | None, typer.Option(metavar="NAME", help="Default: your login name.")] = None,
+    author: AuthorOption = None,
 ) -> None:
     """Say what some stations of a stored stream really were, for retraining."""
-    from vastream.cli import teaching
+    from vastream.cli.work import rivers
 
-    teaching.label(stream, status, stations, start, end, author)
+    rivers.label(stream, status, stations, start, end, author)
 
 
 @app.command(epilog="Example: vastream rivers labels logger --format csv > labels.csv")
+@audited("undo a label")
 def labels(
     stream: StreamArgument,
-    undo: Annotated[int | None, typer.Option(metavar="NUMBER", help="First take this label back.")] = None,
+    undo: UndoOption = None,
     format: FormatOption = Format.table,
 ) -> None:
     """List a stored stream's labels: one row for each station of each."""
-    from vastream.cli import teaching
+    from vastream.cli.work import rivers
 
-    teaching.write_labels(stream, undo, format)
+    rivers.write_labels(stream, undo, format)
 
 
 @app.command(epilog="Example: vastream rivers retrain logger --until 2024-06-01")
+@audited("retrain the model", "stream")
 def retrain(
     stream: StreamArgument,
     until: Annotated[str | None, time_option("Later labels test the model. Default: train on all.")] = None,
     engine: EngineOption = None,
 ) -> None:
     """Train the logistic model on the labels as a new version, and print its number."""
-    from vastream.cli import teaching
+    from vastream.cli.work import rivers
 
-    teaching.retrain(stream, until, engine)
+    rivers.retrain(stream, until, engine)
 
 
 @app.command(epilog="Example: vastream rivers simulate --station-list stations.csv --format csv > gauges.csv")
@@ -166,7 +178,7 @@ def simulate(
     format: FormatOption = Format.table,
 ) -> None:
     """Print the readings of simulated gauges, with planted faults, storms and blooms."""
-    from vastream.cli import readings, simulated_gauges
+    from vastream.cli.work import readings, simulated_gauges
 
     batches = simulated_gauges.simulate(stations, hours, seed, truth, statuses, station_list)
     readings.write_readings(batches, format)
@@ -175,6 +187,6 @@ def simulate(
 @app.command(epilog="Example: vastream rivers settings")
 def settings(format: FormatOption = Format.table) -> None:
     """List the settings that --set changes, with their defaults."""
-    from vastream.cli import stored
+    from vastream.cli.work import streams
 
-    stored.write_settings("rivers", format)
+    streams.write_settings("rivers", format)

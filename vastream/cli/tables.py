@@ -1,24 +1,37 @@
 """`vastream table ...` and `vastream sql`."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from vastream.cli import queries
-from vastream.cli.events import DayFirst, Encoding, Rejected, Timezone, _reading
-from vastream.cli.options import EngineOption, Format, FormatOption
-from vastream.cli.reading_flags import DecimalComma
+from vastream.cli import completion, queries
+from vastream.cli.auditing import audited
+from vastream.cli.options import EngineOption, Format, FormatOption, group
+from vastream.cli.reading_flags import Rejected, files_of, reads_tables
 from vastream.core.errors import InputError
 
-app = typer.Typer(help="Tables of your own, stored for quick answers in SQL.", no_args_is_help=True)
+if TYPE_CHECKING:
+    from vastream.sources.tables.cells import TableFormat
 
-SQL_EXAMPLE = 'Example: vastream sql "SELECT country, count(*) FROM t GROUP BY 1" --table t=logs.csv'
+app = group(
+    "Tables of your own, stored for quick answers in SQL.", "vastream table import logs.csv --name logs"
+)
+top = typer.Typer()
 
-TableArgument = Annotated[str, typer.Argument(metavar="TABLE", help="A name from: vastream table list")]
-AnyTable = Annotated[
-    str, typer.Argument(metavar="TABLE", help="An imported table, or a stream's, such as demo.records.")
+TableArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="TABLE", help="A name from: vastream table list", autocompletion=completion.tables
+    ),
 ]
-Text = Annotated[list[str] | None, _reading("Keep a column as written. May be repeated.", metavar="COLUMN")]
+AnyTable = Annotated[
+    str,
+    typer.Argument(
+        metavar="TABLE",
+        help="An imported table, or a stream's, such as demo.records.",
+        autocompletion=completion.tables,
+    ),
+]
 
 
 def _online(help: str, *names: str, metavar: str | None = None) -> Any:
@@ -28,55 +41,53 @@ def _online(help: str, *names: str, metavar: str | None = None) -> Any:
 @app.command(
     "import", epilog="Example: vastream table import logs.csv --name logs --partition-by country,city"
 )
+@audited("import a table", "name")
+@reads_tables
 def import_table(
-    files: Annotated[
-        list[str],
-        typer.Argument(metavar="FILE", help="CSV, JSON Lines, Parquet or Excel; - is standard input."),
-    ],
+    reading: "TableFormat",
+    files: Annotated[list[str], files_of("CSV, JSON Lines, Parquet or Excel")],
     name: Annotated[str, typer.Option(metavar="TABLE", help="A table of this name is replaced.")],
     partition_by: Annotated[
         str,
         typer.Option(metavar="A,B", help="The columns most filtered by, coarsest first. Default: a guess."),
     ] = "",
-    text: Text = None,
-    timezone: Timezone = None,
-    day_first: DayFirst = None,
-    decimal_comma: DecimalComma = None,
-    encoding: Encoding = None,
     rejected: Rejected = None,
 ) -> None:
     """Store files, of any size, as one table."""
-    from vastream.cli import querying
+    from vastream.cli.work import tables
 
-    format = querying.TableFormat(tuple(text or ()), timezone, day_first, decimal_comma, encoding)
-    querying.import_files(name, files, format, partition_by, rejected)
+    tables.import_files(name, files, reading, partition_by, rejected)
 
 
 @app.command("list", epilog="Example: vastream table list")
 def list_tables(format: FormatOption = Format.table) -> None:
     """List the stored tables."""
-    from vastream.cli import querying
+    from vastream.cli.work import tables
 
-    querying.write_tables(format)
+    tables.write_tables(format)
 
 
 @app.command(epilog="Example: vastream table info logs")
 def info(table: AnyTable, format: FormatOption = Format.table) -> None:
     """List a table's columns, with their types and sizes."""
-    from vastream.cli import querying
+    from vastream.cli.work import tables
 
-    querying.write_columns(table, format)
+    tables.write_columns(table, format)
 
 
 @app.command(epilog="Example: vastream table drop logs")
+@audited("drop a table", "table")
 def drop(table: TableArgument) -> None:
     """Delete a table. The files that it came from stay."""
-    from vastream.cli import querying
+    from vastream.cli.work import tables
 
-    querying.drop(table)
+    tables.drop(table)
 
 
+@top.command(epilog='Example: vastream sql "SELECT country, count(*) FROM t GROUP BY 1" --table t=logs.csv')
+@reads_tables
 def sql(
+    reading: "TableFormat",
     query: Annotated[str, typer.Argument(metavar="QUERY", help="One SELECT, in DuckDB's dialect.")],
     table: Annotated[
         list[str] | None,
@@ -110,11 +121,6 @@ def sql(
     lateness: queries.Lateness = None,
     state_mb: queries.StateMb = None,
     engine: EngineOption = None,
-    text: Text = None,
-    timezone: Timezone = None,
-    day_first: DayFirst = None,
-    decimal_comma: DecimalComma = None,
-    encoding: Encoding = None,
 ) -> None:
     """Ask stored tables, or files, in SQL."""
     goal = {"seconds": seconds, "seed": seed, "steps": steps}
@@ -125,15 +131,14 @@ def sql(
     _check_flags(
         {"batch": batch, "analyze": analyze or None, **sharing}, "a continuous", "--continuous", continuous
     )
-    from vastream.cli import querying
+    from vastream.cli.work import tables
 
-    reading = querying.TableFormat(tuple(text or ()), timezone, day_first, decimal_comma, encoding)
     if online:
-        querying.write_online(query, table or (), reading, explain, format, engine, error, **goal)
+        tables.write_online(query, table or (), reading, explain, format, engine, error, **goal)
     elif continuous:
-        querying.write_continuous(query, table or (), reading, format, engine, batch, analyze, **sharing)
+        tables.write_continuous(query, table or (), reading, format, engine, batch, analyze, **sharing)
     else:
-        querying.write_answer(query, table or (), reading, explain, format)
+        tables.write_answer(query, table or (), reading, explain, format)
 
 
 def _check_flags(flags: dict[str, Any], kind: str, needed: str, is_given: bool) -> None:

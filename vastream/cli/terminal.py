@@ -3,10 +3,8 @@
 import logging
 import sys
 
-from vastream.core.harmless import CONTROL, plain
+from vastream.core.harmless import plain
 from vastream.core.logs import structured
-
-__all__ = ["CONTROL", "plain", "progress", "show", "show_fraction", "tell"]
 
 logger = logging.getLogger("vastream")
 

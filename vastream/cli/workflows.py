@@ -4,9 +4,12 @@ from typing import Annotated
 
 import typer
 
-from vastream.cli.options import AuthorOption, Format, FormatOption, WhyOption, changes
+from vastream.cli.auditing import audited
+from vastream.cli.options import AuthorOption, Format, FormatOption, WhyOption, changes, group, stream_option
 
-app = typer.Typer(help="Launch and follow the inspect, explain and refine workflows.", no_args_is_help=True)
+app = group(
+    "Launch and follow the inspect, explain and refine workflows.", "vastream workflow run events_inspect"
+)
 
 RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="An id from: vastream workflow status")]
 Wait = Annotated[bool, typer.Option(help="Follow the run until it ends or needs approval.")]
@@ -14,23 +17,22 @@ Wait = Annotated[bool, typer.Option(help="Follow the run until it ends or needs 
 
 @app.command("list", epilog="Example: vastream workflow list events_refine")
 def list_workflows(
-    name: Annotated[str | None, typer.Argument(metavar="[WORKFLOW]")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="[WORKFLOW]", help="Default: list them all.")] = None,
     format: FormatOption = Format.table,
 ) -> None:
     """List the workflows, or the parameters of one."""
-    from vastream.cli import running
+    from vastream.cli.work import workflows
 
-    running.write_fields(name, format) if name else running.write_workflows(format)
+    workflows.write_fields(name, format) if name else workflows.write_workflows(format)
 
 
 @app.command(
     epilog="Example: vastream workflow run events_refine --stream posts --sweep event.min_posts=5,10,20"
 )
+@audited("launch a workflow")
 def run(
-    name: Annotated[str, typer.Argument(metavar="WORKFLOW")],
-    stream: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Default: the most recently active.")
-    ] = None,
+    name: Annotated[str, typer.Argument(metavar="WORKFLOW", help="A name from: vastream workflow list")],
+    stream: Annotated[str | None, stream_option("Default: the most recently active.")] = None,
     assignments: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="A parameter or a setting. May be repeated."),
@@ -42,67 +44,75 @@ def run(
     wait: Wait = True,
 ) -> None:
     """Launch a workflow, and print the run's id."""
-    from vastream.cli import running
+    from vastream.cli.work import workflows
 
-    running.launch(name, changes(assignments, stream=stream, sweep="\n".join(sweep) if sweep else None), wait)
+    workflows.launch(
+        name, changes(assignments, stream=stream, sweep="\n".join(sweep) if sweep else None), wait
+    )
 
 
 @app.command(epilog="Example: vastream workflow status --format jsonl")
 def status(
-    run: Annotated[str | None, typer.Argument(metavar="[RUN]")] = None,
+    run: Annotated[str | None, typer.Argument(metavar="[RUN]", help="Default: list the runs.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=1_000, help="How many runs to list.")] = 30,
     format: FormatOption = Format.table,
 ) -> None:
     """List the latest runs, or the tasks of one."""
-    from vastream.cli import running
+    from vastream.cli.work import workflows
 
-    running.write_tasks(run, format) if run else running.write_runs(limit, format)
+    workflows.write_tasks(run, format) if run else workflows.write_runs(limit, format)
 
 
 @app.command(epilog='Example: vastream workflow approve events_refine/1f2e3d4c --why "Less spam"')
+@audited("decide a run")
 def approve(run: RunArgument, why: WhyOption = "", author: AuthorOption = None, wait: Wait = True) -> None:
     """Let a run that waits make its candidate live."""
-    from vastream.cli import running
+    from vastream.cli.work import workflows
 
-    running.decide(run, True, author, why, wait)
+    workflows.decide(run, True, author, why, wait)
 
 
 @app.command(epilog="Example: vastream workflow reject events_refine/1f2e3d4c")
+@audited("decide a run")
 def reject(run: RunArgument, why: WhyOption = "", author: AuthorOption = None) -> None:
     """End a run that waits, and keep the live version."""
-    from vastream.cli import running
+    from vastream.cli.work import workflows
 
-    running.decide(run, False, author, why, True)
+    workflows.decide(run, False, author, why, True)
 
 
 @app.command(epilog="Example: vastream workflow cancel events_refine/1f2e3d4c")
+@audited("cancel a run", "run")
 def cancel(run: RunArgument) -> None:
     """Stop a run."""
-    from vastream.cli import running
+    from vastream.cli.work import workflows
 
-    running.cancel(run)
+    workflows.cancel(run)
 
 
 @app.command(epilog="Example: vastream workflow log events_refine/1f2e3d4c replay.0")
-def log(run: RunArgument, task: Annotated[str | None, typer.Argument(metavar="[TASK]")] = None) -> None:
+def log(
+    run: RunArgument,
+    task: Annotated[str | None, typer.Argument(metavar="[TASK]", help="Default: all.")] = None,
+) -> None:
     """Print the log of a run's task, or of all."""
-    from vastream.cli import running
+    from vastream.cli.work import workflows
 
-    running.write_log(run, task)
+    workflows.write_log(run, task)
 
 
 @app.command(epilog="Example: vastream workflow report events_inspect/1f2e3d4c > report.html")
 def report(run: RunArgument) -> None:
     """Print a run's report, as one HTML file with its charts."""
-    from vastream.cli import running
+    from vastream.cli.work import workflows
 
-    running.write_report(run)
+    workflows.write_report(run)
 
 
 @app.command(hidden=True)
 def describe() -> None:
     """For Airflow's DAG processor."""
-    from vastream.cli import performing
+    from vastream.cli.work import performing
 
     performing.describe()
 
@@ -110,7 +120,7 @@ def describe() -> None:
 @app.command(hidden=True)
 def task() -> None:
     """For Airflow's operators."""
-    from vastream.cli import performing
+    from vastream.cli.work import performing
 
     performing.perform_task()
 

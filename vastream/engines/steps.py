@@ -13,7 +13,8 @@ import polars as pl
 
 from vastream.core.config import deployment
 from vastream.core.dataset import Dataset, T
-from vastream.core.errors import InputError, VastreamError, needing_extra
+from vastream.core.errors import InputError, VastreamError
+from vastream.core.extras import needing_extra
 from vastream.core.pipeline import Pipeline, S, Tables
 from vastream.core.records import TIME
 from vastream.core.windows import Window

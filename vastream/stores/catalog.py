@@ -11,7 +11,8 @@ from uuid import uuid4
 
 from vastream.core.config import deployment, home
 from vastream.core.deployment import EMBEDDED, SERVERS, Deployment
-from vastream.core.errors import InputError, needing_extra
+from vastream.core.errors import InputError
+from vastream.core.extras import needing_extra
 from vastream.stores.embedded.archive import FILE, EmbeddedArchive
 from vastream.stores.embedded.hot import EmbeddedHot
 from vastream.stores.embedded.log import EmbeddedLog

@@ -1,6 +1,7 @@
 """Which servers are away, and what else keeps vastream from working here."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -9,7 +10,8 @@ from time import monotonic
 
 from vastream.core.config import deployment, home, workspace
 from vastream.core.deployment import SERVERS, Deployment, Server
-from vastream.core.errors import VastreamError, cure
+from vastream.core.errors import VastreamError
+from vastream.core.extras import cure, requirements
 from vastream.lab import airflow, programs
 from vastream.stores.catalog import server_form
 from vastream.tasks.runners import rest
@@ -17,7 +19,6 @@ from vastream.tasks.workflows.catalog import catalog
 from vastream.tasks.workspace import pipeline_files
 
 LOOK_SECONDS, LOGIN_SECONDS = 2, 30
-_DRIVERS = ("kafka-python", "redis", "cassandra-driver", "influxdb-client", "pyspark", "psutil")
 
 
 @dataclass(frozen=True)
@@ -92,8 +93,9 @@ def _configuration() -> str:
 
 
 def _drivers() -> str:
+    names = (re.split(r"[^\w-]", each)[0] for each in requirements("lab"))
     try:
-        return ", ".join(f"{name} {version(name)}" for name in _DRIVERS)
+        return ", ".join(f"{name} {version(name)}" for name in names)
     except PackageNotFoundError as error:
         raise VastreamError(f"{error.name} is not installed. {cure('lab')}") from None
 

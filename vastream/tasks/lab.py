@@ -10,7 +10,8 @@ from filelock import FileLock
 
 from vastream.core.config import deployment, lab_addresses, workspace
 from vastream.core.deployment import SERVERS, Deployment
-from vastream.core.errors import InputError, Unreachable, VastreamError, cure
+from vastream.core.errors import InputError, Unreachable, VastreamError
+from vastream.core.extras import cure
 from vastream.lab import airflow, programs, services
 from vastream.lab.programs import Tell
 from vastream.lab.services import Service
@@ -39,11 +40,11 @@ def up(tell: Tell, spark_workers: int | None = None, *, with_airflow: bool = Tru
 
     Spark gets a standalone cluster of so many workers: by default as many as last time, and at first none.
     """
+    # A driver that is missing is told of before anything is made or fetched.
+    for name in SERVERS.values():
+        server_form(name)
     with _alone():
         where = deployment()
-        # A driver that is missing is told of before anything is fetched.
-        for name in SERVERS.values():
-            server_form(name)
         workers = services.noted_spark_workers() if spark_workers is None else spark_workers
         ours = [Service(name) for name in SERVERS.values() if _is_ours(where, name)]
         ours += services.spark_cluster(workers) if _is_ours(where, "spark") else []

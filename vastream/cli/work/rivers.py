@@ -1,7 +1,8 @@
 """The work behind the `vastream rivers` commands on a stored stream."""
 
+from vastream.cli.auditing import changed
 from vastream.cli.options import Format, as_time
-from vastream.cli.output import write
+from vastream.cli.output import write, write_frame
 from vastream.cli.terminal import show, show_fraction, tell
 from vastream.core.config import login
 from vastream.engines.steps import open_engine
@@ -29,9 +30,9 @@ def write_labels(name: str, undo: int | None, format: Format) -> None:
     stream = open_stream(name, "rivers")
     if undo is not None:
         undo_label(stream, undo)
+        changed(name, undo)
     found = standing(stream).rename({"subject": "station"})
-    if not write([found], found.schema, format):
-        tell(f'The stream "{name}" has no label.')
+    write_frame(found, format, f'The stream "{name}" has no label.')
 
 
 def retrain(name: str, until: str | None, engine: str | None) -> None:

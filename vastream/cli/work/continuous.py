@@ -1,4 +1,4 @@
-"""The work behind `vastream sql --continuous` and `vastream query`, imported only when a command runs."""
+"""The work behind `vastream sql --continuous` and `vastream query`."""
 
 from collections import deque
 from itertools import chain
@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from vastream.cli.options import Format
-from vastream.cli.output import write
+from vastream.cli.output import write, write_frame
 from vastream.cli.terminal import tell
 from vastream.core.errors import InputError
 from vastream.core.windows import parse_duration
@@ -63,8 +63,7 @@ def _write_joins(replay: Replay, format: Format) -> None:
     joins = pl.DataFrame(rows, _JOINS)
     if format is not Format.jsonl:
         joins = joins.cast({"loads": pl.List(pl.String)})
-    if not write([joins], joins.schema, format):
-        tell("The query has no join.")
+    write_frame(joins, format, "The query has no join.")
 
 
 def add(name: str, query: str, options: Options, replace: bool) -> None:
@@ -78,8 +77,12 @@ def write_queries(format: Format) -> None:
     from vastream.tasks.standing import queries
 
     found = queries.listed()
-    if not write([found], found.schema, format, table=found.columns[:-1]):
-        tell("There are no standing queries. Add one with: vastream query add NAME QUERY")
+    write_frame(
+        found,
+        format,
+        "There are no standing queries. Add one with: vastream query add NAME QUERY",
+        table=found.columns[:-1],
+    )
 
 
 def drop(name: str) -> None:

@@ -1,4 +1,4 @@
-"""The work behind `vastream rivers simulate`, kept apart so that it is imported only when it runs."""
+"""The work behind `vastream rivers simulate`."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta

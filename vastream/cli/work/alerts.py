@@ -1,23 +1,20 @@
-"""The work of `vastream alert` and `vastream camera`."""
+"""The work behind `vastream alert`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import polars as pl
-
 from vastream.cli.options import Format
-from vastream.cli.output import write
-from vastream.cli.terminal import plain, show, tell
+from vastream.cli.output import write_frame
+from vastream.cli.terminal import show, tell
 from vastream.core.config import dashboard_url, login
 from vastream.core.errors import InputError
+from vastream.core.harmless import plain
 from vastream.core.wording import counted, when
-from vastream.tasks import cameras
 from vastream.tasks.alerts import episodes, outbox, rules, tables, watch
 from vastream.tasks.alerts.preview import preview
 from vastream.tasks.alerts.rule import OWN, RULES, Rule
 from vastream.tasks.alerts.running import is_watched
 from vastream.tasks.named import find
-from vastream.tasks.team.audit import record
 
 Flags = Mapping[str, Any]
 
@@ -26,7 +23,6 @@ _FIELDS = {"status": "statuses", "key": "keys", "to": "channels"}
 
 def add(flags: Flags) -> None:
     rules.add(rule := _drafted(flags), _me())
-    record("add a rule", rule.name)
     where = ", ".join(["the Alerts page", *rule.channels])
     tell(f'Added the rule "{rule.name}": {rule.condition}. It goes to {where}.')
 
@@ -46,20 +42,18 @@ def write_preview(flags: Flags) -> None:
 
 def write_rules(format: Format) -> None:
     shown = ["rule", "state", "open", "channels", "condition", "error"]
-    _write(tables.rule_table(), format, "There is no rule yet. Add one with: vastream alert add", shown)
+    write_frame(tables.rule_table(), format, "There is no rule yet. Add one with: vastream alert add", shown)
     if RULES.count() and not is_watched():
         tell("No process is watching these now. Start one with: vastream serve")
 
 
 def remove(name: str) -> None:
     rules.remove(name, _me())
-    record("remove a rule", name)
     tell(f'Removed the rule "{name}".')
 
 
 def mute(name: str, duration: str) -> None:
     rule = rules.mute(name, duration)
-    record("mute a rule", f"{name} for {duration}")
     until = f"is muted until {when(rule.muted_until)} UTC" if rule.is_muted else "is not muted"
     tell(f'The rule "{name}" {until}.')
 
@@ -69,37 +63,33 @@ def write_episodes(rule: str | None, ended: bool, format: Format) -> None:
     if rule and found.is_empty():
         find(RULES, "rule", rule)
     nothing = "There is no episode." if ended else "No episode is open."
-    _write(found, format, nothing, ["id", "state", "rule", "began", "title"])
+    write_frame(found, format, nothing, ["id", "state", "rule", "began", "title"])
 
 
 def acknowledge(ids: list[str]) -> None:
     found = watch.acknowledge(ids, _me())
-    record("acknowledge episodes", " ".join(ids))
     tell(f"Acknowledged {counted(len(found), 'episode')}.")
 
 
 def resolve(ids: list[str]) -> None:
     found = watch.resolve(ids, _me())
-    record("resolve episodes", " ".join(ids))
     tell(f"Resolved {counted(len(found), 'episode')}.")
 
 
 def add_channel(name: str, addresses: Flags, replace: bool) -> None:
     kind = _one_of(addresses, list(addresses))
     outbox.add_channel({"name": name, "kind": kind, "address": addresses[kind]}, replace=replace)
-    record("add a channel", name)
     tell(f'Added the channel "{name}". Try it with: vastream alert channel test {name}')
 
 
 def write_channels(format: Format) -> None:
-    _write(
+    write_frame(
         tables.channel_table(), format, "There is no channel yet. Add one with: vastream alert channel add"
     )
 
 
 def remove_channel(name: str) -> None:
     dropped = outbox.remove_channel(name)
-    record("remove a channel", name)
     tell(
         f'Removed the channel "{name}"' + f", with {counted(dropped, 'waiting notice')}" * bool(dropped) + "."
     )
@@ -107,23 +97,6 @@ def remove_channel(name: str) -> None:
 
 def send_test(name: str) -> None:
     tell(outbox.send_test(name))
-    record("test a channel", name)
-
-
-def add_camera(flags: Flags) -> None:
-    camera = cameras.add(flags)
-    record("add a camera", camera.name)
-    tell(f'Added the camera "{camera.name}": {camera.subject}.')
-
-
-def write_cameras(format: Format) -> None:
-    _write(tables.camera_table(), format, "There is no camera yet. Add one with: vastream camera add")
-
-
-def remove_camera(name: str) -> None:
-    cameras.remove(name)
-    record("remove a camera", name)
-    tell(f'Removed the camera "{name}".')
 
 
 def _drafted(flags: Flags) -> Rule:
@@ -138,11 +111,6 @@ def _one_of(flags: Flags, names: Sequence[str]) -> str:
     if len(given := [each for each in names if flags[each] is not None]) != 1:
         raise InputError(f"give exactly one of {', '.join(f'--{each}' for each in names)}.")
     return given[0]
-
-
-def _write(rows: pl.DataFrame, format: Format, nothing: str, shown: Sequence[str] = ()) -> None:
-    if not write([rows], rows.schema, format, table=shown):
-        tell(nothing)
 
 
 def _me() -> str:

@@ -4,15 +4,16 @@ import os
 
 import polars as pl
 
+from vastream.cli.auditing import changed
 from vastream.cli.feeds import TOKEN, Wanted
 from vastream.cli.options import Format
-from vastream.cli.output import tell, write
+from vastream.cli.output import write
+from vastream.cli.terminal import tell
 from vastream.core.records import TIME
 from vastream.sources.feeds import KINDS
 from vastream.tasks.feeds import listing
 from vastream.tasks.feeds.listing import Subscription
 from vastream.tasks.feeds.previewing import preview, shown_columns
-from vastream.tasks.team.audit import record
 
 _FEEDS = pl.Schema(
     dict.fromkeys(("name", "kind", "stream", "state"), pl.String())
@@ -40,7 +41,6 @@ def ensure(wanted: Wanted) -> Subscription:
 
 def remove(name: str) -> None:
     removed = listing.remove(name)
-    record("remove a feed", name)
     tell(f'Removed the feed "{name}". Its records stay in the stream "{removed.stream}".')
 
 
@@ -87,6 +87,6 @@ def _drafted(wanted: Wanted) -> Subscription:
 
 def _added(drafted: Subscription) -> Subscription:
     listing.add(drafted)
-    record("add a feed", drafted.name)
+    changed(drafted.name)
     tell(f'Added the feed "{drafted.name}" to the stream "{drafted.stream}".')
     return drafted

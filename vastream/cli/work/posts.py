@@ -1,4 +1,4 @@
-"""The work behind `vastream events`, kept apart so that it is imported only when a command runs."""
+"""The work behind the `vastream events` commands on files."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
@@ -8,10 +8,11 @@ from typing import Any
 
 import polars as pl
 
-from vastream.cli.intake import Intake
+from vastream.cli.auditing import changed
 from vastream.cli.options import Format
 from vastream.cli.output import json_lines, write
 from vastream.cli.terminal import progress, show_fraction, tell
+from vastream.cli.work.intake import Intake
 from vastream.core.errors import InputError
 from vastream.core.records import POSTS
 from vastream.core.windows import parse_duration
@@ -55,6 +56,7 @@ def write_events(
     elif not rows:
         tell(f"No event in {posts.records:,} posts. In a thin stream, try a longer --window.")
     if stream:
+        changed(stream)
         total = open_stream(stream).cursor().records
         tell(f'The stream "{stream}" now has {total:,} posts in all. See them with: vastream serve')
 

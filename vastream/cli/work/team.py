@@ -5,8 +5,9 @@ import sys
 import polars as pl
 import typer
 
+from vastream.cli.auditing import changed
 from vastream.cli.options import Format
-from vastream.cli.output import write
+from vastream.cli.output import write_frame
 from vastream.cli.terminal import show, tell
 from vastream.core.records import TIME
 from vastream.core.roles import Role
@@ -19,7 +20,6 @@ _TOKENS = pl.Schema({"id": _TEXT, "user": _TEXT, "role": _TEXT, "label": _TEXT, 
 
 def add(name: str, role: Role) -> None:
     user = users.add(name, role, _password())
-    audit.record("set up a user", f"{user.name}: new {role}")
     tell(
         f"Added the {role} {user.name}."
         + " From now on, everyone has to sign in." * (users.USERS.count() == 1)
@@ -28,49 +28,50 @@ def add(name: str, role: Role) -> None:
 
 def set_role(name: str, role: Role) -> None:
     users.set_role(name, role)
-    audit.record("change a user", f"{name}: {role}")
     tell(f"The role of {name} is now {role}.")
 
 
 def set_password(name: str) -> None:
     users.set_password(users.find(name).name, _password())
-    audit.record("set up a user", f"{name}: new password")
     tell(f"{name} has a new password, and is signed out everywhere.")
 
 
 def remove(name: str) -> None:
     users.remove(name)
-    audit.record("change a user", f"{name}: remove")
     tell(f"Removed {name}.")
 
 
 def write_users(format: Format) -> None:
     rows = [(each.name, str(each.role), each.added) for each in users.USERS.all()]
-    if not write([pl.DataFrame(rows, _USERS, orient="row")], _USERS, format):
-        tell("There is no user. Add the first with: vastream user add NAME --role admin")
+    write_frame(
+        pl.DataFrame(rows, _USERS, orient="row"),
+        format,
+        "There is no user. Add the first with: vastream user add NAME --role admin",
+    )
 
 
 def add_token(name: str, label: str, role: Role | None) -> None:
     secret = passes.add_token(users.find(name), label, role)
-    audit.record("make a token", f"{label}, for {name}")
     show(secret + "\n")
 
 
 def write_tokens(format: Format) -> None:
     rows = [(it.id, it.user, str(it.role), it.label, it.created) for it in passes.tokens()]
-    if not write([pl.DataFrame(rows, _TOKENS, orient="row")], _TOKENS, format):
-        tell("There is no token. Make one with: vastream token add USER LABEL")
+    write_frame(
+        pl.DataFrame(rows, _TOKENS, orient="row"),
+        format,
+        "There is no token. Make one with: vastream token add USER LABEL",
+    )
 
 
 def revoke(id: str) -> None:
     token = passes.revoke(id)
-    audit.record("revoke a token", f"{token.label}, of {token.user}")
+    changed(token.user, token.label)
     tell(f'Revoked "{token.label}" of {token.user}.')
 
 
 def write_trail(last: int, format: Format) -> None:
-    if not write([found := audit.trail(last)], found.schema, format):
-        tell("Nothing is on record yet.")
+    write_frame(audit.trail(last), format, "Nothing is on record yet.")
 
 
 def _password() -> str:

@@ -1,4 +1,4 @@
-"""The work behind `vastream table` and `vastream sql`, imported only when a command runs."""
+"""The work behind `vastream table` and `vastream sql`."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -7,10 +7,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from vastream.cli.intake import Intake
 from vastream.cli.options import Format
-from vastream.cli.output import write
+from vastream.cli.output import write, write_frame
 from vastream.cli.terminal import progress, tell
+from vastream.cli.work.intake import Intake
 from vastream.core.errors import InputError
 from vastream.core.wording import counted
 from vastream.sources.tables.cells import TableFormat
@@ -18,17 +18,6 @@ from vastream.sources.tables.reader import FileTable, open_files
 from vastream.sql.answering import Answer
 from vastream.sql.frames import as_frame
 from vastream.tasks import tables
-
-__all__ = [
-    "TableFormat",
-    "drop",
-    "import_files",
-    "write_answer",
-    "write_columns",
-    "write_continuous",
-    "write_online",
-    "write_tables",
-]
 
 
 def import_files(
@@ -50,12 +39,15 @@ def import_files(
 
 
 def write_tables(format: Format) -> None:
-    if not write([found := tables.list_tables()], found.schema, format):
-        tell("There are no tables. Make one with: vastream table import FILE --name TABLE")
+    write_frame(
+        tables.list_tables(),
+        format,
+        "There are no tables. Make one with: vastream table import FILE --name TABLE",
+    )
 
 
 def write_columns(name: str, format: Format) -> None:
-    write([found := tables.describe_table(name, _copying)], found.schema, format)
+    write_frame(tables.describe_table(name, _copying), format)
 
 
 def drop(name: str) -> None:
@@ -85,7 +77,7 @@ def write_online(
     error: str | None,
     **goal: Any,
 ) -> None:
-    from vastream.cli.online import share, write_steps
+    from vastream.cli.work.online import share, write_steps
     from vastream.tasks.sql.query import Query
 
     goal = {name: it for name, it in (goal | {"error": share(error)}).items() if it is not None}
@@ -103,7 +95,7 @@ def write_continuous(
     analyze: bool,
     **sharing: Any,
 ) -> None:
-    from vastream.cli.continuous import options, write_changes
+    from vastream.cli.work.continuous import options, write_changes
     from vastream.tasks.sql.query import Query
 
     how: dict[str, Any] = vars(options(**sharing)) | ({} if batch is None else {"batch": batch})

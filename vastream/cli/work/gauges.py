@@ -6,16 +6,16 @@ from pathlib import Path
 
 import polars as pl
 
-from vastream.cli.intake import Intake, send
+from vastream.cli.auditing import changed
 from vastream.cli.options import Format
-from vastream.cli.output import write
+from vastream.cli.output import write, write_frame
 from vastream.cli.terminal import show_fraction, tell
-from vastream.core.errors import InputError
+from vastream.cli.work.intake import Intake, send
 from vastream.engines.steps import open_engine
 from vastream.rivers.network import given_stations
 from vastream.sources.readings import read_stations
 from vastream.tasks.rivers import files, saving, stored
-from vastream.tasks.streams import Stream, create_stream, name_for
+from vastream.tasks.streams import Stream, create_stream
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Analysis:
                 self.readings, self._stations(), self.changes, open_engine(self.engine)
             )
             total = self.readings.records
-        write([flags], flags.schema, format)
+        write_frame(flags, format)
         tell(f"{flags.height:,} of {total:,} readings are flagged.")
 
     def write_statuses(self, model: str, format: Format) -> None:
@@ -53,16 +53,13 @@ class Analysis:
         return read_stations(self.stations) if self.stations else None
 
     def _saved(self) -> Stream | None:
-        if not self.save:
-            if self.stream is not None:
-                raise InputError("--stream names where --save stores. Add --save, or leave --stream out.")
+        if (name := self.readings.saved_as(self.save, self.stream, "rivers")) is None:
             return None
-        first = self.readings.files[0]
-        name = ("rivers" if first == "-" else name_for(first)) if self.stream is None else self.stream
         engine = open_engine(self.engine)
         stream = saving.save_readings(
             name, self.readings, self._stations(), self.changes, engine, show_fraction, tell
         )
+        changed(name)
         tell(
             f'The stream "{name}" now has {stream.cursor().records:,} readings. See them with: vastream serve'
         )

@@ -4,8 +4,9 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
+from vastream.cli.auditing import changed
 from vastream.cli.options import Format, as_time
-from vastream.cli.output import write
+from vastream.cli.output import write, write_frame
 from vastream.cli.terminal import tell
 from vastream.core.config import login
 from vastream.core.errors import InputError
@@ -40,7 +41,7 @@ _COMPARED = pl.Schema(
 def write_why(name: str, words: list[str], at: str | None, format: Format) -> None:
     moment = _moment(open_stream(name, "events"), typed := " ".join(words), at)
     rows = [_row(each, moment) for each in verdicts(moment, typed)]
-    write([pl.DataFrame(rows, _VERDICTS)], _VERDICTS, format)
+    write_frame(pl.DataFrame(rows, _VERDICTS), format)
 
 
 def mark(name: str, mark: str, what: list[str], at: str | None, author: str | None) -> None:
@@ -57,8 +58,8 @@ def write_marks(name: str, undo: int | None, format: Format) -> None:
     stream = open_stream(name, "events")
     if undo is not None:
         undo_label(stream, undo)
-    if not write([found := marks.listed(stream)], found.schema, format):
-        tell(f'The stream "{name}" has no mark.')
+        changed(name, undo)
+    write_frame(marks.listed(stream), format, f'The stream "{name}" has no mark.')
 
 
 def write_comparison(name: str, old: int, new: int, format: Format) -> None:

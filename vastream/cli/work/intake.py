@@ -10,6 +10,7 @@ from vastream.core.config import deployment
 from vastream.core.errors import InputError
 from vastream.core.records import REJECTED, Batch
 from vastream.engines.stream import WORKER, Stream
+from vastream.tasks.streams import name_for
 from vastream.tasks.workspace import workspace_module
 
 _SHOWN = 5
@@ -32,6 +33,14 @@ class Intake:
             raise InputError("--rejected would overwrite this input. Name another file.", file=str(keep))
         if keep:
             keep.write_text(csv(REJECTED.to_frame()), encoding="utf-8")
+
+    def saved_as(self, save: bool, stream: str | None, piped: str) -> str | None:
+        """The stream that --save and --stream name, if any. `piped` is the default for standard input."""
+        if stream is not None and not save:
+            raise InputError("--stream names where --save stores. Add --save, or leave --stream out.")
+        if save and stream is None:
+            return piped if self.files[0] == "-" else name_for(self.files[0])
+        return stream
 
     def __iter__(self) -> Iterator[Batch]:
         for batch in self._batches:

@@ -1,4 +1,4 @@
-"""The work behind `vastream streams`, kept apart so that it is imported only when a command runs."""
+"""The work behind `vastream streams`."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,7 @@ import polars as pl
 import typer
 
 from vastream.cli.options import Format, as_time
-from vastream.cli.output import write
+from vastream.cli.output import write, write_frame
 from vastream.cli.terminal import show, show_fraction, tell
 from vastream.core.config import deployment, login
 from vastream.core.errors import InputError
@@ -55,8 +55,11 @@ def write_streams(format: Format) -> None:
         {"stream": stream.name, "pipeline": stream.pipeline.name, **vars(status(stream))}
         for stream in map(open_stream, list_streams(awaiting=True))
     ]
-    if not write([pl.DataFrame(rows, _STREAMS)], _STREAMS, format):
-        tell("There is no stream yet. Make one with: vastream events detect FILE --save")
+    write_frame(
+        pl.DataFrame(rows, _STREAMS),
+        format,
+        "There is no stream yet. Make one with: vastream events detect FILE --save",
+    )
 
 
 def create(name: str, pipeline: str, changes: Mapping[str, str]) -> None:
@@ -70,8 +73,7 @@ def create(name: str, pipeline: str, changes: Mapping[str, str]) -> None:
 
 def write_metrics(name: str, format: Format) -> None:
     rows = metrics(open_stream(name))
-    if not write([rows], rows.schema, format):
-        tell(f'No worker has taken records into the stream "{name}" lately.')
+    write_frame(rows, format, f'No worker has taken records into the stream "{name}" lately.')
 
 
 def age(name: str) -> None:
@@ -85,7 +87,7 @@ def age(name: str) -> None:
 
 def write_settings(pipeline: str, format: Format) -> None:
     table = load_pipeline(pipeline).settings.table()
-    write([table], table.schema, format)
+    write_frame(table, format)
 
 
 def write_rejected(name: str, format: Format) -> None:
@@ -99,7 +101,7 @@ def write_versions(name: str, format: Format) -> None:
         {**vars(each), "version": each.number, "settings": _changes(stream.pipeline.settings, each.settings)}
         for each in refine.versions(stream)
     ]
-    write([pl.DataFrame(rows, _VERSIONS)], _VERSIONS, format)
+    write_frame(pl.DataFrame(rows, _VERSIONS), format)
 
 
 def replay(

@@ -5,11 +5,13 @@ from collections.abc import Mapping
 import polars as pl
 import typer
 
+from vastream.cli.auditing import changed
 from vastream.cli.options import Format
-from vastream.cli.output import write
-from vastream.cli.terminal import plain, progress, show, tell
+from vastream.cli.output import write, write_frame
+from vastream.cli.terminal import progress, show, tell
 from vastream.core.config import login
 from vastream.core.errors import VastreamError
+from vastream.core.harmless import plain
 from vastream.core.records import TIME
 from vastream.tasks import runs
 from vastream.tasks.workflows.catalog import catalog, workflow
@@ -29,20 +31,26 @@ _TASKS = pl.Schema(
 def write_workflows(format: Format) -> None:
     found = catalog()
     rows = [(each.name, each.about) for each in found.workflows]
-    write([pl.DataFrame(rows, _WORKFLOWS, orient="row")], _WORKFLOWS, format, clip=True)
+    write_frame(pl.DataFrame(rows, _WORKFLOWS, orient="row"), format, clip=True)
     for name, problem in found.broken.items():
         tell(f"The {name} pipeline is broken, and has no workflows: {problem}")
 
 
 def write_fields(name: str, format: Format) -> None:
-    if not write([pl.DataFrame([vars(each) for each in workflow(name).fields], _FIELDS)], _FIELDS, format):
-        tell(f"{name} has no parameters.")
+    write_frame(
+        pl.DataFrame([vars(each) for each in workflow(name).fields], _FIELDS),
+        format,
+        f"{name} has no parameters.",
+    )
 
 
 def write_runs(limit: int, format: Format) -> None:
     rows = [dict(each) | {"run": each.id, "stream": each.stream} for each in runs.runs(limit=limit)]
-    if not write([pl.DataFrame([{key: each[key] for key in _RUNS} for each in rows], _RUNS)], _RUNS, format):
-        tell("Nothing has been run yet. See what can be with: vastream workflow list")
+    write_frame(
+        pl.DataFrame([{key: each[key] for key in _RUNS} for each in rows], _RUNS),
+        format,
+        "Nothing has been run yet. See what can be with: vastream workflow list",
+    )
 
 
 def write_tasks(id: str, format: Format) -> None:
@@ -70,7 +78,8 @@ def write_report(id: str) -> None:
 
 
 def launch(name: str, given: Mapping[str, str], wait: bool) -> None:
-    show(f"{(id := runs.launch(name, given).id)}\n")
+    changed(id := runs.launch(name, given).id)
+    show(f"{id}\n")
     if wait:
         _follow(id)
 
@@ -78,6 +87,7 @@ def launch(name: str, given: Mapping[str, str], wait: bool) -> None:
 def decide(id: str, approve: bool, author: str | None, why: str, wait: bool) -> None:
     before = runs.run(id)
     runs.decide(id, approve=approve, who=author or login(), why=why)
+    changed(id, "approve" if approve else "reject")
     if wait:
         _follow(id, {each.name for each in before.tasks if each.ended})
 

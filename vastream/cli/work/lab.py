@@ -1,17 +1,18 @@
 """The work behind `vastream lab`, `doctor` and `migrate`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 import typer
 
+from vastream.cli.auditing import changed
 from vastream.cli.options import Format
 from vastream.cli.output import write
 from vastream.cli.terminal import progress, tell
 from vastream.core.config import deployment
 from vastream.core.deployment import SERVERS
 from vastream.tasks import health, lab
-from vastream.tasks.migrate import migrate
+from vastream.tasks.migrate import Migrated, migrate
 
 _TEXT, _COUNT = pl.String(), pl.Int64()
 _STATUS = pl.Schema(
@@ -58,7 +59,13 @@ def write_findings(format: Format) -> None:
 
 
 def write_migrated(names: Sequence[str], format: Format) -> None:
-    if _write(migrate(names, progress), _MIGRATED, format):
+    def migrated() -> Iterator[Migrated]:
+        for each in migrate(names, progress):
+            if each.outcome == "copied":
+                changed(each.stream)
+            yield each
+
+    if _write(migrated(), _MIGRATED, format):
         _advise()
     else:
         tell("This home has no embedded stream to copy.")

@@ -1,4 +1,4 @@
-"""The work behind `vastream rivers read`, kept apart so that it is imported only when a command runs."""
+"""The work behind `vastream rivers read`."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from vastream.cli.intake import Intake
 from vastream.cli.options import Format
 from vastream.cli.output import write
 from vastream.cli.terminal import tell
+from vastream.cli.work.intake import Intake
 from vastream.core.records import READINGS
 from vastream.sources.readings import ReadingFormat, read_readings
 from vastream.sources.readings.format import by_column
