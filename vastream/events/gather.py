@@ -13,7 +13,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from vastream.core.arrays import Floats, Ints
-from vastream.events.incidence import incidence
+from vastream.events.incidence import incidence, product
 from vastream.events.vocabulary import Encoded, Profile, Vocabulary
 
 TYPICAL_POSTS = 100
@@ -72,7 +72,7 @@ class Rule:
         )
 
     def assign(self, part: Encoded) -> "Assigned":
-        fits = part.matrix @ self.weights
+        fits = product(part.matrix, self.weights)
         fits.data += self.bias[fits.indices] + np.repeat(part.lengths * self.per_word, np.diff(fits.indptr))
         np.maximum(fits.data, 0, out=fits.data)
         fits.eliminate_zeros()

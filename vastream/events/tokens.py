@@ -9,7 +9,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from vastream.core.arrays import Ints, positions
-from vastream.events.incidence import incidence
+from vastream.events.incidence import incidence, product
 from vastream.events.lexicon import stop_words
 from vastream.events.pieces import cut_pieces
 from vastream.events.settings import TextSettings
@@ -68,7 +68,7 @@ def tokenise(posts: pl.DataFrame, settings: TextSettings) -> Tokens:
     words = found["word"].gather(firsts)
     piece_words = incidence(found["row"].to_numpy(), codes, (len(pieces), len(words)))
     telling = ~words.is_in(ignored_words(settings).implode())
-    return Tokens(posts, words, post_pieces @ piece_words, telling.to_numpy().astype(np.int64))
+    return Tokens(posts, words, product(post_pieces, piece_words), telling.to_numpy().astype(np.int64))
 
 
 def rows_holding(texts: pl.Series, words: Sequence[str]) -> Ints:

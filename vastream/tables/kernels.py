@@ -3,16 +3,13 @@
 Unsigned positions spare each lookup the test for a negative index.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
+from vastream.core.compiling import compiled
 from vastream.tables.encoding import Array
 from vastream.tables.partitioning import MAX_CHUNK_ROWS
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Coded(NamedTuple):
@@ -67,14 +64,6 @@ class Runs(NamedTuple):
 
     def bins_of(self, ids: Array) -> Array:
         return self.bins[self.ends.searchsorted(ids, "right")]
-
-
-def compiled(function: F) -> F:
-    try:
-        return numba.njit(nogil=True, cache=True)(function)  # type: ignore[no-any-return]
-    except RuntimeError:
-        # No folder can be written to, so each process compiles for itself.
-        return numba.njit(nogil=True)(function)  # type: ignore[no-any-return]
 
 
 @compiled

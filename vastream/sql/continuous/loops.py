@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from vastream.core.compiling import compiled
 from vastream.tables.encoding import Array
-from vastream.tables.kernels import compiled
 
 _SHORT, _PLACES_A_WORD = 24, 4
 
