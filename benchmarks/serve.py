@@ -9,21 +9,27 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import cycle, islice
+from math import ceil
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event, Thread
 from time import monotonic
 
 import httpx
 import numpy as np
+import polars as pl
 import psutil
 
 from benchmarks.measuring import Figures, shown
 from benchmarks.serve_jetstream import measure_jetstream
 from benchmarks.serve_tabs import watch
+from vastream.tasks.history import windows
+from vastream.tasks.streams import open_stream
 
+STREAMS = {"events": "demo", "rivers": "demo-rivers"}
 VIEWS: dict[str, dict[str, object]] = {
     f"{page}_{phase}": {"path": f"/{page}", "query": {"stream": stream, "phase": phase}}
-    for page, stream in (("events", "demo"), ("rivers", "demo-rivers"))
+    for page, stream in STREAMS.items()
     for phase in ("inspect", "explain")
 }
 MANY = 50
@@ -41,30 +47,37 @@ def measure_dashboards(seconds: float) -> Figures:
 
 
 def measure_memory(minutes: float, tabs: int) -> Figures:
-    """The median and the peak of each quarter of the time."""
-    samples, over = list[tuple[int, int, int]](), Event()
+    """The medians of each quarter of the time. The count of windows shows that the demo kept its pace."""
+    samples, over = list[Figures](), Event()
     with _demo() as (url, server):
+        home = Path(server.environ()["VASTREAM_HOME"])
 
         def sample() -> None:
             while not over.wait(1):
-                samples.append((server.memory_info().rss, server.num_fds(), server.num_threads()))
+                samples.append(_held(server, home))
+                if len(samples) % 60 == 0:
+                    print(*(f"{name} {each:.4g}" for name, each in samples[-1].items()), file=sys.stderr)
 
         Thread(target=sample).start()
         try:
             watch(url, _spread(tabs), 60 * minutes)
         finally:
             over.set()
-    figures: Figures = {}
-    for number, quarter in enumerate(np.array_split(np.array(samples), 4), 1):
-        memory, files, threads = np.median(quarter, axis=0)
-        found = {
-            "gib": memory / 2**30,
-            "peak_gib": quarter[:, 0].max() / 2**30,
-            "files": files,
-            "threads": threads,
-        }
-        figures |= {f"quarter_{number}_{name}": float(each) for name, each in found.items()}
+        os.environ["VASTREAM_HOME"] = str(home)
+        figures = {f"{name}_windows": float(len(windows(open_stream(name), 1))) for name in STREAMS.values()}
+    for number, quarter in enumerate(pl.DataFrame(samples).iter_slices(ceil(len(samples) / 4)), 1):
+        found = quarter.select(pl.all().median(), peak_gib=pl.max("gib")).row(0, named=True)
+        figures |= {f"quarter_{number}_{name}": each for name, each in found.items()}
     return figures | {"last_to_second": figures["quarter_4_gib"] / figures["quarter_2_gib"]}
+
+
+def _held(server: psutil.Process, home: Path) -> Figures:
+    return {
+        "gib": server.memory_info().rss / 2**30,
+        "files": server.num_fds(),
+        "threads": server.num_threads(),
+        "hot_mb": sum(each.stat().st_size for each in home.glob("streams/*/hot.sqlite")) / 1e6,
+    }
 
 
 def _spread(count: int) -> list[dict[str, object]]:
