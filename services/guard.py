@@ -2,24 +2,29 @@
 
 import ipaddress
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import parse_qs, urlencode, urlsplit
+from urllib.parse import parse_qs, quote, urlencode, urlsplit
 
 from flask import Flask, Response, abort, current_app, g, redirect, request
 from werkzeug.datastructures import WWWAuthenticate
-from werkzeug.exceptions import Unauthorized
+from werkzeug.exceptions import HTTPException, Unauthorized
 
 from dashboards.shell.access import ANYONE, VIEWER, Need, Visitor, need_of, visitor
 from dashboards.shell.sharing import callback_asked
 from dashboards.team.signing_in import SIGN_IN, cookie_name
 from vastream.core.config import deployment
+from vastream.core.deployment import Web
+from vastream.core.errors import VastreamError
 from vastream.tasks.team import audit, passes
 from vastream.tasks.team.users import USERS
 
 # Only an upload needs more.
 MAX_REQUEST_BYTES = 10_000_000
+# The header of a request whose body was not kept.
+DROPPED = "Dropped"
 # Flask's and Dash's own routes, by their beginnings. The page of the sign-in needs the assets.
 _OWN_ROUTES = {"/assets/": ANYONE, "/static/": VIEWER, "/_": VIEWER, "/<path:path>": VIEWER}
 
@@ -37,9 +42,19 @@ def guard(app: Flask) -> None:
     app.after_request(_record)
 
 
-def is_shared() -> bool:
+def may_be_large(app: Flask, method: str, path: str, headers: Mapping[str, str]) -> bool:
+    """Whether a request would be let through as an upload, before its body has come."""
+    with (
+        suppress(HTTPException, VastreamError, ValueError),
+        app.test_request_context(quote(path), method=method, headers=dict(headers)),
+    ):
+        return _is_upload() and _admit() is None
+    return False
+
+
+def is_shared(web: Web) -> bool:
     """Whether others can reach the server, directly or through a proxy."""
-    return listener.beyond_loopback or not all(map(is_loopback, _names()))
+    return listener.beyond_loopback or not all(map(is_loopback, _names(web)))
 
 
 def is_loopback(name: str) -> bool:
@@ -47,9 +62,11 @@ def is_loopback(name: str) -> bool:
 
 
 def _admit() -> Any:
-    _refuse_other_sites()
+    # Once for each request: reading files makes a thread queue again behind all the others.
+    web = deployment().web
+    _refuse_other_sites(web)
     need = _need()
-    if is_shared() or USERS.count():
+    if is_shared(web) or USERS.count():
         g.visitor = _sender()
         if need.role and not g.visitor:
             if (
@@ -64,25 +81,29 @@ def _admit() -> Any:
         if callback_asked() and not _is_pressed():
             return Response(status=204)
         abort(403, f"This needs the {need.role} role, and yours is {visitor().role}.")
+    if DROPPED in request.headers:
+        abort(413, "The server did not keep this request. Send it again.")
     return None
 
 
-def _refuse_other_sites() -> None:
+def _refuse_other_sites(web: Web) -> None:
     """A page elsewhere must not reach the server through a user's browser, by a form or by its own name."""
     host = urlsplit(f"//{request.host}").hostname or ""
     # A name can be pointed at any server, and a bare address cannot.
     is_ours = listener.beyond_loopback and (_as_address(host) or host == socket.gethostname().lower())
-    if not (is_ours or is_loopback(host) or host in _names()):
+    if not (is_ours or is_loopback(host) or host in _names(web)):
         abort(403, "This server does not answer to that name. Set web.url to the address that you use.")
     if request.method not in ("GET", "HEAD"):
-        origins = (request.host, urlsplit(deployment().web.url).netloc.lower() or request.host)
+        origins = (request.host, urlsplit(web.url).netloc.lower() or request.host)
         is_foreign = request.headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none")
         if is_foreign or (request.origin and request.origin.partition("://")[2] not in origins):
             abort(403, "Requests from other sites are refused.")
-    if (request.content_length or 0) > MAX_REQUEST_BYTES and not (
-        request.endpoint and request.path.endswith("/upload")
-    ):
+    if (request.content_length or 0) > MAX_REQUEST_BYTES and not _is_upload():
         abort(413, f"A request may have {MAX_REQUEST_BYTES / 1e6:g} MB. Send less at a time.")
+
+
+def _is_upload() -> bool:
+    return bool(request.endpoint) and request.path.endswith("/upload")
 
 
 def _need() -> Need:
@@ -139,8 +160,7 @@ def _subject() -> str:
     return " ".join([*streams, *pressed])
 
 
-def _names() -> set[str]:
-    web = deployment().web
+def _names(web: Web) -> set[str]:
     return {each.strip().lower() for each in (*web.hosts.split(","), urlsplit(web.url).hostname or "")} - {""}
 
 

@@ -6,6 +6,7 @@ import logging
 import socket
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import waitress
@@ -16,10 +17,14 @@ from werkzeug.middleware.dispatcher import DispatcherMiddleware
 from dashboards.app import app
 from dashboards.shell.access import ANYONE, needs
 from services.api.app import PREFIX, api
-from services.guard import guard, is_loopback, is_shared, listener
+from services.api.problems import of_error
+from services.bodies import channel
+from services.guard import guard, is_loopback, is_shared, listener, may_be_large
+from vastream.core import disk
 from vastream.core.config import deployment, served_address
 from vastream.core.errors import InputError, VastreamError
 from vastream.core.roles import Role
+from vastream.tasks.system.ailments import ailments
 from vastream.tasks.team import users
 from vastream.tasks.uploads import MAX_UPLOAD_BYTES
 
@@ -52,6 +57,7 @@ def serve(host: str, port: int, on_ready: Callable[[str], None]) -> None:
         max_request_body_size=MAX_UPLOAD_BYTES + 1,
         ident="vastream",
     )
+    running.channel_class = channel(partial(may_be_large, server))
     is_everywhere = ipaddress.ip_address(address).is_unspecified
     with suppress(OSError):
         served_address().parent.mkdir(parents=True, exist_ok=True)
@@ -62,8 +68,9 @@ def serve(host: str, port: int, on_ready: Callable[[str], None]) -> None:
 
 @server.get("/health")
 @needs(ANYONE)
-def health() -> dict[str, str]:
-    return {"status": "ok"}
+def health() -> dict[str, object]:
+    """Always 200, since it goes on serving, and a restart would mend none of this."""
+    return {"status": "degraded", "problems": found} if (found := ailments()) else {"status": "ok"}
 
 
 @server.errorhandler(HTTPException)
@@ -78,6 +85,16 @@ def _out_of_order(error: VastreamError) -> Response:
     """It may come before anyone is known, so it tells nothing of the machine."""
     logging.getLogger(__name__).error("%s", error)
     return Response("The server cannot answer now. Its log says why.", 503, mimetype="text/plain")
+
+
+@server.errorhandler(OSError)
+def _of_the_disk(error: OSError) -> Response:
+    if not (found := disk.fault(error)):
+        raise error
+    return _out_of_order(found)
+
+
+api.register_error_handler(OSError, lambda error: of_error(disk.fault(error) or error))
 
 
 def _confine(response: Response) -> Response:
@@ -97,7 +114,7 @@ def _see_to_an_admin() -> None:
         return
     if file := deployment().web.admin_password_file:
         users.add("admin", Role.admin, Path(file).read_text(encoding="utf-8-sig").strip())
-    elif is_shared():
+    elif is_shared(deployment().web):
         raise InputError(
             "others can reach this address, so everyone has to sign in, and there is no user yet. "
             "Add one with: vastream user add NAME --role admin"

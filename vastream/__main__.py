@@ -1,3 +1,21 @@
-from vastream.cli.main import main
+"""The program. Ctrl-C is seen to first, since even the commands take a moment to import."""
 
-main()
+import sys
+
+from vastream.cli import interrupts
+
+
+def main() -> None:
+    try:
+        interrupts.heed()
+        from vastream.cli.main import main as run
+
+        run()
+    except BaseException as error:
+        if isinstance(error, SystemExit) or not interrupts.came():
+            raise
+        sys.exit(interrupts.CODE)
+
+
+if __name__ == "__main__":
+    main()

@@ -156,7 +156,7 @@ def test_what_cannot_stand_is_refused_when_it_is_added():
 def test_a_newer_format_is_refused_untouched():
     queries.add("q", QUERY, Options())
     (file := folder_of("q") / "checkpoint.json").write_text('{"format": 2}')
-    with pytest.raises(VastreamError, match="newer vastream"):
+    with pytest.raises(VastreamError, match="Upgrade vastream"):
         queries.catch_up("q")
     assert file.read_text() == '{"format": 2}'
 

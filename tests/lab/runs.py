@@ -129,8 +129,8 @@ def consume(topic):
     consumer.seek(partition, 0)
     found, end = [], consumer.end_offsets([partition])[partition]
     deadline = monotonic() + PATIENCE
-    while consumer.position(partition) < end:
+    while (consumer.position(partition, 5_000) or 0) < end:
         assert monotonic() < deadline, f"{topic} ends at {end}, and no more came after {len(found)} messages"
         found += consumer.poll(200).get(partition, [])
-    consumer.close()
+    consumer.close(timeout_ms=5_000)
     return found

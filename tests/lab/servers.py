@@ -32,6 +32,13 @@ class Lab:
             found |= {f"VASTREAM_{name}_TLS": "true", f"VASTREAM_{name}_CA_FILE": str(self.home / "ca.pem")}
         return found
 
+    @property
+    def variables(self):
+        """For its stores, with the local engine."""
+        addresses = {f"VASTREAM_{name.upper()}_ADDRESS": self.address(name) for name in SERVERS.values()}
+        settings = {"VASTREAM_PROFILE": "lab", "VASTREAM_ENGINE": "local", "VASTREAM_CASSANDRA_LEASE": "6"}
+        return self.logins | addresses | settings
+
     @contextmanager
     def at_home(self):
         """As the one who runs the lab, whatever a test has set."""
@@ -51,7 +58,7 @@ class Lab:
         # In a process of its own, as a user's command is.
         with self.at_home():
             command = [sys.executable, "-m", "vastream", "lab", "up", "--spark-workers", "2", "--no-airflow"]
-            ended = subprocess.run(command, capture_output=True, text=True)
+            ended = subprocess.run(command, capture_output=True, text=True, timeout=600)
         if ended.returncode:
             raise VastreamError(ended.stderr)
 
@@ -92,9 +99,7 @@ def running_lab(tmp_path_factory):
 @pytest.fixture
 def lab(running_lab, monkeypatch):
     """The lab's stores, empty, with the local engine."""
-    addresses = {f"VASTREAM_{name.upper()}_ADDRESS": running_lab.address(name) for name in SERVERS.values()}
-    settings = {"VASTREAM_PROFILE": "lab", "VASTREAM_ENGINE": "local", "VASTREAM_CASSANDRA_LEASE": "6"}
-    for name, value in (running_lab.logins | addresses | settings).items():
+    for name, value in running_lab.variables.items():
         monkeypatch.setenv(name, value)
     for name in {"test", *stream_names()}:
         remove_stores(name)

@@ -2,16 +2,17 @@
 
 import json
 import signal
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import contextmanager
 from datetime import timedelta
-from threading import Event, Semaphore
+from threading import Event, Semaphore, Thread
 
 import polars as pl
 import psutil
 import pytest
 
 from tests.lab.runs import (
+    PATIENCE,
     assert_same_records,
     assert_same_results,
     consume,
@@ -100,7 +101,8 @@ class Feed:
         self.sent = 0
 
     def send(self, count=1):
-        append(self.stream, self.batches[self.sent : self.sent + count], Event())
+        batches = self.batches[self.sent : self.sent + count]
+        in_background(lambda: append(self.stream, batches, Event())).result(PATIENCE)
         self.sent += count
 
     def taken(self):
@@ -130,13 +132,26 @@ def flowing(feeds):
                 for feed in feeds:
                     feed.send()
 
-    with ThreadPoolExecutor(1) as thread:
-        sending = thread.submit(send)
+    sending = in_background(send)
+    try:
+        yield allowed.release
+    finally:
+        stop.set()
+    sending.result(PATIENCE)
+
+
+def in_background(work):
+    """A producer waits for Kafka for ever, and the test must not."""
+
+    def run():
         try:
-            yield allowed.release
-        finally:
-            stop.set()
-        sending.result()
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    outcome = Future()
+    Thread(target=run, daemon=True).start()
+    return outcome
 
 
 @contextmanager

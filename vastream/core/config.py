@@ -2,10 +2,9 @@
 
 import getpass
 import os
-import sys
 import tomllib
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from vastream.core.deployment import Deployment
 from vastream.core.errors import InputError
+from vastream.core.home import home as home
 
 CONFIG_FILE = "vastream.toml"
 
@@ -33,19 +33,6 @@ def _keys(model: type[BaseModel]) -> list[Key]:
 VARIABLES = {f"VASTREAM_{'_'.join(key).upper()}": key for key in _keys(Deployment)}
 
 
-def home() -> Path:
-    """The data folder. It is made by the first write, not here."""
-    if named := os.environ.get("VASTREAM_HOME"):
-        return Path(named).expanduser().absolute()
-    if sys.platform == "win32":
-        data = os.environ.get("LOCALAPPDATA") or "~/AppData/Local"
-    elif sys.platform == "darwin":
-        data = "~/Library/Application Support"
-    else:
-        data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
-    return Path(data).expanduser() / "vastream"
-
-
 def login() -> str:
     """The user's name. Empty where there is none, as in some containers."""
     with suppress(KeyError, OSError):
@@ -53,6 +40,7 @@ def login() -> str:
     return ""
 
 
+@cache
 def built_in_workspace() -> Path:
     package = Path(__file__).parents[1]
     return package / "_workspace" if (package / "_workspace").is_dir() else package.parent

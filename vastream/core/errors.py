@@ -12,6 +12,27 @@ class Unreachable(VastreamError):
     """A server does not answer now. Trying again later may help."""
 
 
+class Unwritable(Unreachable):
+    """A disk is full, or a folder cannot be written. Nothing is lost, and all goes on once that is mended."""
+
+
+class Damaged(VastreamError):
+    """What is stored is not as it was written."""
+
+    def __init__(self, where: object, cause: object, cure: str) -> None:
+        cause = str(cause).partition("\n")[0][:120].rstrip(".")
+        super().__init__(f"{where} is damaged: {cause}. {cure}")
+
+
+class NewerFormat(VastreamError):
+    """A later release wrote it, so this one leaves it alone."""
+
+    def __init__(self, where: object, found: int, known: int) -> None:
+        super().__init__(
+            f"{where} has format {found}, and this vastream reads up to {known}. Upgrade vastream."
+        )
+
+
 class InputError(VastreamError):
     """A file, flag or setting is wrong: the message says what, where and what to do. Commands exit with 2.
 

@@ -6,8 +6,9 @@ from itertools import zip_longest
 from typing import Self
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
+from vastream.core.errors import Damaged
 from vastream.core.settings import StreamSettings
 from vastream.core.windows import Window
 from vastream.engines.tally import FEW, MAX_SOURCES, RECENT, Tally
@@ -30,6 +31,14 @@ class Document(BaseModel):
     def _in_utc(cls, value: object) -> object:
         """Times leave in the standard UTC, not in pydantic's own class of zone."""
         return value.astimezone(UTC) if isinstance(value, datetime) else value
+
+    @classmethod
+    def parsed(cls, stored: str, stream: str) -> Self:
+        try:
+            return cls.model_validate_json(stored)
+        except ValidationError:
+            cause, cure = f"its {cls.__name__} is unreadable", "For the way to mend it, run: vastream doctor"
+            raise Damaged(f'the archive of stream "{stream}"', cause, cure) from None
 
     def but(self, **changes: object) -> Self:
         return self.model_copy(update=changes)

@@ -60,6 +60,7 @@ class Shelf:
         with scratch_space():
             self._file = file = self._file or TemporaryFile()  # noqa: SIM115
             sizes = {name: file.write(table.write_ipc(None).getvalue()) for name, table in tables.items()}
+            file.flush()
         self._sizes.append((window, sizes))
 
     def take(self) -> Iterator[tuple[Window, Tables]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
@@ -11,7 +11,7 @@ from typing import Self, cast
 import polars as pl
 import pyarrow as pa
 
-from vastream.core.errors import VastreamError
+from vastream.core import disk
 from vastream.core.windows import Window, window_start
 
 MEMORY_BYTES = 100_000_000
@@ -24,14 +24,8 @@ def time_range(records: pl.DataFrame) -> tuple[datetime, datetime]:
     return cast(datetime, records["time"].min()), cast(datetime, records["time"].max())
 
 
-@contextmanager
-def scratch_space() -> Iterator[None]:
-    """Explains a failure to write a temporary file."""
-    try:
-        yield
-    except (OSError, pl.exceptions.ComputeError) as error:
-        cure = "Free some space there, or set TMPDIR to another folder."
-        raise VastreamError(f"cannot sort the records in {gettempdir()}: {error}. {cure}") from None
+def scratch_space() -> AbstractContextManager[None]:
+    return disk.writing(gettempdir(), "set TMPDIR to another folder")
 
 
 class Spool:

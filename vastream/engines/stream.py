@@ -1,7 +1,8 @@
 """A stream: a pipeline with its stores, and the documents that say where it stands."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -17,16 +18,19 @@ from vastream.core.errors import InputError, VastreamError
 from vastream.core.pipeline import Pipeline, Tables
 from vastream.core.settings import Settings
 from vastream.engines.cursor import Cursor, Document
-from vastream.stores.protocols import DAWN, Archive, Hot, Log, Series
+from vastream.stores.protocols import DAWN, Archive, Busy, Hot, Log, Series
 
 D = TypeVar("D", bound=Document)
 
 # Long enough to outlast someone who only looks whether a lock is held.
 MOMENT = 0.25
-_DAY = 86_400
+# A longer wait for a stream's turn is told of.
+QUIET_SECONDS, _DAY = 10.0, 86_400
 # The locks that a stream's worker, the player of its demo, and whoever has its turn hold.
 WORKER, DEMO, TURN = "worker", "demo", "turn"
 AMENDED = "amended"
+
+logger = logging.getLogger(__name__)
 
 
 def now() -> datetime:
@@ -128,14 +132,14 @@ class Stream:
 
     def read(self, key: str, kind: type[D]) -> D:
         """A document, or its defaults if it was never written."""
-        return kind.model_validate_json(self.archive.document(key) or "{}")
+        return kind.parsed(self.archive.document(key) or "{}", self.name)
 
     def write(self, key: str, document: Document) -> None:
         self.archive.write(key, document.model_dump_json())
         self.announce()
 
     def all(self, folder: str, kind: type[D]) -> list[D]:
-        return [kind.model_validate_json(each) for each in self.archive.documents(f"{folder}/").values()]
+        return [kind.parsed(each, self.name) for each in self.archive.documents(f"{folder}/").values()]
 
     def add(self, folder: str, make: Callable[[int], D]) -> D:
         """Store a document under a folder's next number, which nobody else gets."""
@@ -157,7 +161,7 @@ class Stream:
     def version(self, number: int) -> StoredVersion:
         if (document := self.archive.document(f"version/{number}")) is None:
             raise InputError(f'stream "{self.name}" has no version {number}.')
-        return StoredVersion.model_validate_json(document)
+        return StoredVersion.parsed(document, self.name)
 
     def update_version(self, number: int, **changes: object) -> None:
         self.write(f"version/{number}", self.version(number).but(**changes))
@@ -187,9 +191,16 @@ class Stream:
         if self.pipeline.series:
             self.series.drop(version)
 
-    def turn(self) -> AbstractContextManager[object]:
+    @contextmanager
+    def turn(self) -> Iterator[None]:
         """The right to move the cursor, the live pointer and the live version's checkpoint."""
-        return self.archive.lock(TURN, _DAY)
+        with ExitStack() as held:
+            try:
+                held.enter_context(self.archive.lock(TURN, QUIET_SECONDS))
+            except Busy:
+                logger.warning('An import or a worker has the stream "%s". Waiting for it.', self.name)
+                held.enter_context(self.archive.lock(TURN, _DAY))
+            yield
 
     def amend(self) -> None:
         """Tell whoever keeps what they have read that a stored window has changed."""

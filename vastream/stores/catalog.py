@@ -77,7 +77,10 @@ def remove_stores(stream: str, where: Deployment | None = None) -> None:
             served.erase(where, stream)
     # Also with no embedded store, since the copies of its tables lie there.
     if folder.exists():
-        shutil.rmtree(folder.rename(folder.with_name(f".deleted-{uuid4().hex}")))
+        folder.rename(folder.with_name(f".deleted-{uuid4().hex}"))
+    # With what an earlier removal left when it was interrupted.
+    for deleted in folder.parent.glob(".deleted-*"):
+        shutil.rmtree(deleted, ignore_errors=True)
     _open.cache_clear()
 
 

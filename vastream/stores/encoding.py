@@ -35,7 +35,7 @@ def to_parquet(frame: pl.DataFrame) -> bytes:
 
 
 def from_parquet(blocks: Iterable[bytes], columns: list[str] | None = None) -> pl.DataFrame:
-    frames = [pl.read_parquet(bytes(_checked(block)), columns=columns) for block in blocks]
+    frames = [pl.read_parquet(bytes(checked(block)), columns=columns) for block in blocks]
     return pl.concat(frames, how="diagonal_relaxed")
 
 
@@ -55,7 +55,7 @@ def to_arrow_slices(frame: pl.DataFrame, rows: int) -> Iterator[bytes]:
 
 
 def from_arrow(blocks: Iterable[bytes]) -> pl.DataFrame:
-    streams = (_ZSTD.decompress(body[8:], int.from_bytes(body[:8])) for body in map(_checked, blocks))
+    streams = (_ZSTD.decompress(body[8:], int.from_bytes(body[:8])) for body in map(checked, blocks))
     tables = [pa.ipc.open_stream(stream, options=_READ).read_all() for stream in streams]
     # A pipeline may have gained a column since the first of these was written.
     return pl.DataFrame(pa.concat_tables(tables, promote_options="permissive").combine_chunks())
@@ -65,8 +65,9 @@ def _sealed(body: bytes) -> bytes:
     return zlib.crc32(body).to_bytes(4) + body
 
 
-def _checked(block: bytes) -> memoryview:
-    body = memoryview(block)[4:]
-    if zlib.crc32(body).to_bytes(4) != block[:4]:
+def checked(block: bytes) -> memoryview:
+    """Its body. A damaged page may give a value of any type, and zeros pass for the checksum of nothing."""
+    body = memoryview(block if isinstance(block, bytes) else b"")[4:]
+    if not body or zlib.crc32(body).to_bytes(4) != block[:4]:
         raise Undecodable("a block fails its checksum")
     return body

@@ -8,10 +8,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
+from vastream.core import disk
 from vastream.core.config import home
-from vastream.stores.embedded.database import Database, unusable
+from vastream.stores.embedded.database import Database, damaged
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -69,7 +70,12 @@ class Register(Generic[M]):
         self._write(f"DELETE FROM entries WHERE kind = ?1 AND number <= ({cut})", kept)
 
     def _read(self, query: str, *values: object) -> list[M]:
-        return [self._model.model_validate_json(each) for (each,) in _rows(query, self._kind, *values)]
+        try:
+            return [self._model.model_validate_json(each) for (each,) in _rows(query, self._kind, *values)]
+        except ValidationError:
+            raise damaged(
+                team_folder() / FILE, f'a document of the kind "{self._kind}" is unreadable'
+            ) from None
 
     def _write(self, statement: str, *values: object) -> int:
         with transaction() as db:
@@ -87,11 +93,9 @@ def team_folder() -> Path:
 
 def private_folder() -> Path:
     """`team_folder`, made if need be. It holds feeds' tokens, so only its owner may enter it."""
-    try:
+    with disk.writing(team_folder()):
         home().mkdir(parents=True, exist_ok=True)
         team_folder().mkdir(mode=0o700, exist_ok=True)
-    except OSError as error:
-        raise unusable(team_folder(), error) from None
     return team_folder()
 
 

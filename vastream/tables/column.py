@@ -1,25 +1,45 @@
 """One column of a segment, unpacked piece by piece as it is needed."""
 
 import json
+import shutil
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from vastream.core.errors import VastreamError
+from vastream.core import errors
 from vastream.tables.encoding import NULL, PAGE, SIZES, Array
 from vastream.tables.kernels import Coded, Picked, ids_of
 from vastream.tables.memory import memory
 
+# Beside a table's segments.
+MANIFEST = "table.json"
 
-class Damaged(VastreamError):
-    def __init__(self, where: object, cause: object) -> None:
-        cause = str(cause).partition("\n")[0][:120]
-        super().__init__(f"{where} is damaged ({cause}). Import the table again.")
+
+class Damaged(errors.Damaged):
+    def __init__(self, where: object, cause: object, cure: str = "Import the table again.") -> None:
+        super().__init__(where, cause, cure)
+
+
+def spoilt(file: Path, cause: object) -> Damaged:
+    """For a segment's file. A computed field or a copy is forgotten, for the next reader to make again."""
+    owner = file.parents[1]
+    memory().compressed.forget(file.parent)
+    with suppress(OSError, ValueError, KeyError):
+        if owner.name == "computed":
+            shutil.rmtree(file.parent)
+        elif json.loads((owner / MANIFEST).read_bytes())["mark"]:
+            (owner / MANIFEST).unlink()
+        else:
+            return Damaged(file, cause)
+        return Damaged(file, cause, "It will be rebuilt: ask again.")
+    return Damaged(file, cause, "For the way to mend it, run: vastream doctor")
 
 
 class Packed:
@@ -42,7 +62,7 @@ class Packed:
             groups = range(file.num_row_groups) if groups is None else groups
             return file.read_row_groups(groups, use_threads=False)[0].combine_chunks()
         except (pa.ArrowException, OSError) as error:
-            raise Damaged(self.name, error) from None
+            raise spoilt(Path(self.name), error) from None
 
 
 class Dictionary:

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from vastream.core.errors import VastreamError
-from vastream.tables.column import Column, Packed
+from vastream.tables.column import MANIFEST, Column, Packed, spoilt
 from vastream.tables.draws import LEAST_SAMPLED_ROWS, sample_file, sample_name
 from vastream.tables.duck import Field
 from vastream.tables.encoding import Numbered, files, numbered
@@ -63,6 +63,9 @@ class Segment:
         try:
             return file.read_bytes()
         except FileNotFoundError:
+            with suppress(OSError):
+                if self.id.encode() in (self.folder.parent / MANIFEST).read_bytes():
+                    raise spoilt(file, "it is missing") from None
             raise Replaced(
                 f"{file} is gone. If the table was changed just now, ask again. If not, import it again."
             ) from None

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from threading import Event, Thread
 from time import monotonic
 
 import polars as pl
 
+from vastream.core import disk
+from vastream.core.config import home
 from vastream.core.errors import InputError, VastreamError
 from vastream.core.pipeline import Demo
 from vastream.core.records import Batch
@@ -21,11 +24,11 @@ from vastream.stores.catalog import open_archive, stream_names
 from vastream.stores.protocols import DAWN, Busy
 from vastream.tasks.ingest import append, newest_time
 from vastream.tasks.patience import patiently
-from vastream.tasks.standing.naming import ANSWERS, query_names
+from vastream.tasks.standing.naming import query_names
 from vastream.tasks.streams import open_stream
+from vastream.tasks.threads import Work, keep_threads
 from vastream.tasks.workspace import load_pipeline
 
-LOOK_SECONDS = 0.5
 # A demo that is left running must not fill the disk.
 DEMO_SECONDS = 2 * 3600
 
@@ -34,33 +37,24 @@ logger = logging.getLogger(__name__)
 
 def run_workers(stop: Event, engine: Engine | None = None) -> None:
     """Keep a worker going for each stream and standing query, present or future, until stopped."""
-    workers: dict[str, Thread] = {}
-    told: dict[str, str] = {}
-    engine = engine or open_engine()
-    while not stop.is_set():
-        for name in patiently(stream_names, stop) or ():
-            if name in workers and workers[name].is_alive():
-                continue
-            try:
-                # It is listed from its first write, and is there only after its last.
-                if open_archive(name).document("about"):
-                    workers[name] = Thread(
-                        target=Worker(open_stream(name), stop, engine).run, name=name, daemon=True
-                    )
-                    workers[name].start()
-            except VastreamError as error:
-                if told.get(name) != str(error):
-                    logger.error("stream %s: %s", name, error)
-                told[name] = str(error)
-        for name in query_names():
-            if (key := ANSWERS + name) not in workers or not workers[key].is_alive():
-                from vastream.tasks.standing.queries import keep
+    runner = engine or open_engine()
 
-                workers[key] = Thread(target=keep, args=(name, stop, engine), name=key, daemon=True)
-                workers[key].start()
-        stop.wait(LOOK_SECONDS)
-    for worker in workers.values():
-        worker.join()
+    def work(name: str, ending: Event) -> None:
+        # It is listed from its first write, and is there only after its last.
+        if open_archive(name).document("about"):
+            Worker(open_stream(name), ending, runner).run()
+
+    def answer(name: str, ending: Event) -> None:
+        # Only now, since SQL takes a while to import.
+        from vastream.tasks.standing.queries import keep
+
+        keep(name, ending, runner)
+
+    def wanted() -> dict[str, Work]:
+        streams = {f"stream {name}": partial(work, name) for name in stream_names()}
+        return {**streams, **{f"query {name}": partial(answer, name) for name in query_names()}}
+
+    keep_threads(wanted, stop)
 
 
 def demo_stream(pipeline: str, demo: Demo | None = None) -> Stream:
@@ -131,6 +125,9 @@ def wait_for_history(stream: Stream, stop: Event, length: timedelta | None = Non
             return True
         if (trouble := stream.read("trouble", Trouble)).error and trouble != old_trouble:
             raise VastreamError(trouble.error)
+        # Without room, the worker cannot even note its trouble.
+        if full := disk.trouble(home()):
+            raise full
         if stop.wait(0.05):
             return False
 

@@ -1,4 +1,4 @@
-"""What runs for ever waits for a server, where a command would fail."""
+"""What runs for ever waits for a server or for room on the disk, where a command would fail."""
 
 import logging
 from collections.abc import Callable
@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 
 def patiently(attempt: Callable[[], T], stop: Event) -> T | None:
-    """Try until the server answers. None if stopped first."""
+    """Try until it works. None if stopped first."""
     told = False
     while True:
         try:

@@ -1,5 +1,6 @@
 """Opens and lists streams, and says how each is doing."""
 
+import logging
 import re
 import unicodedata
 import zlib
@@ -7,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from pathlib import PurePath
 
 import polars as pl
@@ -57,6 +59,8 @@ __all__ = [
 
 _AWAITING = "awaiting"
 
+logger = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Status:
@@ -97,16 +101,15 @@ def open_stream(
     stored = archive.document("about") if name in stream_names(where) else None
     if stored is None:
         if not (create and pipeline):
-            known = (
-                f"The streams are: {', '.join(names)}." if (names := list_streams()) else "There is none yet."
-            )
+            names = list_streams()
+            known = f"The streams are: {', '.join(names)}." if names else "There is none yet."
             raise InputError(f'there is no stream "{name}". {known}')
         settings = flat(load_pipeline(pipeline).settings.changed(changes or {}))
         first = StoredVersion(number=1, settings=settings, created=now())
         archive.swap("version/1", None, first.model_dump_json())
         archive.swap("about", None, About(pipeline=pipeline, simulated=simulated).model_dump_json())
         return open_stream(name, pipeline, create=True, simulated=simulated, where=where)
-    about = About.model_validate_json(stored)
+    about = About.parsed(stored, name)
     if pipeline not in (None, about.pipeline):
         raise InputError(f'stream "{name}" belongs to the {about.pipeline} pipeline. Choose another name.')
     if create and simulated != about.simulated:
@@ -152,17 +155,24 @@ def list_streams(pipeline: str | None = None, *, awaiting: bool = False) -> list
     """
     active = {}
     for name in stream_names():
-        # One damaged stream must not hide the others. Opening it by name tells what is wrong.
+        # One damaged stream must not hide the others.
         try:
             about, cursor = map((archive := open_archive(name)).document, ("about", "cursor"))
             cursor = cursor or (archive.document(_AWAITING) if awaiting else None)
-            if about and cursor and pipeline in (None, found := About.model_validate_json(about).pipeline):
+            if about and cursor and pipeline in (None, found := About.parsed(about, name).pipeline):
                 load_pipeline(found)
-                active[name] = Cursor.model_validate_json(cursor).active or DAWN
-        except (VastreamError, ValueError) as error:
-            if isinstance(error, Unreachable):
-                raise
+                active[name] = Cursor.parsed(cursor, name).active or DAWN
+        except Unreachable:
+            raise
+        except VastreamError as error:
+            _warn_of(name, str(error))
     return sorted(active, key=active.__getitem__, reverse=True)
+
+
+@lru_cache(maxsize=256)
+def _warn_of(name: str, problem: str) -> None:
+    """Once, however often a page looks."""
+    logger.warning('The stream "%s" cannot be opened: %s', name, problem)
 
 
 def delete_stream(name: str) -> None:

@@ -2,10 +2,11 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from threading import RLock
 from typing import Any
 
@@ -20,7 +21,7 @@ from cassandra.query import tuple_factory
 from pydantic import SecretStr
 
 from vastream.core.deployment import Cassandra, Deployment
-from vastream.core.errors import Unreachable, VastreamError
+from vastream.core.errors import NewerFormat, Unreachable, VastreamError
 from vastream.stores.encoding import Undecodable
 
 # The format is the number of these that a keyspace has had. Each can be run twice, and none ever changes.
@@ -149,7 +150,7 @@ def _cluster(server: Cassandra) -> Cluster:
         request_timeout=30,
         row_factory=tuple_factory,
     )
-    return Cluster(
+    cluster = Cluster(
         [DefaultEndPoint(*each) for each in endpoints],
         port=endpoints[0][1],
         connection_class=_Queueing,
@@ -162,6 +163,17 @@ def _cluster(server: Cassandra) -> Cluster:
         compression=False,
         control_connection_timeout=10,
     )
+    cluster.executor.submit = partial(_unless_ending, cluster.executor.submit)
+    return cluster
+
+
+def _unless_ending(submit: Callable[..., Future[Any]], *work: Any, **named: Any) -> Future[Any]:
+    """Python closes its pools before the driver hears of the end, which would then print a traceback."""
+    try:
+        return submit(*work, **named)
+    except RuntimeError:
+        (skipped := Future[None]()).set_result(None)
+        return skipped
 
 
 @cache
@@ -189,10 +201,7 @@ def _migrated(keyspace: Keyspace) -> Any:
             f"CREATE TABLE IF NOT EXISTS {name}.formats (list int, number int, PRIMARY KEY (list, number))"
         )
     elif found > len(MIGRATIONS):
-        raise VastreamError(
-            f"Cassandra's keyspace {name} has format {found}, and this vastream reads up to "
-            f"{len(MIGRATIONS)}. Upgrade vastream."
-        )
+        raise NewerFormat(f"Cassandra's keyspace {name}", found, len(MIGRATIONS))
     for number in range(found or 0, len(MIGRATIONS)):
         for statement in MIGRATIONS[number]:
             session.execute(statement.format(name))

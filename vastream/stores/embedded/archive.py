@@ -9,11 +9,12 @@ from threading import Lock
 import polars as pl
 from filelock import FileLock, Timeout
 
-from vastream.core.errors import VastreamError
+from vastream.core import disk
+from vastream.core.errors import Unwritable, VastreamError
 from vastream.core.pipeline import Tables
 from vastream.core.records import REJECTED, Batch
 from vastream.stores.embedded import blocks
-from vastream.stores.embedded.database import Database, unusable
+from vastream.stores.embedded.database import Database
 from vastream.stores.encoding import from_arrow, micros, moment, to_arrow
 from vastream.stores.layout import Slicing
 from vastream.stores.protocols import KEPT_REJECTED, Busy, Where
@@ -153,16 +154,17 @@ class EmbeddedArchive:
                 return False
         except Busy:
             return True
+        except Unwritable:
+            return False
 
     @contextmanager
     def lock(self, name: str, wait: float, *, fence: bool = True) -> Iterator[Callable[[], bool]]:
         lock = FileLock(self._locks / name, thread_local=False)
         try:
-            lock.acquire(wait, poll_interval=0.01)
+            with disk.writing(self._locks.parent):
+                lock.acquire(wait, poll_interval=0.01)
         except Timeout:
             raise Busy.of(self._locks.parent.name, name) from None
-        except OSError as error:
-            raise unusable(self._locks, error) from error
         try:
             yield lambda: True
         finally:

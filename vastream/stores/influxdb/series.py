@@ -7,7 +7,7 @@ from datetime import datetime
 import polars as pl
 
 from vastream.core.deployment import Deployment
-from vastream.core.errors import InputError, VastreamError
+from vastream.core.errors import InputError, NewerFormat
 from vastream.core.pipeline import Tables
 from vastream.stores.encoding import from_arrow, micros, to_arrow
 from vastream.stores.influxdb.database import Database
@@ -25,6 +25,7 @@ _RANGE = '"version" = $version AND time >= $start AND time < $end'
 class InfluxSeries:
     def __init__(self, where: Deployment, stream: str) -> None:
         self._database, self._stream = Database.of(where), stream
+        self._is_checked = False
 
     def put(self, version: int, start: datetime, tables: Tables) -> None:
         """Deleting is slow, so it is done only where a window was begun with other points than these."""
@@ -80,24 +81,33 @@ class InfluxSeries:
             self._delete(f'"{self._stream}"', version, -_REACH, micros(before))
 
     def erase(self) -> None:
+        self._check_format()
         self._database.run(f"DROP SERIES FROM /^{self._stream}(\\.|$)/")
 
     def _measurement(self, table: str) -> str:
         return f"{self._stream}.{key_of(table)}"
 
     def _notes(self, version: int, start: int, end: int, table: str | None = None) -> pl.DataFrame:
+        self._check_format()
         query = f'SELECT * FROM "{self._stream}" WHERE {_RANGE}' + (' AND "table" = $table' if table else "")
         notes = self._database.select(query, **_range(version, start, end), table=key_of(table or ""))
         if notes.is_empty():
             return notes
-        if (found := max(map(int, notes["format"].unique()))) > FORMAT:
-            raise VastreamError(
-                f'InfluxDB has stream "{self._stream}" in format {found}, and this vastream reads up to '
-                f"{FORMAT}. Upgrade vastream."
-            )
+        self._refuse_newer(notes["format"])
         return notes.with_columns(
             pl.col("until").cast(pl.Int64), since=pl.col("time").cast(pl.Int64) // 1_000
         )
+
+    def _check_format(self) -> None:
+        """Once, over all of the stream, so that nothing is written beside a later release's windows."""
+        if not self._is_checked:
+            if (found := self._database.select(f'SELECT max("format") FROM "{self._stream}"')).height:
+                self._refuse_newer(found["max"])
+            self._is_checked = True
+
+    def _refuse_newer(self, formats: pl.Series) -> None:
+        if (found := max(map(int, formats.unique()))) > FORMAT:
+            raise NewerFormat(f'the stream "{self._stream}" in InfluxDB', found, FORMAT)
 
     def _delete(self, measurements: str, version: int, start: int, end: int) -> None:
         self._database.run(f"DELETE FROM {measurements} WHERE {_RANGE}", **_range(version, start, end))

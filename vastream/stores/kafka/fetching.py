@@ -37,7 +37,7 @@ class Fetcher:
             found += [each for each in polled if each.offset < end]
             room -= sum(each.serialized_value_size for each in polled)
             # This also passes over the marks that transactions leave.
-            if (now := min(self._consumer.position(partition), end)) > start:
+            if (now := min(self._consumer.position(partition, clients.TIMEOUT_MS) or start, end)) > start:
                 start, heard = now, monotonic()
             elif monotonic() - heard > clients.TIMEOUT_MS / 1_000:
                 raise errors.KafkaTimeoutError("no message came")

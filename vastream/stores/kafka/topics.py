@@ -11,8 +11,11 @@ from kafka.admin import ConfigResource, ConfigResourceType
 from kafka.protocol.consumer import IsolationLevel
 
 from vastream.core.deployment import Deployment
+from vastream.core.errors import NewerFormat
 from vastream.stores.kafka.clients import admin
 
+# Messages are plain JSON that anyone may send, so the format is in the name of an empty topic.
+FORMAT = 1
 # Brokers forget a whole segment at a time, and only once it is closed.
 _SEGMENT = timedelta(days=1)
 
@@ -47,6 +50,7 @@ class Topics:
     def __init__(self, where: Deployment, stream: str) -> None:
         self.server, self._retention = where.kafka, where.retention.log
         self.records, self.rejected = f"{where.namespace}.{stream}", f"{where.namespace}-rejected.{stream}"
+        self._mark, self._is_checked = f"{where.namespace}-format.", False
         # The default is for new topics only: it must not undo what someone else has chosen.
         self._configured = "log" not in where.retention.model_fields_set
 
@@ -54,6 +58,7 @@ class Topics:
         """Of the records' topic unless another is named. The topics are made if need be."""
         topic = topic or self.records
         with admin(self.server) as client:
+            self._check_format(client)
             about = self._described(client, topic)
             partitions = [TopicPartition(topic, each) for each in range(len(about["partitions"]))]
             firsts, ends = (
@@ -69,8 +74,22 @@ class Topics:
 
     def erase(self) -> None:
         with admin(self.server) as client:
+            self._check_format(client)
             if present := list({self.records, self.rejected} & set(client.list_topics())):
                 client.delete_topics(present)
+
+    def _check_format(self, client: Any) -> None:
+        if not self._is_checked:
+            marks = (
+                each.removeprefix(self._mark) for each in client.list_topics() if each.startswith(self._mark)
+            )
+            if (found := max((int(each) for each in marks if each.isdecimal()), default=0)) > FORMAT:
+                raise NewerFormat(f"Kafka at {self.server.address}", found, FORMAT)
+            if not found:
+                # Whoever may only write to a topic can still use it.
+                with suppress(errors.TopicAlreadyExistsError, errors.TopicAuthorizationFailedError):
+                    client.create_topics({f"{self._mark}{FORMAT}": {"num_partitions": 1}})
+            self._is_checked = True
 
     def _described(self, client: Any, topic: str) -> Any:
         (about,) = client.describe_topics([topic])

@@ -12,8 +12,9 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
 
+from vastream.core import disk
 from vastream.core.config import home
-from vastream.core.errors import InputError, VastreamError
+from vastream.core.errors import InputError, NewerFormat, Unwritable
 from vastream.tasks.alerts.channels import CHANNELS
 from vastream.tasks.backups.holding import MARK, resume
 from vastream.tasks.backups.manifest import FOLDERS, FORMAT, MANIFEST, Manifest, data_in, pour
@@ -37,7 +38,7 @@ def restore(file: Path, progress: Callable[[str], object] = lambda _: None) -> M
             manifest = _manifest(zipped)
         _check_room(sum(each.bytes for each in manifest.files.values()))
         home().mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".restoring-", dir=home()) as scratch:
+        with disk.writing(home()), TemporaryDirectory(prefix=".restoring-", dir=home()) as scratch:
             # It holds passwords and tokens.
             Path(scratch, "team").mkdir(0o700)
             for name, member in manifest.files.items():
@@ -76,9 +77,7 @@ def _manifest(zipped: ZipFile) -> Manifest:
     text = zipped.read(MANIFEST)
     try:
         if (found := json.loads(text)["format"]) > FORMAT:
-            raise InputError(
-                f"this backup has format {found}, and this vastream reads up to {FORMAT}. Upgrade vastream."
-            )
+            raise InputError(str(NewerFormat("this backup", found, FORMAT)))
         manifest = Manifest.model_validate_json(text)
     except (ValueError, KeyError, TypeError):
         raise BadZipFile("its manifest cannot be read") from None
@@ -93,9 +92,8 @@ def _manifest(zipped: ZipFile) -> Manifest:
 
 def _check_room(needed: int) -> None:
     _refuse_data()
-    nearest = next(each for each in (home(), *home().parents) if each.exists())
-    if needed > (free := shutil.disk_usage(nearest).free):
-        raise VastreamError(
+    if needed > (free := shutil.disk_usage(nearest := disk.nearest(home())).free):
+        raise Unwritable(
             f"this backup needs {byte_size(needed)}, and {nearest} has {byte_size(free)} free. "
             "Make room, or set VASTREAM_HOME to a folder on another disk."
         )

@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from vastream.core import disk
 from vastream.core.config import deployment, home
 from vastream.core.deployment import EMBEDDED
 from vastream.core.errors import InputError
@@ -31,6 +32,7 @@ from vastream.tasks.feeds.erasing import erasing
 from vastream.tasks.runners.queue import Queue
 from vastream.tasks.standing.naming import ASKED, folder_of, query_names
 from vastream.tasks.streams import open_stream
+from vastream.tasks.system.integrity import verify_table
 from vastream.tasks.tables import table_names
 
 # In the order of their snapshots. A feed's place is in the archive, and must never be ahead of the log.
@@ -43,8 +45,13 @@ Progress = Callable[[str], object]
 def back_up(file: Path, progress: Progress = lambda _: None, *, replace: bool = False) -> Manifest:
     """The file appears only when it is whole, and only its owner may read it."""
     _check(file, replace)
-    # Beside the file, since that is where there has to be room, and a rename cannot cross disks.
-    with TemporaryDirectory(prefix=".vastream-backup-", dir=file.parent) as scratch:
+    with (
+        # A deletion is forgotten once it is carried out, which must not happen between stream and register.
+        erasing(),
+        disk.writing(file, "name a file on another disk"),
+        # Beside the file, since that is where there has to be room, and a rename cannot cross disks.
+        TemporaryDirectory(prefix=".vastream-backup-", dir=file.parent) as scratch,
+    ):
         (draft := Path(scratch, "draft")).touch(0o600)
         with draft.open("wb") as out:
             with ZipFile(out, "w", ZIP_DEFLATED, compresslevel=1) as zipped:
@@ -77,24 +84,19 @@ class _Packer:
         self.files: dict[str, Member] = {}
 
     def pack_home(self) -> None:
-        # A deletion is forgotten once it is carried out, which must not happen between stream and register.
-        with erasing():
-            # Before the streams: a task may be repeated, but must not count as done without its results.
-            self._workflows()
-            for name in stream_names():
-                self._stream(name)
-            for name in table_names():
-                self._table(home() / "tables" / name)
-            for file in [
-                *(folder_of(each) / ASKED for each in query_names()),
-                *(home() / "sql").glob("*.json"),
-            ]:
+        # Before the streams: a task may be repeated, but must not count as done without its results.
+        self._workflows()
+        for name in stream_names():
+            self._stream(name)
+        for name in table_names():
+            self._table(home() / "tables" / name)
+        for file in [*(folder_of(each) / ASKED for each in query_names()), *(home() / "sql").glob("*.json")]:
+            self._if_there(file)
+        for file in team_folder().glob("*.sqlite"):
+            self._databases([file], "team")
+        for file in data_in(team_folder()):
+            if file.relative_to(home()).as_posix() not in self.files:
                 self._if_there(file)
-            for file in team_folder().glob("*.sqlite"):
-                self._databases([file], "team")
-            for file in data_in(team_folder()):
-                if file.relative_to(home()).as_posix() not in self.files:
-                    self._if_there(file)
 
     def _workflows(self) -> None:
         def dismiss_crew(copy: Path) -> None:
@@ -131,6 +133,7 @@ class _Packer:
     def _table(self, folder: Path) -> None:
         with locked(folder):
             if table := open_table(folder):
+                verify_table(table)
                 stored = (it for each in table.segments for it in each.folder.iterdir() if it.is_file())
                 for file in (folder / TABLE, *stored):
                     self._add(file)

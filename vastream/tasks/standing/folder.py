@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -10,7 +10,7 @@ from typing import Literal, TypeVar
 from filelock import FileLock
 from pydantic import BaseModel, JsonValue
 
-from vastream.core.errors import InputError, VastreamError
+from vastream.core.errors import Damaged, InputError, NewerFormat
 from vastream.core.wording import suggestion
 from vastream.sql.continuous.flow import STATE_MB, Options
 from vastream.sql.continuous.report import Operator
@@ -78,7 +78,10 @@ def asked(name: str) -> Asked:
 
 
 def checkpoint(name: str) -> Checkpoint | None:
-    found = _read(folder_of(name) / CHECKPOINT, Checkpoint)
+    """A damaged one is as good as none, since the query then starts again from its tables."""
+    found = None
+    with suppress(Damaged):
+        found = _read(folder_of(name) / CHECKPOINT, Checkpoint)
     return found if found and found.added == asked(name).added else None
 
 
@@ -98,9 +101,9 @@ def locked(name: str, seconds: float = -1) -> Iterator[Path]:
 def _read(file: Path, model: type[M]) -> M | None:
     try:
         if (found := json.loads(data := file.read_bytes())["format"]) > FORMAT:
-            raise VastreamError(f"{file} has format {found}, which needs a newer vastream. Upgrade it.")
+            raise NewerFormat(file, found, FORMAT)
         return model.model_validate_json(data)
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError):
-        raise VastreamError(f"{file} is damaged. Drop the query and add it again.") from None
+        raise Damaged(file, "it is not the JSON of a query", "Drop the query and add it again.") from None

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from filelock import Timeout
 
-from vastream.core.errors import InputError, VastreamError
+from vastream.core.errors import Damaged, InputError, VastreamError
 from vastream.engines.steps import Engine, open_engine
 from vastream.sql.continuous.changes import DIFF, netted, together
 from vastream.sql.continuous.flow import Options
@@ -124,7 +124,9 @@ def answer_of(name: str) -> pl.DataFrame | None:
             rows = netted(together([nothing.rows, *(each.rows.drop(HASH) for each in index.runs)]))
             rows = rows.drop(DIFF)[np.arange(len(rows)).repeat(rows[DIFF].to_numpy())]
             return rows.rename(dict(zip(rows.columns, found.names, strict=True)))
-    raise VastreamError(f'the answer of the query "{name}" cannot be read. Drop the query and add it again.')
+    with files.locked(name) as folder:
+        (folder / files.CHECKPOINT).unlink(missing_ok=True)
+    raise Damaged(folder / RUNS, "the answer cannot be read", "It will be rebuilt: ask again.")
 
 
 def keep(name: str, stop: Event, engine: Engine) -> None:

@@ -16,11 +16,13 @@ from typing import TypeVar
 import psutil
 
 from vastream.core.config import deployment, home
+from vastream.core.disk import nearest
 from vastream.engines.stream import now
 from vastream.stores.catalog import stream_names
 from vastream.tasks import health, runs
 from vastream.tasks.alerts import episodes
 from vastream.tasks.feeds.listing import Standing, standings
+from vastream.tasks.system.ailments import disk_trouble
 from vastream.tasks.system.flows import Flow, attempt, flow
 from vastream.tasks.system.sizes import Size, sizes
 
@@ -79,7 +81,7 @@ def figures() -> Figures:
 
 
 def gather() -> Figures:
-    problems: dict[str, str] = {}
+    problems = {"disk": disk_trouble()}
 
     def part(name: str, look: Callable[[], T], server: str = "") -> T | None:
         failed = [away[server]] if server in away else []
@@ -93,7 +95,7 @@ def gather() -> Figures:
     archive, slowly = deployment().form("archive"), (home(), deployment(), monotonic() // SLOW_SECONDS)
     return Figures(
         now(),
-        [flow(name, away) for name in part("streams", stream_names, archive) or ()],
+        [flow(name, away, problems["disk"]) for name in part("streams", stream_names, archive) or ()],
         part("feeds", standings, archive) or [],
         servers,
         part("sizes", lambda: _sizes(slowly)) or [],
@@ -148,7 +150,7 @@ def _alerting() -> Alerting:
 
 
 def _machine() -> Machine:
-    disk = shutil.disk_usage(next(each for each in (home(), *home().parents) if each.exists()))
+    disk = shutil.disk_usage(nearest(home()))
     with (process := psutil.Process()).oneshot():
         return Machine(
             disk.free,

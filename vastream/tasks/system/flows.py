@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from vastream.core.config import deployment
+from vastream.core.deployment import EMBEDDED
 from vastream.core.errors import VastreamError
 from vastream.engines.cursor import Cursor
 from vastream.engines.meter import behind
@@ -50,16 +51,19 @@ def attempt(look: Callable[[], T], problems: list[str]) -> T | None:
     return None
 
 
-def flow(name: str, away: Mapping[str, str]) -> Flow:
-    """`away` tells why each of some servers is not to be asked."""
+def flow(name: str, away: Mapping[str, str], disk: str = "") -> Flow:
+    """`away` tells why each of some servers is not to be asked, and `disk` why the home cannot be written."""
     problems: list[str] = []
-    return attempt(lambda: _flow(name, away), problems) or Flow(name, error=problems[0])
+    return attempt(lambda: _flow(name, away, disk), problems) or Flow(name, error=problems[0])
 
 
-def _flow(name: str, away: Mapping[str, str]) -> Flow:
+def _flow(name: str, away: Mapping[str, str], disk: str) -> Flow:
     stream, time = open_stream(name), now()
     cursor, alive = stream.cursor(), stream.archive.held(WORKER)
-    problems = [trouble] if (trouble := stream.read("trouble", Trouble).error) else []
+    # Without room, its worker cannot even note its trouble.
+    is_blocked = cursor.streaming and deployment().form("archive") == EMBEDDED
+    trouble = (disk if is_blocked else "") or stream.read("trouble", Trouble).error
+    problems = [trouble] if trouble else []
 
     def asking(role: str, look: Callable[[], T]) -> T | None:
         return None if deployment().form(role) in away else attempt(look, problems)

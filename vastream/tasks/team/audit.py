@@ -7,6 +7,7 @@ from secrets import token_hex
 import polars as pl
 
 from vastream.core.config import login
+from vastream.core.errors import Unwritable
 from vastream.core.records import TIME
 from vastream.engines.cursor import Document
 from vastream.engines.stream import now
@@ -42,13 +43,17 @@ def record(
     said = {"who": who or login(), "action": action, "subject": subject, "outcome": outcome, "origin": origin}
     change = Change(time=now(), **{name: printable(each, _CHARACTERS) for name, each in said.items()})
     register = _CHANGES if outcome == "done" else _REFUSALS
-    with transaction():
-        register.put(token_hex(8), change)
-        if register.changes() % 1_000 == 0:
-            register.trim(KEPT)
-    logger.info(
-        "%s: %s %s: %s", change.who, action, change.subject, change.outcome, extra={"who": change.who}
-    )
+    line, about = f"{change.who}: {action} {change.subject}: {change.outcome}", {"who": change.who}
+    try:
+        with transaction():
+            register.put(token_hex(8), change)
+            if register.changes() % 1_000 == 0:
+                register.trim(KEPT)
+    except Unwritable as error:
+        # The change is made, and may be the very backup that a full disk calls for.
+        logger.warning('The audit trail lacks "%s": %s', line, error, extra=about)
+    else:
+        logger.info("%s", line, extra=about)
 
 
 def trail(last: int = KEPT) -> pl.DataFrame:
