@@ -9,7 +9,7 @@ from werkzeug.utils import secure_filename
 from dashboards.explore.address import lineage_of
 from dashboards.shell.access import VIEWER, needs
 from vastream.core.errors import VastreamError
-from vastream.sql.parsing import explained
+from vastream.sql.errors import explained
 from vastream.tasks.explore.view import View
 from vastream.tasks.tables import current_table
 

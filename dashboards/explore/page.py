@@ -33,7 +33,7 @@ from dashboards.shell.pulse import Screen
 from dashboards.shell.scene import Query
 from dashboards.shell.widgets import box, change, link
 from vastream.core.errors import VastreamError
-from vastream.sql.parsing import explained
+from vastream.sql.errors import explained
 from vastream.tables.table import Table
 from vastream.tasks.explore.boards import board_for
 from vastream.tasks.explore.opening import table_or_progress

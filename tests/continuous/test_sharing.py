@@ -96,11 +96,15 @@ def test_the_busier_of_two_joins_gets_more_of_the_workers():
     frames = keys(lambda it: it.integers(0, 50, 3_000))
     query = "SELECT sum(n) FROM (SELECT k, count(*) AS n FROM a JOIN b USING (k) GROUP BY 1) JOIN b USING (k)"
     running = flow(query, frames, workers=WORKERS)
-    for changes, _ in batches(frames, 6):
-        running.step(changes)
-    busy, idle = (each.scheme.workers for each in running.state.memories if hasattr(each, "scheme"))
-    # Both began with half. The idle one has not worked enough for a move to pay.
-    assert busy > idle == WORKERS // 2
+    steps = [sharings(running) for changes, _ in batches(frames, 6) if running.step(changes) is not None]
+    (before, _), (busy, idle) = steps[-2:]
+    # Both began with half. A share goes by the load, and the idle one has too little for a move to pay.
+    assert [len(each.loads) for each in steps[0]] == [WORKERS // 2] * 2
+    assert sum(busy.loads) > (WORKERS - 1) * sum(idle.loads)
+    assert (len(busy.loads), len(idle.loads), idle.moves) == (WORKERS - 1, WORKERS // 2, 0)
+    # It uses them: two workers fewer could not keep the highest load this low.
+    last = np.subtract(busy.loads, before.loads)
+    assert last.max() < last.sum() / (WORKERS - 3)
 
 
 def test_a_step_past_the_budget_changes_nothing():

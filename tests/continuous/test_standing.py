@@ -16,6 +16,7 @@ from vastream.core.errors import InputError, VastreamError
 from vastream.engines.local import LocalEngine
 from vastream.sql.continuous import choosing, joining
 from vastream.sql.continuous.flow import Options
+from vastream.sql.continuous.index import Run
 from vastream.tables import writing
 from vastream.tables.memory import memory
 from vastream.tasks.standing import folder as files
@@ -84,13 +85,18 @@ Keeper("q", LocalEngine()).turn()"""
     assert_is_current("q", QUERY)
 
 
-@pytest.mark.parametrize("harm", ["run", "hashes"])
+@pytest.mark.parametrize("harm", ["run", "bytes", "hashes"])
 def test_a_state_that_cannot_be_used_is_made_anew(monkeypatch, harm):
     queries.add("q", QUERY, Options())
     queries.catch_up("q")
     if harm == "run":
         for each in (folder_of("q") / "runs").iterdir():
             each.unlink()
+    elif harm == "bytes":
+        largest = max((folder_of("q") / "runs").iterdir(), key=lambda each: each.stat().st_size)
+        half = len(data := largest.read_bytes()) // 2
+        largest.write_bytes(data[:half] + b"\x01" * 64 + data[half + 64 :])
+        Run._saved.clear()
     else:
         monkeypatch.setattr(keeper, "hashing", lambda: "others")
     grow("a", 3)

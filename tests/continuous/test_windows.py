@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.continuous.feeding import START, assert_follows, batches, flow, table
+from tests.continuous.feeding import START, assert_follows, batches, flow, from_disk, table
 from vastream.core.errors import InputError
 from vastream.sql.continuous.changes import added
+from vastream.sql.continuous.windowing import Inside
 
 FRAMES = {"a": table(4, 400), "b": table(5, 300)}
 HOUR = "INTERVAL 1 HOUR"
@@ -124,3 +125,46 @@ def test_a_misdated_row_ends_no_window():
     changes = [running.step({"a": added(rows(*each))}) for each in ([2020], [2999], [2021])]
     assert [sorted(each.rows()) for each in changes] == [[(2020, 1)], [(2999, 1)], [(2020, -1), (2021, 1)]]
     assert flow(query, {"a": rows(2020)}).step({"a": added(rows(2998, 2999))}).rows() == [(2999, 1)]
+
+
+def at_minutes(*minutes):
+    return pl.DataFrame({"t": [each * 60_000_000 for each in minutes]}, {"t": pl.Datetime("us", "UTC")})
+
+
+@pytest.fixture
+def paced(monkeypatch):
+    """A join of two tables' windows, and a step of it at some minute of the wall clock."""
+    windows = (f"tumble({each}, t, INTERVAL 10 MINUTE)" for each in "ab")
+    query = f"SELECT window_start, count(*) FROM {' JOIN '.join(windows)} USING (window_start) GROUP BY 1"
+    running = flow(query, dict.fromkeys("ab", at_minutes()))
+
+    def step(minute, **rows):
+        monkeypatch.setattr("vastream.sql.continuous.flow.time", lambda: START + 60 * minute)
+        running.state = from_disk(running.state)
+        return running.step({name: added(at_minutes(*each)) for name, each in rows.items()})
+
+    return running, step
+
+
+@pytest.mark.parametrize("first", [[0], []], ids=["falls silent", "never had a row"])
+def test_a_silent_table_holds_windows_open_for_the_idle_time_only(paced, first):
+    (running, step), held = paced, {}
+    step(0, a=[0], b=first)
+    for minute in range(15, 181, 15):
+        step(minute, a=[minute])
+        held[minute] = sum(each.size for each in running.state.memories if isinstance(each, Inside))
+    assert (held[105], held[120], held[180]) == (8 + len(first), 1, 1)
+
+    assert step(181, b=[20, 181])["^diff"].to_list() == [1]
+    assert running.state.late == 1
+    step(195, a=[195])
+    assert len(step(196, b=[189])) == 2, "it holds them open again"
+
+
+@pytest.mark.parametrize("minute", [1, 1_440], ids=["history", "after a pause of both"])
+def test_a_table_that_is_only_heard_second_loses_no_row(paced, minute):
+    running, step = paced
+    step(0, a=[0], b=[0])
+    day = range(10, 1_440, 10)
+    step(minute, a=day)
+    assert (len(step(minute + 1, b=day)), running.state.late) == (len(day), 0)

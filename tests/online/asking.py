@@ -1,6 +1,7 @@
 """Online runs on small tables, and DuckDB's own answers on the same rows."""
 
 from contextlib import nullcontext
+from functools import cache
 
 import duckdb
 import numpy as np
@@ -32,11 +33,17 @@ def online(query, tables, engine=None, **goal):
     return Run(query, lambda: nullcontext((tables, (engine or LocalEngine()).over)), Goal(**goal))
 
 
+@cache
+def _plain_duckdb():
+    """Opening one takes longer than most queries here. Each cursor has temporary tables of its own."""
+    db = duckdb.connect(config={"threads": 1})
+    return db.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL arrow_large_buffer_size = true")
+
+
 def duckdbs(query, frames):
-    with duckdb.connect() as db:
-        db.execute("SET TimeZone = 'UTC'; SET arrow_large_buffer_size = true")
+    with _plain_duckdb().cursor() as db:
         for name, rows in frames.items():
-            db.register("given", rows).execute(f'CREATE TABLE "{name}" AS FROM given')
+            db.register("given", rows).execute(f'CREATE TEMP TABLE "{name}" AS FROM given')
         return as_frame(db.sql(query).to_arrow_table(), flat=True)
 
 

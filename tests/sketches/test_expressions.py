@@ -4,8 +4,8 @@ import pytest
 
 from tests.tables.stored import COLUMNS, create
 from vastream.core.errors import InputError
+from vastream.sql.errors import explained
 from vastream.sql.expressions import BadExpression
-from vastream.sql.parsing import explained
 from vastream.sql.views import Columns, Lineage, Match, Where
 from vastream.tables import duck
 from vastream.tables.table import schema_of

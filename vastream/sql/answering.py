@@ -9,8 +9,9 @@ from typing import Any, Protocol
 import duckdb
 import pyarrow as pa
 
+from vastream.sql.errors import explained
 from vastream.sql.finishing import run
-from vastream.sql.parsing import explained, named_columns, named_tables
+from vastream.sql.parsing import named_columns, named_tables
 from vastream.sql.preparing import LEFT_TO_DUCKDB, Prepared, prepared, question, reason
 from vastream.tables.conditions import Condition
 from vastream.tables.duck import Field, interrupted, session
@@ -37,6 +38,15 @@ class Answer:
     why_duckdb: str = ""
     # Of the stored tables. It is whole once the batches have been read.
     work: Work = field(default_factory=Work)
+
+    def first(self, most_rows: float, most_bytes: float) -> pa.Table:
+        """All of it, or else up to the batch that passes either limit."""
+        batches, rows, size = list[pa.RecordBatch](), 0, 0
+        for batch in self.batches:
+            batches.append(batch)
+            if (rows := rows + len(batch)) > most_rows or (size := size + batch.nbytes) > most_bytes:
+                break
+        return pa.Table.from_batches(batches)
 
 
 @contextmanager

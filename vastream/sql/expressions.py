@@ -12,8 +12,10 @@ from sqlglot import exp
 
 from vastream.core.errors import InputError
 from vastream.core.wording import suggestion
-from vastream.sql.parsing import DIALECT, explained
-from vastream.sql.scope import Scope, Unplanned, check_row_wise, constant, type_of
+from vastream.sql.errors import Unplanned, explained
+from vastream.sql.limits import MAX_TERMS, terms
+from vastream.sql.parsing import DIALECT
+from vastream.sql.scope import Scope, check_row_wise, constant, type_of
 from vastream.sql.where import condition
 from vastream.tables.conditions import Condition, every
 from vastream.tables.duck import Field
@@ -144,7 +146,7 @@ class Expressions:
     def _typed(self, tree: exp.Expr) -> tuple[Field, pa.DataType]:
         plain = self._spelled_out(tree)
         field = self._scope.field(plain)
-        if len(field.sql) > MAX_LENGTH or _growth(plain) > MAX_GROWTH:
+        if len(field.sql) > MAX_LENGTH or _growth(plain) > MAX_GROWTH or terms(plain) > MAX_TERMS:
             raise InputError("the expression is too large, with the computed columns that it uses.")
         field = field._replace(reads=field.reads or tuple(self._schema.names[:1]))
         return field, type_of(field, pa.schema(map(self._schema.field, field.reads)))

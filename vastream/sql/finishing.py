@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 import pyarrow as pa
 
+from vastream.sql.errors import Unplanned
 from vastream.sql.planning import GROUPS, KEY, MEASURE, ROWS, Plan
-from vastream.sql.scope import Unplanned
 from vastream.sql.shortcuts import Listing, Top
 from vastream.tables.conditions import Condition
 from vastream.tables.duck import session

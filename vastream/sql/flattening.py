@@ -9,25 +9,43 @@ from sqlglot import exp
 from sqlglot.optimizer.merge_subqueries import merge_subqueries
 from sqlglot.optimizer.qualify import qualify
 
+from vastream.sql.errors import Unplanned
+from vastream.sql.limits import MAX_TERMS, terms
 from vastream.sql.parsing import DIALECT, excerpt, named_columns
-from vastream.sql.scope import Unplanned
 from vastream.tables.duck import quoted
 
-_CHANCY = (exp.Rand, exp.Uuid, exp.TableSample)
-# Nested WITH clauses can double a query at each level.
-_MOST_NODES = 20_000
+# By DuckDB's names, in capitals. Each of the clock's comes with its type.
+_CHANCY = ("UUID", "UUIDV4", "UUIDV7", "GEN_RANDOM_UUID")
+_CLOCKS = {
+    **dict.fromkeys(("NOW", "CURRENT_TIMESTAMP", "GET_CURRENT_TIMESTAMP"), "TIMESTAMPTZ"),
+    **dict.fromkeys(("LOCALTIMESTAMP", "CURRENT_LOCALTIMESTAMP"), "TIMESTAMP"),
+    **dict.fromkeys(("CURRENT_TIME", "GET_CURRENT_TIME"), "TIMETZ"),
+    **dict.fromkeys(("LOCALTIME", "CURRENT_LOCALTIME"), "TIME"),
+    **dict.fromkeys(("TODAY", "CURRENT_DATE"), "DATE"),
+    "TRANSACTION_TIMESTAMP": "TIMESTAMPTZ",
+}
 _WRITTEN = "written"
 
 
 def flattened(tree: exp.Expr | None, schemas: Mapping[str, pa.Schema]) -> exp.Select:
     while isinstance(tree, exp.Subquery):
         tree = tree.this
+    if tree is None:
+        raise Unplanned("it has syntax that only DuckDB can read")
     if not isinstance(tree, exp.Select):
         raise Unplanned("it is not one plain SELECT")
-    if chancy := tree.find(*_CHANCY):
+    if terms(tree) > MAX_TERMS:
+        raise _too_large()
+    if chancy := next(filter(_is_chancy, tree.walk()), None):
         raise Unplanned(f"{excerpt(chancy)} differs each time")
-    tree = _without_with(tree.copy())
-    tree.transform(_at_this_moment, copy=False)
+    tree, now = (
+        _without_with(tree.copy()),
+        exp.cast(exp.convert(datetime.now(UTC).isoformat()), "TIMESTAMPTZ"),
+    )
+    for node in list(filter(reads_clock, tree.walk())):
+        # All batches must see the same one.
+        kind = _CLOCKS[_function(node)]
+        node.replace(exp.cast(exp.cast(now, "TIMESTAMP") if kind == "TIME" else now, kind, dialect=DIALECT))
     for clause in list(tree.find_all(exp.From)):
         # Where FROM comes first, the parser hangs the joins on its table.
         if (
@@ -48,7 +66,7 @@ def flattened(tree: exp.Expr | None, schemas: Mapping[str, pa.Schema]) -> exp.Se
         derived = [it for it in tree.find_all(exp.Subquery) if isinstance(it.parent, exp.From | exp.Join)]
         for subquery in derived:
             _pass_on_alias(subquery)
-        return merge_subqueries(tree) if derived else tree
+        return merge_subqueries(tree) if derived and terms(tree, merged=True) <= MAX_TERMS else tree
     except sqlglot.errors.SqlglotError as error:
         raise Unplanned(f"only DuckDB can resolve its names ({str(error).partition('.')[0]})") from None
 
@@ -96,14 +114,22 @@ def _pass_on_alias(subquery: exp.Subquery) -> None:
             each.set("table", name.copy())
 
 
-def _at_this_moment(node: exp.Expr) -> exp.Expr:
-    """All batches must see the same clock."""
-    name = node.name.lower() if isinstance(node, exp.Anonymous) else ""
-    if isinstance(node, exp.CurrentTimestamp) or name in ("now", "get_current_timestamp"):
-        return exp.cast(exp.Literal.string(datetime.now(UTC).isoformat()), "TIMESTAMPTZ")
-    if isinstance(node, exp.CurrentDate) or name == "today":
-        return exp.cast(exp.Literal.string(datetime.now(UTC).date().isoformat()), "DATE")
-    return node
+def reads_clock(node: exp.Expr) -> bool:
+    return _function(node) in _CLOCKS
+
+
+def _is_chancy(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Rand | exp.TableSample) or _function(node) in _CHANCY
+
+
+def _function(node: exp.Expr) -> str:
+    if isinstance(node, exp.Anonymous):
+        return node.name.upper()
+    return node.sql_name() if isinstance(node, exp.Func) else ""
+
+
+def _too_large() -> Unplanned:
+    return Unplanned(f"it has more than {MAX_TERMS:,} terms, with its aliases and WITH clauses spelled out")
 
 
 def _left_of_using(node: exp.Expr) -> exp.Expr:
@@ -119,12 +145,12 @@ def _without_with(tree: exp.Select) -> exp.Select:
     for clause in reversed(list(tree.find_all(exp.With))):
         if clause.args.get("recursive"):
             raise Unplanned("it has WITH RECURSIVE")
-        query, room = clause.parent or tree, _MOST_NODES
+        query, room = clause.parent or tree, MAX_TERMS
         clause.pop()
         for named in reversed(clause.expressions):
             uses = [it for it in query.find_all(exp.Table) if it.name.lower() == named.alias.lower()]
             if (room := room - len(uses) * sum(1 for _ in named.walk())) < 0:
-                raise Unplanned("its WITH clause is used too often")
+                raise _too_large()
             for table in uses:
                 alias = (table.args.get("alias") or named.args["alias"]).copy()
                 alias.set("columns", alias.columns or [each.copy() for each in named.args["alias"].columns])

@@ -1,25 +1,22 @@
-"""What a query's text says, and what is wrong with it."""
+"""Checks a query's text, and tells what it names."""
 
 import logging
-import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from difflib import get_close_matches
 
 import duckdb
 import pyarrow as pa
 import sqlglot
 from sqlglot import exp
 
-from vastream.core.errors import InputError, VastreamError
-from vastream.tables.duck import MAX_SECONDS, session
+from vastream.core.errors import InputError
+from vastream.sql.errors import TABLE_FUNCTIONS, explained, only_tables
+from vastream.sql.limits import check_growth, check_length, check_nesting, too_deep
+from vastream.tables.duck import session
 
 DIALECT = "duckdb"
-MAX_QUERY = 1_000_000
 # Of continuous SQL, each with the names of its intervals.
 WINDOWS = {"recent": ("AGE",), "tumble": ("SIZE",), "hop": ("SIZE", "SLIDE")}
-# DuckDB's other table functions read files, run text as SQL, or change the database that all queries share.
-TABLE_FUNCTIONS = ("range", "generate_series", "unnest", "json_each", "json_tree")
 # By DuckDB's own parser, which sqlglot's may differ from. A query that it cannot describe gives null.
 _TABLE_FUNCTIONS_CALLED = """
     SELECT if((tree ->> 'error') = 'false', tree ->> '$..function.function_name', NULL)
@@ -30,19 +27,7 @@ _TABLE_FUNCTIONS_CALLED = """
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 
-class NoTable(InputError):
-    """DuckDB would suggest one of its own."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__(f'there is no table "{name[:200]}".')
-        self.name = name
-
-
 def check_is_question(db: duckdb.DuckDBPyConnection, query: str) -> None:
-    if len(query) > MAX_QUERY:
-        raise InputError(
-            f"the query is past the limit of {MAX_QUERY:,} characters. Put long lists in a table."
-        )
     if [each.type for each in db.extract_statements(query)] != [duckdb.StatementType.SELECT]:
         raise InputError("give one SELECT query. Tables are changed only by: vastream table")
     [(called,)] = db.execute(_TABLE_FUNCTIONS_CALLED, [query]).fetchall()
@@ -52,7 +37,7 @@ def check_is_question(db: duckdb.DuckDBPyConnection, query: str) -> None:
             "Press Keep live, or use --continuous or: vastream query add"
         )
     if called is None or not {each.lower() for each in called} <= set(TABLE_FUNCTIONS):
-        raise _only_tables()
+        raise only_tables()
 
 
 def column_names(query: str, schemas: Mapping[str, pa.Schema]) -> list[str]:
@@ -68,11 +53,17 @@ def column_names(query: str, schemas: Mapping[str, pa.Schema]) -> list[str]:
 
 
 def parse(query: str) -> exp.Expr | None:
-    """None for what only DuckDB understands."""
+    """None for what only DuckDB understands. A query that is past a limit is refused."""
+    check_length(query)
     try:
-        return sqlglot.parse_one(query, DIALECT)
-    except (sqlglot.errors.SqlglotError, RecursionError):
+        check_nesting(sqlglot.tokenize(query, DIALECT))
+        tree = sqlglot.parse_one(query, DIALECT)
+    except sqlglot.errors.SqlglotError as error:
+        if isinstance(error.__cause__, RecursionError):
+            raise too_deep() from None
         return None
+    check_growth(tree)
+    return tree
 
 
 def excerpt(node: exp.Expr) -> str:
@@ -87,6 +78,11 @@ def excerpt(node: exp.Expr) -> str:
 
     text = node.transform(plain).sql(DIALECT, comments=False).strip()
     return text if len(text) <= 80 else f"{text[:79]}…"
+
+
+def clauses(node: exp.Expr) -> set[str]:
+    """The parts that it has, by sqlglot's names."""
+    return {name for name, value in node.args.items() if value}
 
 
 def named_tables(tree: exp.Expr | None, known: Collection[str]) -> list[str]:
@@ -116,42 +112,3 @@ def _reaches_any_column(node: exp.Expr) -> bool:
     if isinstance(node, exp.TableAlias):
         return bool(node.columns)
     return isinstance(node, exp.Columns | exp.PositionalColumn | exp.Pivot | exp.Summarize | exp.Describe)
-
-
-def explained(error: duckdb.Error, schemas: Iterable[pa.Schema] = ()) -> VastreamError:
-    """DuckDB's own messages mark the place in the query. `schemas` are of the tables that it names."""
-    if isinstance(error, duckdb.PermissionException):
-        return _only_tables()
-    if isinstance(error, duckdb.InterruptException):
-        return VastreamError(f"an expression took more than {MAX_SECONDS} seconds. Make it simpler.")
-    if isinstance(error, duckdb.OutOfMemoryException):
-        return VastreamError(
-            "the query needs more memory than tables.memory_mb. Raise that, or ask for less."
-        )
-    message = re.sub(r"^\w[\w ]* Error: ", "", str(error).partition("\n\nStack Trace:")[0]).replace(
-        "\n\n", "\n"
-    )
-    if missing := re.match(r'Table with name "?(.*?)"? does not exist!', message):
-        return NoTable(missing[1])
-    if dotted := re.match(r'Table with name "(.+?\..+?)" does not exist because schema', message):
-        return InputError(f'a table\'s name that has a dot needs quotes, as in "{dotted[1][:200]}".')
-    if "argument types 'abs(INTERVAL)'" in message:
-        return InputError(
-            "abs() takes a length of time only in a continuous query's abs(a - b) <= INTERVAL. "
-            "Write abs(epoch(a - b)), which is in seconds, or use BETWEEN."
-        )
-    columns = {name.lower(): name for each in schemas for name in each.names}
-    unknown = re.match(
-        r'Referenced column "(.*?)" not found|.* does not have a column named "(.*?)"', message
-    )
-    # DuckDB's candidates go by the first letters, and miss two that are swapped.
-    if unknown and (near := get_close_matches((unknown[1] or unknown[2] or "").lower(), columns, 1)):
-        message = re.sub("Candidate bindings.*", lambda _: f'Did you mean "{columns[near[0]]}"?', message)
-    return InputError(message)
-
-
-def _only_tables() -> InputError:
-    return InputError(
-        f"a query can read only tables, and these functions: {', '.join(TABLE_FUNCTIONS)}. "
-        "Import a file first, or give it to vastream sql with --table NAME=FILE."
-    )

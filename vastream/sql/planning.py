@@ -6,8 +6,9 @@ import pyarrow as pa
 import sqlglot
 from sqlglot import exp
 
-from vastream.sql.parsing import DIALECT
-from vastream.sql.scope import Scope, Unplanned, check_row_wise
+from vastream.sql.errors import Unplanned
+from vastream.sql.parsing import DIALECT, clauses
+from vastream.sql.scope import Scope, check_row_wise
 from vastream.sql.shortcuts import COUNTED, Listing, Top, shortcuts
 from vastream.sql.where import condition
 from vastream.tables.conditions import Condition
@@ -40,9 +41,9 @@ def only_table(tree: exp.Expr | None) -> exp.Table:
     table: exp.Table = source.this
     renames = table.args.get("alias") and table.args["alias"].columns
     if (
-        _given(table) - {"this", "alias"}
+        clauses(table) - {"this", "alias"}
         or renames
-        or _given(tree) & {"with_", "joins", "sample", "laterals"}
+        or clauses(tree) & {"with_", "joins", "sample", "laterals"}
     ):
         raise Unplanned("it is not a SELECT from one table")
     return table
@@ -53,7 +54,7 @@ def selected(tree: exp.Expr, scope: Scope) -> Condition:
 
 
 def plan(tree: exp.Expr, scope: Scope) -> Plan:
-    if extra := _given(tree) - _CLAUSES:
+    if extra := clauses(tree) - _CLAUSES:
         raise Unplanned(f"it has {min(extra).upper()}")
     if not (tree.args.get("group") or tree.args.get("distinct") or tree.find(exp.AggFunc)):
         raise Unplanned("it does not group")
@@ -95,9 +96,9 @@ class _Planner:
         group, shown = self._tree.args.get("group"), [each.unalias() for each in self._tree.expressions]
         if not group:
             return [] if self._tree.find(exp.AggFunc) else shown
-        if _given(group) == {"all"}:
+        if clauses(group) == {"all"}:
             return [each for each in shown if each.find(exp.Column) and not each.find(exp.AggFunc)]
-        if _given(group) != {"expressions"}:
+        if clauses(group) != {"expressions"}:
             raise Unplanned("it has grouping sets")
         return [
             shown[int(each.name) - 1] if each.is_int else self._aliased(each) or each
@@ -149,7 +150,7 @@ class _Planner:
         if name not in ("count", "sum", "avg", "min", "max") or node.expressions:
             raise Unplanned(f"it has {node.sql(DIALECT)[:60]}")
         if name == "count" and (
-            of is None or isinstance(of, exp.Literal) or (isinstance(of, exp.Star) and not _given(of))
+            of is None or isinstance(of, exp.Literal) or (isinstance(of, exp.Star) and not clauses(of))
         ):
             return COUNTED.format(f'"{ROWS}"')
         if is_distinct := isinstance(of, exp.Distinct) and len(of.expressions) == 1:
@@ -175,10 +176,6 @@ class _Planner:
     def _measure(self, measure: Measure, kind: pa.DataType) -> str:
         self._measures.setdefault(measure, kind)
         return f'"{MEASURE.format(list(self._measures).index(measure))}"'
-
-
-def _given(node: exp.Expr) -> set[str]:
-    return {name for name, value in node.args.items() if value}
 
 
 def _named(column: str) -> exp.Expr:

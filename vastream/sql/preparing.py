@@ -7,9 +7,10 @@ import duckdb
 import pyarrow as pa
 from sqlglot import exp
 
-from vastream.sql.parsing import check_is_question, column_names, explained, parse
+from vastream.sql.errors import Unplanned, explained
+from vastream.sql.parsing import check_is_question, column_names, parse
 from vastream.sql.planning import Plan, only_table, plan, selected
-from vastream.sql.scope import Scope, Unplanned
+from vastream.sql.scope import Scope
 from vastream.tables.conditions import Condition
 from vastream.tables.duck import session
 
@@ -31,12 +32,13 @@ class Prepared(NamedTuple):
 @lru_cache(_KEPT)
 def question(query: str) -> exp.Expr | None:
     """Checked. The tree is shared, so it must not be changed."""
+    tree = parse(query)
     try:
         with session({}) as db:
             check_is_question(db, query)
     except duckdb.Error as error:
         raise explained(error) from None
-    return parse(query)
+    return tree
 
 
 @lru_cache(_KEPT)

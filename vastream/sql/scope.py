@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 from sqlglot import exp
 
+from vastream.sql.errors import Unplanned
 from vastream.sql.parsing import DIALECT
 from vastream.tables.duck import Field, session
 
@@ -23,10 +24,6 @@ _ROW_WISE = (
     *(exp.Date, exp.DateTrunc, exp.TimestampTrunc, exp.Extract, exp.TimeToUnix, exp.DayOfWeek),
     *(exp.Year, exp.Month, exp.Day, exp.Hour, exp.Minute, exp.Second),
 )
-
-
-class Unplanned(Exception):
-    """The store cannot answer. The message says why."""
 
 
 class Scope:

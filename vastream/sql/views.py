@@ -19,8 +19,9 @@ from sqlglot import exp
 from vastream.core.errors import InputError
 from vastream.core.wording import suggestion
 from vastream.sketches.values import Value, plain
+from vastream.sql.errors import explained
 from vastream.sql.expressions import Column, Expressions
-from vastream.sql.parsing import DIALECT, explained
+from vastream.sql.parsing import DIALECT
 from vastream.sql.scope import constant
 from vastream.tables.conditions import Among, Compared, Condition, Holds, Not, Sampled, either, every
 from vastream.tables.duck import Field, quoted

@@ -6,8 +6,9 @@ from typing import Any
 import pyarrow as pa
 from sqlglot import exp
 
+from vastream.sql.errors import Unplanned
 from vastream.sql.parsing import DIALECT
-from vastream.sql.scope import Scope, Unplanned, constant
+from vastream.sql.scope import Scope, constant
 from vastream.tables.conditions import Among, Compared, Condition, Holds, Not, either, every
 from vastream.tables.duck import Field
 

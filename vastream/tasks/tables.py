@@ -15,9 +15,9 @@ from vastream.core.config import home
 from vastream.core.errors import InputError
 from vastream.core.wording import suggestion
 from vastream.sources.tables.cells import TableFormat, column_named
-from vastream.sources.tables.reader import Watch, open_files
+from vastream.sources.tables.reader import FileTable, Watch, open_files
 from vastream.sql.answering import Answer, Rows, answer
-from vastream.sql.parsing import NoTable
+from vastream.sql.errors import NoTable
 from vastream.tables import writing
 from vastream.tables.table import MANIFEST, Table, open_table
 from vastream.tasks.workspace import load_aggregates
@@ -89,14 +89,17 @@ def import_table(
     with writing.locked(folder), open_files(files, format, warn, watch, scratch=folder) as read:
         format.check_text(read.columns)
         fields = dict.fromkeys(column_named(each, read.columns, "--partition-by") for each in partition_by)
+        parts = parts_with_progress(read, list(read.columns), progress)
+        return writing.create(folder, read.columns, parts, list(fields))
 
-        def parts() -> Iterator[pa.Table]:
-            done = 0
-            for part in read.parts(list(read.columns)):
-                yield part
-                progress((done := done + len(part)) / max(read.rows, 1))
 
-        return writing.create(folder, read.columns, parts(), list(fields))
+def parts_with_progress(
+    file: FileTable, columns: Sequence[str], progress: Callable[[float], None]
+) -> Iterator[pa.Table]:
+    done = 0
+    for part in file.parts(columns):
+        yield part
+        progress((done := done + len(part)) / max(file.rows, 1))
 
 
 def drop_table(name: str) -> None:

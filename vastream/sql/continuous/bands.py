@@ -9,12 +9,11 @@ from sqlglot import exp
 from vastream.sql.continuous.dialect import span_of
 from vastream.sql.continuous.relations import Holding, tables_of, types_of
 from vastream.sql.continuous.windowing import microseconds
-from vastream.sql.online.kinds import is_number
+from vastream.sql.kinds import TIMES, is_number
 from vastream.sql.parsing import DIALECT
 from vastream.sql.scope import constant
 
 _DAY = 86_400e6
-_TIMES = ("DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE")
 
 
 class _Sum(NamedTuple):
@@ -85,6 +84,6 @@ def _constant(node: exp.Expr, held: Holding) -> _Sum | None:
 
 def _most(gap: _Sum, held: Holding) -> float | None:
     types = types_of([*gap.plus, *gap.minus], held)
-    if all(each in _TIMES for each in types):
+    if all(each in TIMES for each in types):
         return -(gap.microseconds + gap.number * _DAY)
     return -gap.number if all(map(is_number, types)) and not gap.microseconds else None

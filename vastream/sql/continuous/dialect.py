@@ -9,7 +9,8 @@ from sqlglot import exp
 
 from vastream.core.errors import InputError
 from vastream.sql.continuous.plan import WINDOW_END, WINDOW_START
-from vastream.sql.parsing import DIALECT, WINDOWS, NoTable, excerpt
+from vastream.sql.errors import NoTable
+from vastream.sql.parsing import DIALECT, WINDOWS, excerpt
 from vastream.sql.scope import constant
 
 _MOST_OVERLAP, _LONGEST = 1_000, timedelta(days=36_600)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from time import time
 from typing import Literal, get_args
 
 import duckdb
@@ -20,8 +21,8 @@ from vastream.sql.continuous.projecting import Aside, projected
 from vastream.sql.continuous.schemes import Kind
 from vastream.sql.continuous.sorting import is_netted
 from vastream.sql.continuous.tree import OverBudget, Share
-from vastream.sql.continuous.windowing import Inside, microseconds, passing, windowed
-from vastream.sql.parsing import explained
+from vastream.sql.continuous.windowing import Inside, microseconds, passing, quieter, windowed
+from vastream.sql.errors import explained
 
 MOST_WORKERS, STATE_MB = 256, 2_048
 
@@ -53,6 +54,8 @@ class State:
     memories: tuple[Memory, ...]
     given: tuple[int, ...]
     steps: int = 0
+    # By the wall clock, when the time last moved on in a table whose windows close.
+    heard: float = 0
 
     @property
     def nbytes(self) -> int:
@@ -95,11 +98,12 @@ class Flow:
         memories = list(self.state.memories)
         try:
             found = self._through(memories, changes, {})
+            heard = self._note_silence(memories)
             self._close_windows(memories, ended)
         except duckdb.Error as error:
             raise explained(error) from None
         given = tuple(count + size_of(each) for count, each in zip(self.state.given, found, strict=True))
-        state = State(tuple(memories), given, self.state.steps + 1)
+        state = State(tuple(memories), given, self.state.steps + 1, heard)
         if state.nbytes > self._options.state_mb << 20:
             raise OverBudget(f"its state has passed {self._options.state_mb:,} MB")
         self.state = state
@@ -156,16 +160,31 @@ class Flow:
         share = min(max(options.workers * (sum(join.loads) + 1) // sum(loads), 1), options.workers)
         return Means(self._over, share, options.workers > 1, options.scheme, options.state_mb << 20)
 
-    def _close_windows(self, memories: list[Memory], ended: Collection[str]) -> None:
-        """Their rows are taken back from every state, and not from the answer."""
-        windows = {
-            at: (node, held)
-            for at, (node, held) in enumerate(zip(self.nodes, memories, strict=True))
+    def _closing(self, memories: Sequence[Memory]) -> dict[int, Inside]:
+        both = enumerate(zip(self.nodes, memories, strict=True))
+        return {
+            at: held
+            for at, (node, held) in both
             if isinstance(node, Window) and node.slide and isinstance(held, Inside)
         }
-        times = [held.newest for node, held in windows.values() if not set(node.tables) <= set(ended)]
+
+    def _note_silence(self, memories: list[Memory]) -> float:
+        """Of the tables whose time this step has not moved. Gives the state's new `heard`."""
+        before, after, now = self._closing(self.state.memories), self._closing(memories), time()
+        still = [at for at, held in after.items() if held.newest == before[at].newest]
+        if len(still) == len(after):
+            return self.state.heard
+        for at in still:
+            memories[at] = quieter(after[at], now - (self.state.heard or now))
+        return now
+
+    def _close_windows(self, memories: list[Memory], ended: Collection[str]) -> None:
+        """Their rows are taken back from every state, and not from the answer."""
+        windows = self._closing(memories)
+        going = (held for at, held in windows.items() if not set(self.nodes[at].tables) <= set(ended))
+        times = [held.newest for held in going if held.quiet < 1]
         leaving = dict[int, pl.DataFrame]()
-        for at, (_, held) in windows.items() if times else ():
+        for at, held in windows.items() if times else ():
             memories[at], gone = passing(held, min(times) - microseconds(self._options.lateness))
             leaving |= {at: together(gone)} if gone else {}
         before = list(memories)

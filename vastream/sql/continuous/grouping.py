@@ -8,6 +8,7 @@ from vastream.sql.continuous.changes import DIFF, SUM, added, amounts, netted, t
 from vastream.sql.continuous.index import Index
 from vastream.sql.continuous.plan import Group, Kept
 from vastream.sql.continuous.sorting import HASH, Key, in_order
+from vastream.sql.continuous.spreads import digit_names, squared_distances
 
 ROWS = "rows"
 # Stands in for the keys of a query that has one group.
@@ -71,6 +72,10 @@ def grouped(node: Group, totals: Totals, rows: pl.DataFrame) -> tuple[Totals, pl
 
 
 def _given(node: Group, rows: pl.DataFrame) -> pl.DataFrame:
+    for name, count in node.spreads:
+        digits = digit_names(name)
+        distances = squared_distances(rows[count].to_numpy().astype(float), rows[digits].to_numpy().T)
+        rows = without(rows, *digits).hstack([pl.Series(name, distances)])
     empty = [(total, count) for total, count in node.counted if not rows[count].to_numpy().all()]
     return rows.with_columns(pl.when(pl.col(count) != 0).then(it) for it, count in empty) if empty else rows
 

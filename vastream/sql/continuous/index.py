@@ -4,6 +4,7 @@ An index is a few sorted runs that never change. So a step that fails leaves not
 and a checkpoint writes only the runs that are new.
 """
 
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -55,6 +56,11 @@ class Sought(NamedTuple):
         return cls(*map(loops.read_only, (probes[HASH].to_numpy(), *ends)))
 
 
+def checksum(data: bytes) -> str:
+    """As a suffix of a run's file."""
+    return f".{zlib.crc32(data):08x}"
+
+
 class Run:
     _saved: ClassVar[WeakValueDictionary[Path, "Run"]] = WeakValueDictionary()
 
@@ -64,7 +70,13 @@ class Run:
 
     @classmethod
     def read(cls, file: Path) -> "Run":
-        return cls._saved.get(file) or cls(pl.read_ipc(file).rechunk()).lies_in(file)
+        if known := cls._saved.get(file):
+            return known
+        data = file.read_bytes()
+        # Damage in the middle would still be valid Arrow. Older files have no checksum.
+        if file.suffixes[:-1] not in ([], [checksum(data)]):
+            raise OSError(f"{file} fails its checksum")
+        return cls(pl.read_ipc(data).rechunk()).lies_in(file)
 
     def lies_in(self, file: Path) -> "Run":
         self.file, self._saved[file] = file, self

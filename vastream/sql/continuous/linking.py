@@ -9,8 +9,8 @@ from vastream.sql.continuous.bands import bands
 from vastream.sql.continuous.measuring import Term
 from vastream.sql.continuous.plan import Band, Computed, Join, Node, Project, Summed
 from vastream.sql.continuous.relations import Held, Relation, computed, holding, tables_of, test, types_of
-from vastream.sql.online.kinds import check_plain
-from vastream.sql.scope import Unplanned
+from vastream.sql.errors import Unplanned
+from vastream.sql.kinds import check_plain
 
 MOST_INPUTS = 8
 
@@ -30,7 +30,7 @@ class _Input:
         names = {each: f"column{at}" for at, each in enumerate(sorted(wanted, key=str))}
         made = tuple(computed(name, each, held) for each, name in names.items())
         shared = Project((self.relation.node,), made, test(self.filters, held))
-        sums = tuple(Summed(name, names[factor], it.power, it.is_whole) for name, it, factor in self.sums)
+        sums = tuple(Summed(name, names[factor], it.how) for name, it, factor in self.sums)
         dropped = tuple(dict.fromkeys(each.column for each in sums))
         renamed = {name: names[each] for name, each in self.columns.items()} | {it: it for it in dropped}
         return Project(

@@ -6,22 +6,21 @@ from typing import NamedTuple
 import sqlglot
 from sqlglot import exp
 
+from vastream.sql.calls import Call, call
 from vastream.sql.continuous.changes import SUM
 from vastream.sql.continuous.grouping import ROWS, total_of
+from vastream.sql.continuous.plan import Adding
 from vastream.sql.continuous.relations import Held, Holding, column, tables_of, types_of
-from vastream.sql.online.aggregates import Bound, Count, Mean, Spread, Sum
-from vastream.sql.online.calls import call
-from vastream.sql.online.kinds import check_plain, is_number
+from vastream.sql.errors import Unplanned
+from vastream.sql.kinds import check_plain, is_number
 from vastream.sql.parsing import DIALECT, excerpt
-from vastream.sql.scope import Unplanned
 
 
 class Term(NamedTuple):
-    """The sum of a product to a power. Each factor is of one input, or else there is only one."""
+    """The sum of a product. Each factor is of one input, or else there is only one."""
 
     factors: tuple[exp.Expr, ...]
-    power: int
-    is_whole: bool
+    how: Adding
 
 
 class Measures:
@@ -31,6 +30,7 @@ class Measures:
         self.terms: dict[Term, str] = {}
         self.kept: dict[tuple[str, exp.Expr], str] = {}
         self.counted: dict[str, str] = {}
+        self.spreads: dict[str, str] = {}
         # What the groups' rows hold of the above.
         self.totals: dict[exp.Expr, Held] = {column("", ROWS): Held(ROWS, "BIGINT")}
 
@@ -40,43 +40,40 @@ class Measures:
 
     def value(self, node: exp.Expr) -> exp.Expr:
         """An aggregate, over the totals."""
-        try:
-            make, arguments = call(node)
-        except Unplanned:
-            raise unsupported(node) from None
-        aggregate, [kind, *kinds] = make(()), types_of([node, *arguments], self._held)
-        if isinstance(aggregate, Count):
-            return self._total(arguments[0], 0, True) if arguments else column("", ROWS)
-        if isinstance(aggregate, Bound):
-            check_plain(arguments[0], kinds[0])
-            name = self.kept.setdefault((aggregate.kind, arguments[0].unnest()), f"kept{len(self.kept)}")
+        if not (found := call(node)) or found.kind in ("quantile", "own"):
+            raise unsupported(node)
+        if not found.arguments:
+            return column("", ROWS)
+        argument = found.arguments[0].unnest()
+        kind, own = types_of([node, argument], self._held)
+        if found.kind == "count":
+            return self._total(self._factors(argument), "count")
+        if found.kind in ("min", "max", "distinct"):
+            check_plain(argument, own)
+            name = self.kept.setdefault((found.kind, argument), f"kept{len(self.kept)}")
             self.totals[column("", name)] = Held(name, kind)
             return column("", name)
-        if not isinstance(aggregate, Mean | Spread):
-            raise unsupported(node)
-        if not (is_number(kinds[0]) or kinds[0] in ("FLOAT", "BOOLEAN")):
+        if not (is_number(own) or own in ("FLOAT", "BOOLEAN")):
             raise Unplanned(f"{excerpt(node)} needs numbers. epoch() turns a time into seconds")
-        is_whole = ("INT" in kinds[0] or kinds[0] == "BOOLEAN") and not isinstance(aggregate, Spread)
-        of_count, of_total = (self._total(arguments[0], power, is_whole) for power in (0, 1))
-        count, total = of_count.sql(DIALECT), of_total.sql(DIALECT)
-        self.counted[of_total.name] = of_count.name
-        if isinstance(aggregate, Sum) and kind == self.totals[of_total].type:
-            return of_total
-        found, least = total if isinstance(aggregate, Sum) else f"{total} / {count}", 0
-        if isinstance(aggregate, Spread):
-            squares, least = self._total(arguments[0], 2, False).sql(DIALECT), aggregate.lost
-            spread = (
-                f"CASE WHEN {count} = 1 THEN 0 ELSE greatest({squares} - {total} * {total} / {count}, 0) END"
-            )
-            found = f"pow({spread} / ({count} - {least}), {aggregate.power})"
-        return sqlglot.parse_one(f"CAST(CASE WHEN {count} > {least} THEN {found} END AS {kind})", DIALECT)
+        if found.kind == "spread":
+            return self._spread(found, argument)
+        factors, is_whole = self._factors(argument), "INT" in own or own == "BOOLEAN"
+        count, total = self._total(factors, "count"), self._total(factors, "whole" if is_whole else "double")
+        self.counted[total.name] = count.name
+        if found.kind == "mean":
+            return _parsed(f"CAST({total} / nullif({count}, 0) AS {kind})")
+        return total if kind == self.totals[total].type else _parsed(f"CAST({total} AS {kind})")
 
-    def _total(self, argument: exp.Expr, power: int, is_whole: bool) -> exp.Expr:
-        term = Term(self._factors(argument.unnest()), power, is_whole or not power)
-        name = total_of(self.terms.setdefault(term, f"{SUM}{len(self.terms)}"))
-        self.totals[column("", name)] = Held(
-            name, "BIGINT" if not power else "HUGEINT" if is_whole else "DOUBLE"
-        )
+    def _spread(self, of: Call, argument: exp.Expr) -> exp.Expr:
+        """The digits of a product are not the products of its factors' digits, so it stays whole."""
+        count, distances = self._total((argument,), "count"), self._total((argument,), "digits")
+        self.spreads[distances.name] = count.name
+        variance = f"CASE WHEN {count} = 1 THEN 0 ELSE {distances} END / ({count} - {of.lost})"
+        return _parsed(f"CASE WHEN {count} > {of.lost} THEN pow({variance}, {of.power}) END")
+
+    def _total(self, factors: tuple[exp.Expr, ...], how: Adding) -> exp.Expr:
+        name = total_of(self.terms.setdefault(Term(factors, how), f"{SUM}{len(self.terms)}"))
+        self.totals[column("", name)] = Held(name, {"count": "BIGINT", "whole": "HUGEINT"}.get(how, "DOUBLE"))
         return column("", name)
 
     def _factors(self, node: exp.Expr) -> tuple[exp.Expr, ...]:
@@ -88,6 +85,10 @@ class Measures:
         is_split = len(by_table) > 1 and all(len(each) == 1 for each in by_table)
         factors = tuple(by_table.values())
         return factors if is_split and all(map(is_number, types_of(factors, self._held))) else (node,)
+
+
+def _parsed(sql: str) -> exp.Expr:
+    return sqlglot.parse_one(sql, DIALECT)
 
 
 def _multiplied(node: exp.Expr) -> Iterator[exp.Expr]:

@@ -8,6 +8,10 @@ from typing import Literal, NamedTuple
 WINDOW_START, WINDOW_END = "window_start", "window_end"
 
 
+# Of a column's values: their number, their sum as whole numbers or as doubles, or the digits of `spreads`.
+Adding = Literal["count", "whole", "double", "digits"]
+
+
 class Computed(NamedTuple):
     name: str
     # None for a column as it is.
@@ -16,12 +20,11 @@ class Computed(NamedTuple):
 
 
 class Summed(NamedTuple):
-    """A sum that rows carry from here on: of a column to a power. With the power 0 it counts values."""
+    """A sum that rows carry from here on."""
 
     name: str
     column: str
-    power: int
-    is_whole: bool
+    how: Adding
 
 
 class Band(NamedTuple):
@@ -118,6 +121,8 @@ class Group(Node):
     kept: tuple[Kept, ...] = ()
     # Sums, each with the count of its values. A sum of none is given as null.
     counted: tuple[tuple[str, str], ...] = ()
+    # Sums of digits, likewise. Each is given as its values' squared distances from their mean.
+    spreads: tuple[tuple[str, str], ...] = ()
 
     @property
     def retracts(self) -> bool:

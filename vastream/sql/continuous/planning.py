@@ -9,6 +9,7 @@ import pyarrow as pa
 from sqlglot import exp
 
 from vastream.core.errors import InputError
+from vastream.sql.calls import group_keys, has_call, is_call
 from vastream.sql.continuous.dialect import Windowed, in_duckdbs, window_calls
 from vastream.sql.continuous.linking import Linker
 from vastream.sql.continuous.measuring import Measures, unsupported
@@ -34,17 +35,16 @@ from vastream.sql.continuous.relations import (
     test,
     types_of,
 )
-from vastream.sql.flattening import conjuncts, flattened, sources
+from vastream.sql.errors import Unplanned, explained
+from vastream.sql.flattening import conjuncts, flattened, reads_clock, sources
 from vastream.sql.frames import unique_names
-from vastream.sql.online.calls import has_call, is_call
-from vastream.sql.parsing import DIALECT, column_names, excerpt, explained, named_columns, named_tables, parse
+from vastream.sql.limits import TOO_LONG_A_CHAIN
+from vastream.sql.parsing import DIALECT, clauses, column_names, excerpt, named_columns, named_tables, parse
 from vastream.sql.preparing import question
-from vastream.sql.scope import Unplanned
 from vastream.tables.duck import session
 
 STEP, CHANGE = "_step", "_diff"
 _CLAUSES = {"expressions", "from_", "joins", "where", "group", "having", "distinct"}
-_CLOCKS = ("now", "today", "get_current_timestamp", "current_localtimestamp", "transaction_timestamp")
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,9 @@ def plan(
         planner = _Planner(flattened(tree, known), known, windows, revised, as_views)
         answer = planner.select(planner.tree).node
         _check_read_alike(answer)
-    except Unplanned as error:
-        raise InputError(f"the query cannot run continuously: {error}.") from None
+    except (Unplanned, RecursionError) as error:
+        why = error if isinstance(error, Unplanned) else TOO_LONG_A_CHAIN
+        raise InputError(f"the query cannot run continuously: {why}.") from None
     except duckdb.Error as error:
         raise explained(error) from None
     used = {each.table: each.columns for each in answer.with_inputs() if isinstance(each, Source)}
@@ -93,14 +94,10 @@ def plan(
 
 
 def _check_clock(tree: exp.Expr | None) -> None:
-    for node in tree.walk() if tree else ():
-        is_named = isinstance(node, exp.Anonymous) and node.name.lower() in _CLOCKS
-        if is_named or isinstance(
-            node, exp.CurrentTimestamp | exp.CurrentDate | exp.CurrentTime | exp.Localtimestamp
-        ):
-            raise Unplanned(
-                f"{excerpt(node)} moves by itself. For the newest rows, read recent(TABLE, TIME_COLUMN, AGE)"
-            )
+    if node := next(filter(reads_clock, tree.walk() if tree else ()), None):
+        raise Unplanned(
+            f"{excerpt(node)} moves by itself. For the newest rows, read recent(TABLE, TIME_COLUMN, AGE)"
+        )
 
 
 def _check_read_alike(answer: Node) -> None:
@@ -122,12 +119,12 @@ class _Planner:
     def select(self, select: exp.Expr) -> Relation:
         _check_clauses(select)
         relations = {each.alias_or_name: self._relation(each) for each in sources(select)}
-        clauses = [
+        conditions = [
             *(each.args.get("on") for each in select.args.get("joins") or ()),
             select.args.get("where"),
         ]
         tests = [
-            it for each in clauses for it in conjuncts(each.this if isinstance(each, exp.Where) else each)
+            it for each in conditions for it in conjuncts(each.this if isinstance(each, exp.Where) else each)
         ]
         linker, shown = Linker(relations, tests), [each.unalias() for each in select.expressions]
         for node in (it for each in shown for it in each.find_all(exp.Anonymous) if not has_call(it)):
@@ -157,7 +154,7 @@ class _Planner:
     def _grouped(
         self, select: exp.Expr, linker: Linker, shown: list[exp.Expr], closes: bool
     ) -> tuple[Node, list[Held]]:
-        keys, measures = _keys(select, shown), Measures(linker.columns, as_views=self.as_views)
+        keys, measures = group_keys(select), Measures(linker.columns, as_views=self.as_views)
 
         def finished(node: exp.Expr) -> exp.Expr:
             return node.transform(lambda it: it if it in keys else measures.value(it) if is_call(it) else it)
@@ -176,7 +173,7 @@ class _Planner:
         rows = Project(
             (node,),
             tuple(computed(name, each, held) for each, name in made.items()),
-            sums=tuple(Summed(name, made[products[it]], it.power, it.is_whole) for it, name in late.items()),
+            sums=tuple(Summed(name, made[products[it]], it.how) for it, name in late.items()),
             dropped=tuple(name for each, name in made.items() if each not in wanted),
         )
         kept = (Kept(name, kind, made[argument]) for (kind, argument), name in measures.kept.items())  # type: ignore[arg-type]
@@ -184,12 +181,9 @@ class _Planner:
             it: _held(made[it], it, kind, held) for it, kind in zip(keys, types_of(keys, held), strict=True)
         }
         _check_closing(closes, list(own.values()), "GROUP BY")
-        return _shown(
-            Group((rows,), tuple(made[it] for it in keys), tuple(kept), tuple(measures.counted.items())),
-            own | measures.totals,
-            shown,
-            having,
-        )
+        counted, spreads = tuple(measures.counted.items()), tuple(measures.spreads.items())
+        groups = Group((rows,), tuple(made[it] for it in keys), tuple(kept), counted, spreads)
+        return _shown(groups, own | measures.totals, shown, having)
 
     def _relation(self, source: exp.Expr) -> Relation:
         if isinstance(source, exp.Subquery):
@@ -197,7 +191,7 @@ class _Planner:
         if (
             not isinstance(source, exp.Table)
             or source.name not in self.schemas
-            or _given(source) - {"this", "alias"}
+            or clauses(source) - {"this", "alias"}
         ):
             raise Unplanned(f"it reads from {excerpt(source)}")
         window = self.windows.get(source.name)
@@ -227,7 +221,7 @@ class _Planner:
 def _check_clauses(select: exp.Expr) -> None:
     if not isinstance(select, exp.Select):
         raise Unplanned(f"it has {select.key.upper()}")
-    if extra := _given(select) - _CLAUSES:
+    if extra := clauses(select) - _CLAUSES:
         raise Unplanned(f"it has {'ORDER BY' if 'order' in extra else min(extra).upper()}")
     if not sources(select):
         raise Unplanned("it has a SELECT without FROM")
@@ -255,17 +249,6 @@ def _check_closing(closes: bool, columns: Sequence[Held], clause: str) -> None:
         raise Unplanned(f"{clause} over windows needs {WINDOW_START} or {WINDOW_END}, as a plain column")
 
 
-def _keys(select: exp.Expr, shown: list[exp.Expr]) -> list[exp.Expr]:
-    if not (group := select.args.get("group")):
-        return []
-    if group.find(exp.Rollup, exp.Cube, exp.GroupingSets, exp.Tuple):
-        raise Unplanned(f"it has {excerpt(group)}")
-    every = (each for each in shown if each.find(exp.Column) and not has_call(each))
-    return list(
-        dict.fromkeys(each.unnest() for each in (every if group.args.get("all") else group.expressions))
-    )
-
-
 def _shown(
     node: Node, held: Holding, shown: list[exp.Expr], tests: list[exp.Expr]
 ) -> tuple[Node, list[Held]]:
@@ -284,7 +267,3 @@ def _held(name: str, node: exp.Expr, kind: str, held: Holding) -> Held:
 def _product(factors: Sequence[exp.Expr]) -> exp.Expr:
     first, *others = factors
     return exp.Mul(this=exp.paren(first), expression=exp.paren(_product(others))) if others else first
-
-
-def _given(node: exp.Expr) -> set[str]:
-    return {name for name, value in node.args.items() if value}

@@ -9,8 +9,9 @@ import polars as pl
 
 from vastream.sql.continuous.changes import DIFF, amounts
 from vastream.sql.continuous.plan import Computed, Project, Summed
+from vastream.sql.continuous.spreads import digit_names, digits
+from vastream.sql.errors import first_line
 from vastream.sql.frames import as_frame
-from vastream.sql.online.planning import first_line
 from vastream.tables.duck import limited_session
 
 _ROW = "^row"
@@ -66,11 +67,9 @@ def _projected(node: Project, rows: pl.DataFrame) -> pl.DataFrame:
         at, found = evaluated(rows, made, [node.where] if node.where else [])
         rows = rows[at] if node.where else rows
     columns = {it.name: found[it.name] if it.sql else rows[it.reads[0]] for it in node.columns}
-    sums = {each.name: _summed(each, columns[each.column], rows[DIFF]) for each in node.sums}
-    kept = {name: each for name, each in columns.items() if name not in node.dropped}
-    return pl.DataFrame(
-        [*(it.alias(name) for name, it in (kept | sums).items()), *map(rows.get_column, amounts(rows))]
-    )
+    sums = (it for each in node.sums for it in _summed(each, columns[each.column], rows[DIFF]))
+    kept = (each.alias(name) for name, each in columns.items() if name not in node.dropped)
+    return pl.DataFrame([*kept, *sums, *map(rows.get_column, amounts(rows))])
 
 
 def evaluated(
@@ -93,9 +92,12 @@ def _for_duckdb(values: pl.Series) -> pl.Series:
     return values.cast(pl.Decimal(38, 0)) if values.dtype == pl.Int128 else values
 
 
-def _summed(how: Summed, values: pl.Series, weights: pl.Series) -> pl.Series:
-    if not how.power:
-        return values.is_not_null().cast(pl.Int64) * weights if values.has_nulls() else weights
-    values = values.cast(kind := pl.Int128 if how.is_whole else pl.Float64)
+def _summed(sum: Summed, values: pl.Series, weights: pl.Series) -> list[pl.Series]:
+    if sum.how == "count":
+        counts = values.is_not_null().cast(pl.Int64) * weights if values.has_nulls() else weights
+        return [counts.alias(sum.name)]
+    values = values.cast(kind := pl.Int128 if sum.how == "whole" else pl.Float64)
     values = values.fill_null(0) if values.has_nulls() else values
-    return (values * values if how.power == 2 else values) * weights.cast(kind)
+    if sum.how == "digits":
+        return list(map(pl.Series, digit_names(sum.name), digits(values.to_numpy()) * weights.to_numpy()))
+    return [(values * weights.cast(kind)).alias(sum.name)]

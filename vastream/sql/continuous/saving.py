@@ -12,7 +12,7 @@ import polars as pl
 from vastream.sql.continuous.cubes import Axis, Cube
 from vastream.sql.continuous.flow import State
 from vastream.sql.continuous.grouping import Totals
-from vastream.sql.continuous.index import Index, Run
+from vastream.sql.continuous.index import Index, Run, checksum
 from vastream.sql.continuous.joining import Joined
 from vastream.sql.continuous.projecting import Aside
 from vastream.sql.continuous.sorting import Key, hashes
@@ -54,7 +54,8 @@ class Saver:
     def _file(self, run: Run) -> Path:
         if not run.file:
             self._folder.mkdir(exist_ok=True)
-            write_durably(file := self._folder / f"{uuid4().hex}.arrow", run.rows.write_ipc(None).getvalue())
+            data = run.rows.write_ipc(None).getvalue()
+            write_durably(file := self._folder / f"{uuid4().hex}{checksum(data)}.arrow", data)
             run.lies_in(file)
         assert run.file
         self.files.add(run.file)

@@ -1,6 +1,6 @@
 """Windows. Each holds the rows that are still in it, and takes them back as they leave."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import polars as pl
@@ -14,6 +14,11 @@ from vastream.sql.continuous.plan import WINDOW_END, WINDOW_START, Window
 _UNTIL = "^until"
 _NEVER = -(1 << 62)
 _CLOCK_ERROR = timedelta(days=1)
+# A table whose time stands still for this long, while another's moves on, holds no window open any more.
+# Many loggers send once an hour.
+IDLE = timedelta(hours=2)
+# It must also have missed this many steps, since after a pause of all tables any may be heard first.
+_MISSED_STEPS = 4
 # New rows join the last run while it has fewer than this.
 _RUN_ROWS = 50_000
 
@@ -27,6 +32,8 @@ class Inside:
     passed: int = _NEVER
     # Rows that came after all their windows had closed, or have no time.
     late: int = 0
+    # How long its time has stood still while others moved on, as a share of `IDLE`.
+    quiet: float = 0
 
     @property
     def size(self) -> int:
@@ -58,7 +65,9 @@ def windowed(node: Window, held: Inside, rows: pl.DataFrame) -> tuple[Inside, pl
         is_late = (time + size <= held.passed).fill_null(True)
         fresh = rows.filter(time + size > newest).with_columns((time + size).alias(_UNTIL))
     late = held.late + size_of(rows.filter(is_late & (pl.col(DIFF) > 0)))
-    held, changes = Inside(_with(held.runs, fresh), newest, held.passed, late), fresh.drop(_UNTIL)
+    quiet = held.quiet if newest == held.newest else 0
+    held = replace(held, runs=_with(held.runs, fresh), newest=newest, late=late, quiet=quiet)
+    changes = fresh.drop(_UNTIL)
     if node.slide:
         return held, changes
     held, gone = passing(held, newest)
@@ -73,7 +82,13 @@ def passing(held: Inside, time: int) -> tuple[Inside, list[pl.DataFrame]]:
             gone.append(taken_back(run.rows[:count].drop(_UNTIL)))
         if count < len(run.rows):
             runs.append(Run(run.rows[count:]) if count else run)
-    return Inside(tuple(runs), held.newest, max(held.passed, time), held.late), gone
+    return replace(held, runs=tuple(runs), passed=max(held.passed, time)), gone
+
+
+def quieter(held: Inside, seconds: float) -> Inside:
+    """After a step in which only other tables moved on, so long after the last in which any did."""
+    missed = min(max(seconds, 0) / IDLE.total_seconds(), 1 / _MISSED_STEPS)
+    return replace(held, quiet=min(held.quiet + missed, 1))
 
 
 def _newest(before: int, times: pl.Series) -> int:

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 import numpy as np
 import polars as pl
 
+from vastream.sql.calls import Call
 from vastream.sql.online import intervals
 from vastream.sql.online.intervals import Interval
 from vastream.sql.online.measures import GROUP, ROWS, Measure
@@ -243,3 +244,17 @@ class Bound(Aggregate):
             return of.whole[self._kept(self.kind)]
         pairs = of.cells.filter(of.passes).select(GROUP, self._kept("value")).drop_nulls().unique()
         return pl.Series(np.bincount(pairs[GROUP].to_numpy(), minlength=of.groups))
+
+
+def aggregate_of(call: Call, arguments: tuple[str, ...]) -> Aggregate:
+    """`arguments` are the columns that hold those of the call."""
+    match call.kind:
+        case "min" | "max" | "distinct":
+            return Bound(arguments, call.kind)
+        case "spread":
+            return Spread(arguments, call.lost, call.power)
+        case "quantile":
+            return Quantile(arguments, call.share, call.interpolates)
+        case "own":
+            return Custom(arguments, call.name)
+    return {"count": Count, "sum": Sum, "mean": Mean}[call.kind](arguments)

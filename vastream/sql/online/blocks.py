@@ -7,17 +7,18 @@ from typing import Any
 import duckdb
 from sqlglot import exp
 
+from vastream.sql.calls import call, group_keys, has_call, is_call
+from vastream.sql.errors import Unplanned
 from vastream.sql.flattening import outside_columns
+from vastream.sql.kinds import check_plain, is_number
 from vastream.sql.online import verdicts
-from vastream.sql.online.aggregates import Aggregate, Bound
-from vastream.sql.online.calls import call, cannot_estimate, has_call, is_call
-from vastream.sql.online.kinds import check_argument, check_lookup, check_plain, is_number
+from vastream.sql.online.aggregates import Aggregate, Bound, aggregate_of
+from vastream.sql.online.checking import cannot_estimate, check_argument, check_lookup
 from vastream.sql.online.measures import BUCKET
 from vastream.sql.online.plan import Block, Lookup, Method, Output, Test
 from vastream.sql.online.reading import reading, reads
 from vastream.sql.online.small import Small
-from vastream.sql.parsing import DIALECT, excerpt
-from vastream.sql.scope import Unplanned
+from vastream.sql.parsing import DIALECT, clauses, excerpt
 from vastream.tables.draws import LOT
 from vastream.tables.duck import quoted
 
@@ -51,7 +52,7 @@ class BlockPlanner:
         if not isinstance(select, exp.Select):
             raise cannot_estimate(select)
         allowed = _CLAUSES | set(() if is_inner else _ENDING)
-        if extra := {name for name, value in select.args.items() if value} - allowed:
+        if extra := clauses(select) - allowed:
             clause = "ORDER BY" if min(extra) == "order" else min(extra).upper()
             raise Unplanned(f"{'a subquery' if is_inner else 'it'} has {clause}")
         self._select, self._context = select, context
@@ -61,19 +62,19 @@ class BlockPlanner:
         self._tested: dict[exp.Expr, Lookup] = {}
         self._after: dict[exp.Expr, Lookup] = {}
         self._further: list[exp.Expr] = []
-        for each in self._group_by():
-            self._keys[each.unnest()]
+        for each in group_keys(select):
+            self._keys[each]
 
     def query(self) -> Block:
         shown = [self._grouped(each.unalias()) for each in self._select.expressions]
         if not (self._keys or self._aggregates):
             raise Unplanned("it has no aggregate")
-        clauses = [f"WHERE {having.sql(DIALECT)}"] if (having := self._having()) else []
+        ending = [f"WHERE {having.sql(DIALECT)}"] if (having := self._having()) else []
         if self._keys and not self._select.args.get("order"):
-            clauses.append(f"ORDER BY {', '.join(self._keys.values())}")
-        ending = (self._select.args.get(each) for each in _ENDING)
-        clauses += [self._grouped(each).sql(DIALECT) for each in ending if each]
-        return self._block(shown, ending=" ".join(clauses))
+            ending.append(f"ORDER BY {', '.join(self._keys.values())}")
+        written = (self._select.args.get(each) for each in _ENDING)
+        ending += [self._grouped(each).sql(DIALECT) for each in written if each]
+        return self._block(shown, ending=" ".join(ending))
 
     def _value(self) -> Block:
         if self._keys or not has_call(self._select.expressions[0]):
@@ -92,16 +93,6 @@ class BlockPlanner:
         if self._reading.uncertain:
             having = exp.and_(having, self._grouped(exp.Count(this=exp.Star())) > 0)
         return self._block([exp.Coalesce(this=having, expressions=[exp.false()])], role="members")
-
-    def _group_by(self) -> list[exp.Expr]:
-        if not (group := self._select.args.get("group")):
-            return []
-        if group.args.get("all"):
-            shown = (each.unalias() for each in self._select.expressions)
-            return [each for each in shown if each.find(exp.Column) and not has_call(each)]
-        if group.find(exp.Rollup, exp.Cube, exp.GroupingSets, exp.Tuple, exp.Collate):
-            raise Unplanned(f"it has {excerpt(group)}")
-        return list(group.expressions)
 
     def _having(self) -> exp.Expr | None:
         return self._grouped(having.this) if (having := self._select.args.get("having")) else None
@@ -134,8 +125,9 @@ class BlockPlanner:
         return node.transform(replaced)
 
     def _aggregate(self, node: exp.Expr) -> str:
-        make, arguments = call(node)
-        made = make(tuple(self._arguments[each.unnest()] for each in arguments))
+        if not (found := call(node)):
+            raise cannot_estimate(node)
+        made = aggregate_of(found, tuple(self._arguments[each.unnest()] for each in found.arguments))
         self._aggregates.setdefault(made, node)
         return f"aggregate{list(self._aggregates).index(made)}"
 

@@ -11,12 +11,11 @@ from sqlglot import exp
 
 from vastream.core.errors import InputError, VastreamError
 from vastream.sql.answering import answer
+from vastream.sql.calls import has_call
+from vastream.sql.errors import Unplanned, first_line
 from vastream.sql.frames import as_frame
-from vastream.sql.online.calls import has_call
-from vastream.sql.online.planning import first_line
 from vastream.sql.online.step import Step
 from vastream.sql.preparing import question
-from vastream.sql.scope import Unplanned
 from vastream.tables.memory import budget
 from vastream.tables.table import Table
 
@@ -47,17 +46,11 @@ class Exact:
         return rows
 
     def _rows(self, query: str, most_rows: float, most_bytes: float) -> pa.Table:
-        """It stops just past either limit."""
-        batches, rows, size = list[pa.RecordBatch](), 0, 0
         openers = {name: partial(self.tables.__getitem__, name) for name in self.tables}
         try:
             with answer(query, openers, self.is_over) as found:
-                for batch in found.batches:
-                    batches.append(batch)
-                    if (rows := rows + len(batch)) > most_rows or (size := size + batch.nbytes) > most_bytes:
-                        break
+                return found.first(most_rows, most_bytes).combine_chunks()
         except VastreamError:
             if self.is_over():
                 raise CancelledError from None
             raise
-        return pa.Table.from_batches(batches).combine_chunks()

@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 
 from vastream.core.dataset import Dataset
+from vastream.sql.errors import Unplanned
 from vastream.sql.online.cells import Cells, cells_query
 from vastream.sql.online.groups import Groups, Moment
 from vastream.sql.online.measures import ROWS
@@ -18,7 +19,6 @@ from vastream.sql.online.results import result
 from vastream.sql.online.state import State
 from vastream.sql.online.step import Step
 from vastream.sql.online.subqueries import estimated
-from vastream.sql.scope import Unplanned
 from vastream.tables.batches import BatchPart, batch_parts, is_stored
 from vastream.tables.draws import Span
 from vastream.tables.duck import limited_session

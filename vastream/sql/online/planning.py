@@ -9,12 +9,13 @@ import duckdb
 import pyarrow as pa
 from sqlglot import exp
 
+from vastream.sql.errors import Unplanned, first_line
 from vastream.sql.flattening import flattened
 from vastream.sql.online.blocks import BlockPlanner, Context
 from vastream.sql.online.plan import Block
 from vastream.sql.online.small import Small
 from vastream.sql.parsing import named_columns
-from vastream.sql.scope import Scope, Unplanned
+from vastream.sql.scope import Scope
 from vastream.sql.where import by_dictionary
 from vastream.tables.conditions import Condition, either, every
 from vastream.tables.draws import LOT
@@ -50,10 +51,6 @@ def plan(tree: exp.Expr | None, schemas: Mapping[str, pa.Schema], large: str) ->
             raise Unplanned(f"it cannot be split into batches ({first_line(error)})") from None
     filters = [(Scope(alias, schemas[large]), tests) for alias, tests in context.filters]
     return Plan(query, large, columns, {name: it for it, name in context.small.pieces.items()}, filters)
-
-
-def first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0].rpartition(" Error: ")[2][:120]
 
 
 def _conditions(scope: Scope, tests: list[exp.Expr]) -> Iterator[Condition]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
+from vastream.sql.errors import Unplanned
 from vastream.sql.flattening import conjuncts, outside_columns, sources
 from vastream.sql.online.small import Small
 from vastream.sql.parsing import DIALECT, excerpt
-from vastream.sql.scope import Unplanned
 
 
 @dataclass

@@ -15,14 +15,15 @@ import polars as pl
 from vastream.core.dataset import Dataset
 from vastream.core.errors import InputError
 from vastream.sql.answering import is_for_the_store
+from vastream.sql.errors import Unplanned, first_line
+from vastream.sql.limits import TOO_LONG_A_CHAIN
 from vastream.sql.online.exact import Exact
 from vastream.sql.online.execution import Execution, Means
-from vastream.sql.online.planning import first_line, plan
+from vastream.sql.online.planning import plan
 from vastream.sql.online.schedule import first_edge, next_edge
 from vastream.sql.online.step import Step
 from vastream.sql.parsing import column_names
 from vastream.sql.preparing import question
-from vastream.sql.scope import Unplanned
 from vastream.tables.batches import BatchPart, ends_sample
 from vastream.tables.draws import USUAL_SEED, Span
 from vastream.tables.table import Table
@@ -110,6 +111,8 @@ class Run:
             yield from self._estimated(names, tables, over)
         except Unplanned as error:
             why = str(error)
+        except RecursionError:
+            why = TOO_LONG_A_CHAIN
         except (duckdb.Error, pl.exceptions.PolarsError) as error:
             # If the fault is the query's, the exact run reports it.
             why = f"it fails on a sample ({first_line(error)})"

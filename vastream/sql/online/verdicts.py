@@ -7,9 +7,9 @@ from collections.abc import Mapping
 
 from sqlglot import exp
 
+from vastream.sql.errors import Unplanned
 from vastream.sql.online.plan import Test
 from vastream.sql.parsing import DIALECT, excerpt
-from vastream.sql.scope import Unplanned
 
 _OPPOSITES: dict[type[exp.Expr], type[exp.Expr]] = {exp.LT: exp.GTE, exp.LTE: exp.GT, exp.EQ: exp.NEQ}
 _OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}

@@ -13,7 +13,7 @@ from cachetools import TTLCache
 
 from vastream.core.errors import VastreamError
 from vastream.sketches.tally import Tally
-from vastream.sql.parsing import explained
+from vastream.sql.errors import explained
 from vastream.sql.views import Lineage
 from vastream.tables.segment import Replaced
 from vastream.tasks.explore.charts import Chart, Picture, Plan, plan

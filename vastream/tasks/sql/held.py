@@ -32,12 +32,10 @@ def answered(query: str) -> pa.Table:
         raise TooOften(f"{MAX_RUNNING} queries are running, which is the limit.", 1)
     try:
         with ask(query, {}, copying, lambda: monotonic() > deadline) as found:
-            batches, rows, size = [], 0, 0
-            for batch in found.batches:
-                batches.append(batch)
-                if (rows := rows + len(batch)) > MAX_ROWS or (size := size + batch.nbytes) > MAX_BYTES:
-                    raise _too_much(f"the answer has more than {MAX_ROWS:,} rows or {MAX_BYTES / 1e6:g} MB")
-            return pa.Table.from_batches(batches)
+            rows = found.first(MAX_ROWS, MAX_BYTES)
+        if len(rows) > MAX_ROWS or rows.nbytes > MAX_BYTES:
+            raise _too_much(f"the answer has more than {MAX_ROWS:,} rows or {MAX_BYTES / 1e6:g} MB")
+        return rows
     except (VastreamError, CancelledError) as error:
         if monotonic() > deadline:
             raise _too_much(f"the query took more than {MAX_SECONDS:g} seconds") from None

@@ -24,7 +24,7 @@ from vastream.sql.preparing import question
 from vastream.tables import writing
 from vastream.tables.draws import USUAL_SEED
 from vastream.tables.table import Table
-from vastream.tasks.tables import ask, askable, table_name
+from vastream.tasks.tables import ask, askable, parts_with_progress, table_name
 
 if TYPE_CHECKING:
     from vastream.tasks.sql.continuous import Replay
@@ -115,15 +115,9 @@ class Query:
 
     def _stored(self, name: str, file: FileTable, folder: Path) -> Table:
         """A file can be sampled only once it has been read."""
-        names, done = named_columns(question(self._text), name, list(file.columns)), 0
-
-        def parts() -> Iterator[Any]:
-            nonlocal done
-            for part in file.parts(names):
-                yield part
-                self._copying((done := done + len(part)) / max(file.rows, 1))
-
-        return writing.create(folder, {each: file.columns[each] for each in names}, parts())
+        names = named_columns(question(self._text), name, list(file.columns))
+        parts = parts_with_progress(file, names, self._copying)
+        return writing.create(folder, {each: file.columns[each] for each in names}, parts)
 
     @contextmanager
     def _files(self) -> Iterator[dict[str, FileTable]]:

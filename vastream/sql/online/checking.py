@@ -1,36 +1,18 @@
-"""The types of values that can be estimated, by DuckDB's names for them."""
+"""Refuses the aggregates and subqueries that cannot be estimated."""
 
 from collections.abc import Mapping
 
 from sqlglot import exp
 
+from vastream.sql.errors import Unplanned
+from vastream.sql.kinds import SIGNED, is_number
 from vastream.sql.online.aggregates import Aggregate, Bound, Quantile
 from vastream.sql.online.plan import Lookup
 from vastream.sql.parsing import excerpt
-from vastream.sql.scope import Unplanned
-
-_WHOLE = (
-    "TINYINT",
-    "SMALLINT",
-    "INTEGER",
-    "BIGINT",
-    "HUGEINT",
-    "UTINYINT",
-    "USMALLINT",
-    "UINTEGER",
-    "UBIGINT",
-)
-# Polars compares these as DuckDB does.
-_OTHERS = ("BOOLEAN", "VARCHAR", "DATE", "TIME", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE")
 
 
-def is_number(kind: str) -> bool:
-    return kind in (*_WHOLE, "DOUBLE") or (kind.startswith("DECIMAL") and kind.endswith(")"))
-
-
-def check_plain(node: exp.Expr, kind: str) -> None:
-    if not (is_number(kind) or kind in _OTHERS):
-        raise Unplanned(f"{excerpt(node)} gives values of type {kind}")
+def cannot_estimate(node: exp.Expr) -> Unplanned:
+    return Unplanned(f"{excerpt(node)} cannot be estimated from a sample")
 
 
 def check_argument(aggregate: Aggregate, node: exp.Expr, kind: str, *, in_subquery: bool) -> None:
@@ -47,5 +29,5 @@ def check_lookup(lookup: Lookup, node: exp.Expr, types: Mapping[str, str]) -> No
         raise Unplanned(f"{excerpt(node)} gives values of type {kind}")
     for probe, key in zip(lookup.probes, inner.keys, strict=True):
         ours, theirs = types[probe], inner.types[key]
-        if ours != theirs and not {ours, theirs} <= set(_WHOLE[:4]):
+        if ours != theirs and not {ours, theirs} <= set(SIGNED):
             raise Unplanned(f"{excerpt(node)} matches values of type {ours} with those of type {theirs}")
