@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from sqlglot import exp
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from vastream.core.errors import InputError
 
