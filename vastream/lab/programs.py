@@ -11,8 +11,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from filelock import FileLock
+from rich.text import Text
 
-from vastream.core.config import built_in_workspace
+from vastream.core.config import built_in_workspace, login
 from vastream.core.errors import VastreamError
 
 Tell = Callable[[str], None]
@@ -92,10 +93,17 @@ def jars(server: str, tell: Tell) -> Path:
                 FILES / server / "pom.xml",
                 ["-DincludeScope=runtime", f"-DoutputDirectory={folder}"],
             )
-            _run([maven, "-B", "-q", "-f", pom, _COPY_JARS, *wanted], variables)
+            _run([maven, "-B", "-q", *_maven_home(), "-f", pom, _COPY_JARS, *wanted], variables)
             size = sum(each.stat().st_size for each in folder.iterdir())
             tell(f"Fetched {size / 1e6:.0f} MB into {folder}")
     return folder
+
+
+def _maven_home() -> list[str]:
+    """Java goes by the account's home and not by HOME, and a service or a container's user may have none."""
+    if os.access(os.path.expanduser(f"~{login()}"), os.W_OK):  # noqa: PTH111
+        return []
+    return [f"-Dmaven.repo.local={cache() / 'maven'}"]
 
 
 def _jar_folder(server: str) -> Path:
@@ -158,6 +166,9 @@ def _run(command: Sequence[str | Path], variables: dict[str, str] | None = None)
         check=False,
     )
     if ended.returncode:
-        said = [line for line in (ended.stdout + ended.stderr).splitlines() if re.search(r"[a-z]{3}", line)]
+        lines = Text.from_ansi(ended.stdout + ended.stderr).plain.splitlines()
+        said = [line for line in lines if re.search(r"[a-z]{3}", line)]
         problem = "\n".join(line[:400] for line in said[:3])
-        raise VastreamError(f"{Path(command[0]).name} could not fetch it. Check the network.\n{problem}")
+        raise VastreamError(
+            f"{Path(command[0]).name} could not fetch it. Mend this, and try again:\n{problem}"
+        )
