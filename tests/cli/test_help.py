@@ -60,10 +60,10 @@ def test_version_is_the_installed_one(run):
     assert run("--version").out == f"vastream {version('vastream')}\n"
 
 
-@pytest.mark.parametrize("line", ["--help", "events detect --help", "--version", "streams <Tab>"])
+@pytest.mark.parametrize("line", ["--help", "events detect --help", "--version", "streams delete <Tab>"])
 def test_help_and_completion_import_nothing_heavy(line):
     script = "import sys; sys.argv[0] = 'vastream'; from vastream.cli.main import main; main()"
-    tab = {"_VASTREAM_COMPLETE": "complete_bash", "COMP_WORDS": "vastream streams", "COMP_CWORD": "2"}
+    tab = {"_VASTREAM_COMPLETE": "complete_bash", "COMP_WORDS": "vastream streams delete", "COMP_CWORD": "3"}
     command = [sys.executable, "-X", "importtime", "-c", script, *line.split()]
     variables = os.environ | (tab if "<Tab>" in line else {})
     ran = subprocess.run(command, env=variables, capture_output=True, text=True, check=True)

@@ -1,5 +1,7 @@
 """The names that Tab offers. They are read off the folders, since opening a store takes too long."""
 
+from vastream.core.home import home
+
 
 def streams() -> list[str]:
     """The embedded ones. The lab's are known only to its servers."""
@@ -15,6 +17,4 @@ def queries() -> list[str]:
 
 
 def _in_home(pattern: str) -> list[str]:
-    from vastream.core.config import home
-
     return sorted(file.parent.name for file in home().glob(pattern))

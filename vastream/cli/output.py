@@ -1,7 +1,6 @@
 """Frames as a table for people, as CSV or as JSON Lines."""
 
 import shutil
-import signal
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -34,9 +33,6 @@ def write(
     A table has only the columns in `table`, if any are named, and with `clip` is cut to a terminal's width.
     JSON Lines leave out the `optional` fields where they are null.
     """
-    if sys.platform != "win32":
-        # Importing Polars makes a read or write that waits on a pipe deaf to Ctrl-C. This undoes that.
-        signal.siginterrupt(signal.SIGINT, True)
     if format is Format.table and table:
         schema = pl.Schema({name: schema[name] for name in table})
     rows = 0

@@ -1,6 +1,5 @@
 """Which servers are away, and what else keeps vastream from working here."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from functools import lru_cache, partial
 from importlib.metadata import PackageNotFoundError, version
 from time import monotonic
 
+from vastream.core import disk
 from vastream.core.config import deployment, home, workspace
 from vastream.core.deployment import SERVERS, Deployment, Server
 from vastream.core.errors import VastreamError
@@ -15,6 +15,7 @@ from vastream.core.extras import cure, requirements
 from vastream.lab import airflow, programs
 from vastream.stores.catalog import server_form
 from vastream.tasks.runners import rest
+from vastream.tasks.system.integrity import damage
 from vastream.tasks.workflows.catalog import catalog
 from vastream.tasks.workspace import pipeline_files
 
@@ -57,6 +58,9 @@ def doctor() -> Iterator[Finding]:
     yield (configured := _finding("configuration", _configuration))
     if configured.state != "ok":
         return
+    yield from [Finding("files", "failed", it) for it in damage()] or [
+        Finding("files", "ok", "None is damaged.")
+    ]
     where = deployment()
     used, sparking = {each.name for each in where.servers_in_use()}, where.engine_name() == "spark"
     yield _finding("lab extra", _drivers, bool(used) or sparking)
@@ -80,9 +84,8 @@ def _finding(check: str, look: Callable[[], str], needed: bool = True) -> Findin
 
 
 def _home() -> str:
-    nearest = next(each for each in (home(), *home().parents) if each.exists())
-    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        raise VastreamError(f"{home()} cannot be written. Set VASTREAM_HOME to another folder.")
+    if trouble := disk.trouble(home()):
+        raise trouble
     return str(home())
 
 

@@ -52,7 +52,7 @@ def write_findings(format: Format) -> None:
     findings = list(health.doctor())
     _write(findings, _FINDINGS, format)
     if failed := [each.check for each in findings if each.state == "failed"]:
-        tell(f"To mend: {', '.join(failed)}.")
+        tell(f"To mend: {', '.join(dict.fromkeys(failed))}.")
         raise typer.Exit(1)
     lacking = any(each.state == "missing" for each in findings)
     tell("All is well." + " What is missing is not needed as things are configured." * lacking)

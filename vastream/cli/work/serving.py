@@ -2,7 +2,6 @@
 
 import faulthandler
 import os
-import signal
 import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -82,7 +81,6 @@ def _workers(engine: Engine | None) -> Iterator[Event]:
     Ctrl-C and a polite kill both end this cleanly.
     """
     stop = Event()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     start_logging()
     if is_held():
         tell(HELD)
