@@ -1,4 +1,4 @@
-"""The Dash app: the shell around each page. A page is in the navigation once it is listed here."""
+"""The Dash app: the shell around each page."""
 
 from functools import partial
 from pathlib import Path
@@ -10,8 +10,10 @@ from dashboards.events.page import page as events
 from dashboards.explore import page as explore
 from dashboards.plain.page import plain_page
 from dashboards.rivers.page import page as rivers
-from dashboards.shell import frame, panels, pulse, runs, sharing, together
+from dashboards.shell import frame, pulse, runs, sharing, together
+from dashboards.shell.downloads import downloads
 from dashboards.shell.page import Page
+from dashboards.shell.paths import EXPLORE, SQL
 from dashboards.sources.page import page as sources
 from dashboards.sql import page as sql
 from dashboards.sql.routes import routes as sql_routes
@@ -45,7 +47,7 @@ app = Dash(
 app.index_string = frame.index(app.index_string)
 app.layout = frame.layout
 sharing.share_replies(app.server)
-app.server.register_blueprint(panels.downloads(pages, OVERVIEWS))
+app.server.register_blueprint(downloads(pages, OVERVIEWS))
 _OWN = [*(each.routes for each in PAGES), *(each.routes for each in OVERVIEWS)]
 for routes in filter(None, [runs.routes, together.routes, *explore.ROUTES, sql_routes, *_OWN]):
     app.server.register_blueprint(routes)
@@ -53,7 +55,7 @@ pulse.follow(
     pages,
     {
         **{each.path: partial(pulse.overview_screen, each) for each in OVERVIEWS},
-        frame.EXPLORE: explore.screen,
-        frame.SQL: sql.screen,
+        EXPLORE: explore.screen,
+        SQL: sql.screen,
     },
 )

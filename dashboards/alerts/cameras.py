@@ -5,11 +5,12 @@ from typing import Any
 from dash import ALL, Input, callback
 from dash.development.base_component import Component
 
-from dashboards.alerts.fields import button, emptied, field, fields_of, folded, item, removal, typed
+from dashboards.alerts.fields import button, emptied, field, fields_of, folded, item, typed
 from dashboards.alerts.pictures import live
 from dashboards.shell.access import ADMIN, concerning, may, needs
 from dashboards.shell.actions import go, pressed, reporting
 from dashboards.shell.panels import Blank, panel
+from dashboards.shell.removal import removal
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link
 from vastream.tasks import cameras

@@ -6,13 +6,13 @@ import dash_mantine_components as dmc
 from dash import ALL, Input, State, callback
 from dash.development.base_component import Component
 
-from dashboards.alerts.fields import badge, button, emptied, field, fields_of, folded, item, removal, typed
+from dashboards.alerts.fields import button, emptied, field, fields_of, folded, item, typed
 from dashboards.shell.access import ADMIN, concerning, may, needs
 from dashboards.shell.actions import go, pressed, reporting, toast
-from dashboards.shell.frame import SELECT
 from dashboards.shell.panels import Blank, panel
+from dashboards.shell.removal import removal
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import box, text
+from dashboards.shell.widgets import SELECT, badge, box, text
 from vastream.core.wording import counted, when
 from vastream.tasks.alerts import outbox
 from vastream.tasks.alerts.tables import channel_table

@@ -6,14 +6,13 @@ from typing import Any
 from dash import ALL, Input, callback
 from dash.development.base_component import Component
 
-from dashboards.alerts.fields import badge, button, item
+from dashboards.alerts.fields import button, item
 from dashboards.alerts.pictures import kept_frames
 from dashboards.shell.access import ANALYST, concerning, may, needs, visitor
 from dashboards.shell.actions import pressed, reporting
 from dashboards.shell.panels import panel
-from dashboards.shell.runs import way
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import box, change, link, text
+from dashboards.shell.widgets import badge, box, change, choice, link, text, way
 from vastream.core.wording import when
 from vastream.tasks.alerts import watch
 from vastream.tasks.alerts.episodes import Episode, table
@@ -40,10 +39,11 @@ def _filters(scene: Scene) -> Component:
     still_open = chosen(rule, ended=False)
     counts = {"Open": len(still_open), "All": len(chosen(rule, ended=True))}
     chips = [
-        link(
+        choice(
             [label, text(f"{count:,}", "dim")],
             change(episodes="all" * (label == "All"), page=""),
-            "chip" + " chosen" * ((label == "All") == is_all),
+            "chip",
+            (label == "All") == is_all,
         )
         for label, count in counts.items()
     ]
@@ -54,7 +54,7 @@ def _filters(scene: Scene) -> Component:
 
 def _nothing(scene: Scene) -> str:
     if not RULES.count():
-        return "No rule is watching yet. Make one here, or choose Alert me on the Events, Rivers or SQL page."
+        return "No rule is watching yet. Set one up here, or choose Alert me on Events, Rivers or SQL."
     return "Nothing has fired yet." if scene.text("episodes") == "all" else "Nothing is firing."
 
 

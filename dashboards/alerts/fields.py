@@ -6,8 +6,7 @@ import dash_mantine_components as dmc
 from dash import ALL, State, ctx, html, set_props
 from dash.development.base_component import Component
 
-from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import Tag, box, change, link
+from dashboards.shell.widgets import Tag, box
 
 
 def field(form: str, key: str, label: str, control: Any = dmc.TextInput, **props: Any) -> Component:
@@ -35,20 +34,6 @@ def folded(summary: str, *parts: Any) -> Component:
 
 def item(title: Any, lines: list[Any], actions: list[Component]) -> Component:
     return box([box([box(title, "name"), *lines], "said"), box(actions, "actions")], "item")
-
-
-def badge(state: str) -> Component:
-    tones = {"firing": "bad", "failing": "bad", "acknowledged": "warm", "sending": "cool", "muted": "warm"}
-    tone = tones.get(state, "" if state == "resolved" else "good")
-    return Tag("Span", state, className=f"badge {tone}")
-
-
-def removal(scene: Scene, noun: str, name: str, others: list[Component]) -> list[Component]:
-    """An item's buttons, with one that removes it after asking once more."""
-    if scene.text("removing") != f"{noun}.{name}":
-        return [*others, link("Remove", change(removing=f"{noun}.{name}"), "button small")]
-    keep = link("Keep it", change(removing=""), "button small")
-    return [button("Remove for good", f"remove-{noun}", name, "small failed"), keep]
 
 
 def emptied(form: str, *keys: str) -> None:

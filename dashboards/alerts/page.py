@@ -1,17 +1,16 @@
 """Its layout, and its scene."""
 
-from dash import html
 from dash.development.base_component import Component
 
 from dashboards.alerts.cameras import camera_form, camera_list
 from dashboards.alerts.channels import channel_form, channel_list
 from dashboards.alerts.episodes import episode_list
 from dashboards.alerts.form import rule_form
-from dashboards.alerts.links import PATH
 from dashboards.alerts.pictures import routes
 from dashboards.alerts.rules import rule_list
+from dashboards.shell.paths import ALERTS
 from dashboards.shell.scene import Overview, Query, Scene
-from dashboards.shell.widgets import box
+from dashboards.shell.widgets import box, grid
 from vastream.tasks.alerts import episodes
 from vastream.tasks.alerts.channels import CHANNELS
 from vastream.tasks.alerts.frames import SHOTS
@@ -23,9 +22,9 @@ from vastream.tasks.feeds.listing import FEEDS
 
 
 def layout() -> Component:
-    forms = [rule_form.card(), channel_list.card(below=channel_form()), camera_list.card(below=camera_form())]
-    columns = [box([episode_list.card(), rule_list.card()], "column"), box(forms, "column")]
-    return html.Div(columns, id="alerts-board", className="board", disable_n_clicks=True)
+    setup = [rule_list.card(), channel_list.card(below=channel_form()), camera_list.card(below=camera_form())]
+    columns = [episode_list.card(), box(setup, "column"), rule_form.card()]
+    return grid("alerts-board", columns)
 
 
 def scene(query: Query) -> Scene:
@@ -33,4 +32,4 @@ def scene(query: Query) -> Scene:
     return Scene.of(query, (episodes.news(), changes, [each.is_muted for each in RULES.all()]))
 
 
-page = Overview(PATH, layout, scene, list, routes)
+page = Overview(ALERTS, layout, scene, list, routes)

@@ -1,16 +1,17 @@
-"""The rules, to mute and remove."""
+"""The rules, to mute, edit and remove."""
 
 from typing import Any
 
 from dash import ALL, Input, callback
 from dash.development.base_component import Component
 
-from dashboards.alerts.fields import badge, button, item, removal
+from dashboards.alerts.fields import button, item
 from dashboards.shell.access import ANALYST, concerning, may, needs, visitor
 from dashboards.shell.actions import go, pressed, reporting
 from dashboards.shell.panels import Blank, panel
+from dashboards.shell.removal import removal
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import box, change, link
+from dashboards.shell.widgets import badge, box, change, labelled, link
 from vastream.core.wording import when
 from vastream.tasks.alerts import rules
 from vastream.tasks.alerts.tables import rule_table
@@ -40,6 +41,7 @@ def _entry(scene: Scene, rule: dict[str, Any]) -> Component:
     ]
     mutes = {"Unmute": "0s"} if until else {f"Mute {each}": each for each in _MUTES}
     actions = [button(label, "mute", name, duration=each) for label, each in mutes.items()]
+    actions.append(link("Edit", change(edit=name), "button small", **labelled(f"Edit {name}")))
     count = link(f"{rule['open']:,} open", change(rule=name, episodes="", page=""), "link small")
     title = [name, " ", badge(rule["state"]), " ", *[count] * bool(rule["open"])]
     return item(title, lines, removal(scene, "rule", name, actions) * may(ANALYST))

@@ -2,7 +2,7 @@
 (() => {
   const LASSO_CORNERS = 60;
   // The parameter that says what the page is of.
-  const SUBJECT = /^\/explore\/?$/.test(location.pathname) ? "table" : "stream";
+  const subject = () => (/^\/explore\/?$/.test(location.pathname) ? "table" : "stream");
   const dash = (window.dash_clientside ??= {});
   const parameters = () => new URLSearchParams(location.search);
   // Wall mode is the browser's own business.
@@ -18,8 +18,8 @@
     const changes = new URLSearchParams(change);
     let query = parameters();
     // Times, events and versions mean nothing in another stream, nor steps and charts in another table.
-    const moving = query.has(SUBJECT) && changes.get(SUBJECT) !== query.get(SUBJECT);
-    if (changes.has(SUBJECT) && (moving || query.get("phase") === "add")) query = new URLSearchParams();
+    const moving = query.has(subject()) && changes.get(subject()) !== query.get(subject());
+    if (changes.has(subject()) && (moving || query.get("phase") === "add")) query = new URLSearchParams();
     for (const [name, value] of changes) value ? query.set(name, value) : query.delete(name);
     if (String(query) === String(parameters())) return;
     const search = String(query).replaceAll("%3A", ":").replaceAll("%2C", ",");
@@ -40,7 +40,7 @@
     read: current,
     obey(change) {
       if (!change) return;
-      go(change, !parameters().has(SUBJECT));
+      go(change, !parameters().has(subject()));
       dash.set_props("change", { data: "" });
     },
     sync() {
@@ -89,6 +89,11 @@
   };
 
   addEventListener("popstate", announce);
+  addEventListener("drawn", () => {
+    const parts = [parameters().get(subject()), document.querySelector("#pages h1")?.textContent, "vastream"];
+    const title = [...new Set(parts.filter(Boolean))].join(" · ");
+    if (document.title !== title) document.title = title;
+  });
   addEventListener("click", ({ target }) => {
     const link = target.closest("[data-change]");
     if (link) go(link.dataset.change);

@@ -48,10 +48,10 @@
     heard.delete(camera);
   }
 
-  new MutationObserver(() => {
+  addEventListener("drawn", () => {
     for (const figure of figures) {
       if (!heard.has(figure.dataset.camera)) follow(figure.dataset.camera);
       paint(figure);
     }
-  }).observe(document.body, { childList: true, subtree: true, attributeFilter: ["data-camera"] });
+  });
 })();

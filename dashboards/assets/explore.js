@@ -82,8 +82,23 @@
     (navigator.clipboard?.writeText(location.href) ?? Promise.reject()).then(() => said("Copied."), byHand);
   });
 
+  function neighbour(cell, key) {
+    const [row, at] = [cell.parentElement, cell.cellIndex];
+    const cells = { ArrowLeft: row.cells[at - 1], ArrowRight: row.cells[at + 1] };
+    return { ...cells, ArrowUp: row.previousElementSibling?.cells[at], ArrowDown: row.nextElementSibling?.cells[at] }[key];
+  }
+
+  addEventListener("keydown", ({ altKey }) => (reversed = altKey), true);
   addEventListener("keydown", (event) => {
     const { target, key } = event;
+    if (target.matches("td[data-step]")) {
+      if (key === "Enter") take([JSON.parse(target.dataset.step)]);
+      const cell = neighbour(target, key);
+      if (!cell?.dataset.step) return;
+      event.preventDefault();
+      if (!cell.hasAttribute("tabindex")) cell.tabIndex = -1;
+      return cell.focus();
+    }
     if (key === "Enter" && target.matches("#explore input:not([aria-haspopup], [type=checkbox])")) {
       // What was typed last may not have reached Dash yet.
       dash.set_props(JSON.parse(target.id), { value: target.value });

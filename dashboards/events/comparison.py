@@ -11,7 +11,7 @@ from dashboards.shell.charts import Figure, chart, tip, world
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.versions import all_versions, ready_rival, what_differs
-from dashboards.shell.widgets import box, change, link, table, text
+from dashboards.shell.widgets import box, change, choice, link, table, text
 from vastream.core.wording import counted, stamp, when
 from vastream.tasks.events.compare import OUTCOMES, Comparison, compare
 from vastream.tasks.events.listing import name
@@ -88,9 +88,7 @@ def _tile(outcome: str, events: pl.DataFrame, chosen: str) -> Component:
         text(events.filter(outcome=outcome).height, "count"),
         text(outcome, f"badge {_LOOKS[outcome][0]}"),
     ]
-    if outcome == chosen:
-        return link(parts, change(outcome=""), "stage chosen")
-    return link(parts, change(outcome=outcome), "stage")
+    return choice(parts, change(outcome=outcome * (outcome != chosen)), "stage", outcome == chosen)
 
 
 def _side(event: dict[str, Any], side: str, version: int) -> Any:

@@ -8,10 +8,9 @@ from dash.development.base_component import Component
 
 from dashboards.events.view import DEFAULT_PERIOD, PERIODS, only
 from dashboards.shell.access import VIEWER, needs
-from dashboards.shell.frame import SELECT
 from dashboards.shell.scene import Scene
 from dashboards.shell.sharing import SCENE_SECONDS, shared
-from dashboards.shell.widgets import box, control, labelled
+from dashboards.shell.widgets import SELECT, box, control, labelled
 from vastream.core.wording import length
 from vastream.tasks.events import listing
 

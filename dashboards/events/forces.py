@@ -5,12 +5,13 @@ from typing import Any
 
 import dash_cytoscape as cyto
 import networkx as nx
-from dash import ClientsideFunction, Input, Output, State, callback, clientside_callback, html, no_update
+from dash import Input, Output, State, callback, html, no_update
 from dash.development.base_component import Component
 
 from dashboards.events.view import explain, in_focus, selected
 from dashboards.shell.access import VIEWER, needs
-from dashboards.shell.charts import FONT, GREY
+from dashboards.shell.actions import in_browser
+from dashboards.shell.charts import FONT, GREY, ORANGE
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.sharing import SCENE_SECONDS, shared
@@ -34,6 +35,7 @@ _STYLES = [
             "background-color": "data(colour)",
         },
     },
+    {"selector": "node:selected", "style": {"border-width": 3, "border-color": ORANGE}},
     {"selector": "edge", "style": {"width": "data(width)", "line-color": GREY, "opacity": 0.5}},
 ]
 
@@ -99,4 +101,4 @@ def redraw_graph(data: dict[str, Any] | None, drawn: list[dict[str, Any]] | None
     return elements(keyword_graph(moment, event["event_id"], placed), event["event_id"])
 
 
-clientside_callback(ClientsideFunction("address", "tapWord"), Input("keywords", "tapNodeData"))
+in_browser("address.tapWord", Input("keywords", "tapNodeData"))

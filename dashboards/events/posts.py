@@ -6,6 +6,7 @@ import polars as pl
 from dash.development.base_component import Component
 
 from dashboards.events.view import posts_of
+from dashboards.shell.drawer import late_records
 from dashboards.shell.exploring import between, explore_link
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
@@ -73,13 +74,9 @@ def _late(scene: Scene) -> pl.DataFrame:
 def late_posts(scene: Scene) -> list[Component]:
     if scene.text("show") != "late":
         raise Blank("Loading…")
-    about = [
-        "These came after their window had been analysed. They are archived, and a replay includes them. ",
-        link("Replay", change(phase="refine", show="")),
-    ]
     rows = [
         [link(f"{when(start)} UTC", posts_of(start)), f"{analysed:,}", f"{late:,}"]
         for start, analysed, late in _late(scene).iter_rows()
     ]
     none = box("None of them belongs to a recent window.", "blank")
-    return [box(about, "about"), table(["Window", "Analysed", "Late"], rows, [1, 2]) if rows else none]
+    return [late_records.draw(scene), table(["Window", "Analysed", "Late"], rows, [1, 2]) if rows else none]

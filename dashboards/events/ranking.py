@@ -7,7 +7,7 @@ from dashboards.alerts.links import alert_me
 from dashboards.events.view import choose, no_events, only, selected_id
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import box, link, sparkline, text
+from dashboards.shell.widgets import box, choice, sparkline, text
 from vastream.core.wording import counted, when
 from vastream.tasks.events.listing import Event, events, name
 
@@ -52,5 +52,4 @@ def _entry(scene: Scene, event: Event, chosen: bool) -> Component:
         text(event["place"] or "No known place", "dim place"),
         text(size, "dim size"),
     ]
-    kind = "entry" + " chosen" * chosen + " earlier" * (not event["now"])
-    return link(parts, choose(event["event_id"]), kind)
+    return choice(parts, choose(event["event_id"]), "entry" + " earlier" * (not event["now"]), chosen)

@@ -15,7 +15,7 @@ from dashboards.shell.exploring import explore_link
 from dashboards.shell.notes import pinned
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import box, change, link, text
+from dashboards.shell.widgets import box, change, link, terms, text
 from vastream.core.wording import counted, when
 from vastream.tasks.copies.names import event_posts
 from vastream.tasks.events.listing import Event, name
@@ -47,7 +47,7 @@ def story(scene: Scene) -> list[Component]:
     return [
         html.H3([name(event["title"], 4), " ", *change_badge(event)]),
         *pictures.of_place(event["lat"], event["lon"]),
-        html.Dl([part for term, fact in facts.items() for part in (html.Dt(term), html.Dd(fact))]),
+        terms(facts),
         box([text("Most typical posts"), why], "heading"),
         *map(post, _rows(scene).to_dicts()),
     ]

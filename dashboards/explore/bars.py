@@ -10,8 +10,8 @@ from dash.development.base_component import Component
 
 from dashboards.explore.amounts import SURE, amount, has_interval, scaled
 from dashboards.explore.scales import choices, colours, graph, labels, scale, thinned
-from dashboards.explore.words import percent
 from dashboards.shell.charts import BLUE, GREY, ORANGE, Trace, plain, plot, tip, titled
+from dashboards.shell.words import percent
 from vastream.core.wording import counted
 from vastream.tables.encoding import Array
 from vastream.tasks.explore.axes import Axis

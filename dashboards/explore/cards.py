@@ -11,9 +11,9 @@ from dashboards.explore.amounts import SURE
 from dashboards.explore.facts import summary
 from dashboards.explore.notes import left_out
 from dashboards.explore.timeline import timeline
-from dashboards.explore.words import percent, shortened
 from dashboards.shell.panels import Blank, guarded
 from dashboards.shell.widgets import Tag, box, change, icon, labelled, link, text
+from dashboards.shell.words import percent, shortened
 from vastream.core.errors import VastreamError
 from vastream.sketches.bins import Categories
 from vastream.tasks.explore.boards import Drawing, Estimated
@@ -63,7 +63,7 @@ def seen(drawn: Drawing | VastreamError | None, *, has_intervals: bool = False) 
         return text("")
     if drawn.seen == 1:
         return text("All rows seen", "seen")
-    progress = Tag("Progress", value=str(drawn.seen))
+    progress = Tag("Progress", value=str(drawn.seen), **labelled("Rows seen"))
     if isinstance(drawn, Estimated) and (sampling := drawn.picture.sampling):
         how = f"From a random {percent(sampling.share)} of the table. The exact picture is on its way."
         return text(

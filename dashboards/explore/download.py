@@ -8,6 +8,7 @@ from werkzeug.utils import secure_filename
 
 from dashboards.explore.address import lineage_of
 from dashboards.shell.access import VIEWER, needs
+from dashboards.shell.downloads import as_download
 from vastream.core.errors import VastreamError
 from vastream.sql.errors import explained
 from vastream.tasks.explore.view import View
@@ -29,6 +30,4 @@ def _rows() -> Response:
     except (VastreamError, duckdb.Error) as error:
         said = explained(error) if isinstance(error, duckdb.Error) else error
         return Response(str(said), 400, mimetype="text/plain")
-    saved_as = {"Content-Disposition": f'attachment; filename="{secure_filename(lineage.table)}.csv"'}
-    # The byte order mark tells Excel that this is UTF-8.
-    return Response(chain(["\ufeff"], first, pieces), mimetype="text/csv", headers=saved_as)
+    return as_download(secure_filename(lineage.table), chain(first, pieces))

@@ -1,17 +1,18 @@
 """Its layout, and the beat that fills it: quick while pictures are being drawn, and slow after."""
 
+from functools import lru_cache
+from pathlib import Path
+from time import monotonic
 from typing import Any
 from urllib.parse import urlencode
 
 import duckdb
 from dash import (
     ALL,
-    ClientsideFunction,
     Input,
     Output,
     State,
     callback,
-    clientside_callback,
     dcc,
     html,
     no_update,
@@ -25,13 +26,15 @@ from dashboards.explore.notes import legend
 from dashboards.explore.sheet import sheet
 from dashboards.explore.submitting import problem
 from dashboards.explore.trail import size, trail
-from dashboards.explore.words import percent
 from dashboards.shell.access import VIEWER, needs
+from dashboards.shell.actions import in_browser
 from dashboards.shell.notices import outage_notices
 from dashboards.shell.panels import guarded, news
 from dashboards.shell.pulse import Screen
 from dashboards.shell.scene import Query
-from dashboards.shell.widgets import box, change, link
+from dashboards.shell.widgets import box, change, grid, link, spot
+from dashboards.shell.words import percent
+from vastream.core.config import home
 from vastream.core.errors import VastreamError
 from vastream.sql.errors import explained
 from vastream.tables.table import Table
@@ -45,6 +48,7 @@ ROUTES = [download.routes, welcome.routes]
 BUSY_BEAT, IDLE_BEAT = 100, 2_000
 # How long a beat waits for whole pictures, before it sends what there is.
 _PATIENCE_SECONDS = 0.15
+_LIST_SECONDS = 10
 
 
 def screen(query: Query) -> Screen:
@@ -58,25 +62,25 @@ def screen(query: Query) -> Screen:
 
 
 def _layout() -> Component:
-    def spot(name: str, kind: str = "spot") -> Component:
-        return html.Div(id={"spot": name}, className=kind, disable_n_clicks=True)
+    def place(name: str, kind: str = "spot") -> Component:
+        return spot({"spot": name}, kind)
 
-    top = [box([spot("table"), spot("size"), spot("sharing", "actions")], "line")]
-    top += [box([spot("tools"), spot("aside")], "line"), spot("form"), spot("trail")]
+    top = [box([place("table"), place("size"), place("sharing", "actions")], "line")]
+    top += [box([place("tools"), place("aside")], "line"), place("form"), place("trail")]
     rows = [
-        html.Header([html.H2("Rows"), box([spot("finder"), spot("hidden")], "line")]),
-        spot("sheet", "panel"),
+        html.Header([html.H2("Rows"), box([place("finder"), place("hidden")], "line")]),
+        place("sheet", "panel"),
     ]
     parts = [
         box(top, "card controls"),
-        spot("notice"),
-        spot("legend"),
-        box([spot(f"chart{at}") for at in range(MAX_CHARTS)], "pictures"),
+        place("notice"),
+        place("legend"),
+        box([place(f"chart{at}") for at in range(MAX_CHARTS)], "pictures"),
         html.Section(rows, id="sheet", className="card"),
         *(dcc.Store(id=f"explore-{name}") for name in ("screen", "drawn")),
         dcc.Interval(id="explore-beat", interval=BUSY_BEAT),
     ]
-    return html.Div(parts, id="explore", className="board", disable_n_clicks=True)
+    return grid("explore", parts)
 
 
 @callback(
@@ -101,9 +105,17 @@ def _beat(address: dict[str, Any], _: int, screen: str, spots: list[dict[str, st
             {"notice": _refusal(explained(error) if isinstance(error, duckdb.Error) else error)},
             False,
         )
-    parts["table"] = guarded(lambda: tools.table_choice(catalog(), address["query"]["table"]))
+    parts["table"] = guarded(
+        lambda: _table_choice(home(), address["query"]["table"], monotonic() // _LIST_SECONDS)
+    )
     changed, digests = news({each["spot"]: parts.get(each["spot"], "") for each in spots}, drawn)
     return list(changed.values()), digests, BUSY_BEAT if is_busy else IDLE_BEAT
+
+
+@lru_cache(16)
+def _table_choice(_: Path, shown: str, __: float) -> Component:
+    """Kept for a while, since listing the tables asks every stream."""
+    return tools.table_choice(catalog(), shown)
 
 
 def _parts(query: Query, screen: str) -> tuple[dict[str, Any], bool]:
@@ -137,11 +149,7 @@ def _refusal(error: VastreamError) -> Component:
     )
 
 
-def _in_browser(function: str, *dependencies: Any) -> None:
-    clientside_callback(ClientsideFunction("explore", function), *dependencies)
-
-
 _FIGURES = State({"picture": ALL}, "figure")
-_in_browser("screen", Output("explore-screen", "data"), Input("explore-screen", "id"))
-_in_browser("choose", Input({"picture": ALL}, "clickData"), _FIGURES)
-_in_browser("choose", Input({"picture": ALL}, "selectedData"), _FIGURES)
+in_browser("explore.screen", Output("explore-screen", "data"), Input("explore-screen", "id"))
+in_browser("explore.choose", Input({"picture": ALL}, "clickData"), _FIGURES)
+in_browser("explore.choose", Input({"picture": ALL}, "selectedData"), _FIGURES)

@@ -12,7 +12,7 @@ from typing import Any
 from dash import dcc
 from dash.development.base_component import Component
 
-from dashboards.explore.words import EMPTY, shortened, shown
+from dashboards.explore.words import EMPTY, shown
 from dashboards.shell.charts import (
     BLUE,
     GREEN,
@@ -26,6 +26,7 @@ from dashboards.shell.charts import (
     titled,
     translucent,
 )
+from dashboards.shell.words import shortened
 from vastream.sketches.bins import Categories, Ranges
 from vastream.sketches.edges import DAY, SECOND, round_edges
 from vastream.sketches.values import Value

@@ -7,9 +7,10 @@ from dash.development.base_component import Component
 from dashboards.explore.address import TOP, Showing, spelled
 from dashboards.explore.cards import NO_ROWS, picture_of, seen
 from dashboards.explore.scales import picking
-from dashboards.explore.words import shortened, shown
+from dashboards.explore.words import shown
 from dashboards.shell.panels import Blank
 from dashboards.shell.widgets import Tag, box, change, icon, labelled, link, text
+from dashboards.shell.words import shortened
 from vastream.core.errors import VastreamError
 from vastream.sketches.order import Row
 from vastream.sketches.sheet import CONFIDENCE, PIXELS, Page
@@ -26,7 +27,7 @@ def sheet(showing: Showing, drawn: Drawing | VastreamError | None) -> list[Compo
         raise Blank(NO_ROWS)
     rows, names = page.rows[:PAGE_ROWS], showing.sheet.shown
     head = Tag("Tr", [Tag("Th", "Count", className="number"), *(_heading(showing, each) for each in names)])
-    body = [_row(showing, row, is_found and not at) for at, row in enumerate(rows)]
+    body = [_row(showing, row, is_found=is_found and not at, is_first=not at) for at, row in enumerate(rows)]
     grid = box(Tag("Table", [Tag("Thead", head), Tag("Tbody", body)]), "table")
     last = page.before + sum(each.copies for each in rows)
     where = f"Rows {page.before + 1:,} to {last:,} of {page.total:,}" if rows else "Past the last row"
@@ -85,7 +86,7 @@ def _heading(showing: Showing, name: str) -> Component:
     return Tag("Th", parts, className=_aligned(kind), **order)
 
 
-def _row(showing: Showing, row: Row, is_found: bool) -> Component:
+def _row(showing: Showing, row: Row, *, is_found: bool, is_first: bool) -> Component:
     values = dict(zip(showing.sheet.columns, row.values, strict=True))
     cells = [Tag("Td", f"{row.copies:,}", className="number" + " dim" * (row.copies == 1))]
     for name in showing.sheet.shown:
@@ -94,6 +95,9 @@ def _row(showing: Showing, row: Row, is_found: bool) -> Component:
         if isinstance(value, str) and len(value) > _TIP:
             said = f"{value[:_TIP]}… ({len(value):,} characters)"
         step: dict[str, Any] = {"data-step": picking(name, value, kind).model_dump_json(exclude_none=True)}
+        if is_first and name == showing.sheet.shown[0]:
+            # The arrow keys reach the others.
+            step["tabIndex"] = 0
         style = _aligned(kind) + " dim" * (value is None)
         cells.append(Tag("Td", said[:200], className=style, title=said if len(said) > 40 else "", **step))
     return Tag("Tr", cells, className="found" * is_found)

@@ -14,6 +14,7 @@ from dashboards.explore.sheet import place
 from dashboards.shell.access import VIEWER, needs
 from dashboards.shell.actions import go, pressed, reporting
 from dashboards.shell.widgets import Tag, box
+from dashboards.shell.words import sentence
 from vastream.core.errors import InputError, VastreamError
 from vastream.sql.expressions import BadExpression
 from vastream.sql.views import MAX_TEXT, Columns, Match, Sample, Step, Where
@@ -120,7 +121,7 @@ def _marking() -> Iterator[None]:
 
 def problem(error: VastreamError) -> list[Component]:
     """A bad expression is shown with its fault marked."""
-    said = box(str(error)[:1].upper() + str(error)[1:], "failed")
+    said = box(sentence(error), "failed")
     if not isinstance(error, BadExpression):
         return [said]
     text, start, end = error.text, error.start, error.end

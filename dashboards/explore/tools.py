@@ -9,9 +9,18 @@ from dash.development.base_component import Component
 
 from dashboards.explore.address import Showing, spelled
 from dashboards.explore.cards import KINDS
-from dashboards.explore.words import shortened
-from dashboards.shell.frame import SELECT
-from dashboards.shell.widgets import box, change, control, icon, labelled, link, text
+from dashboards.shell.widgets import (
+    SELECT,
+    box,
+    change,
+    control,
+    download_button,
+    labelled,
+    link,
+    tabs,
+    way_out,
+)
+from dashboards.shell.words import shortened
 from vastream.tasks.explore.charts import ROLES
 
 _TOOLS = {"histogram": "Add chart", "filter": "Filter", "column": "Add column", "sample": "Sample"}
@@ -41,10 +50,7 @@ def form(showing: Showing) -> Any:
     """Its entries are read in order, by `submitting`."""
     tool, above = showing.query.get("tool", ""), []
     if roles := ROLES.get(tool):  # type: ignore[call-overload]
-        kinds = [
-            link(title, change(tool=it), "phase" + " chosen" * (it == tool)) for it, title in KINDS.items()
-        ]
-        above = [box(kinds, "phases")]
+        above = [box(tabs("tool", KINDS, tool), "phases")]
         fields = [
             _choice(
                 {"entry": at}, showing.names, label=role.strip("()"), placeholder="None" * (role[0] == "(")
@@ -65,7 +71,7 @@ def form(showing: Showing) -> Any:
     else:
         return ""
     apply = html.Button("Apply", id={"submit": tool}, className="button primary")
-    cancel = link("Cancel", change(tool=""), "button")
+    cancel = way_out("Cancel", change(tool=""))
     return box(
         [*above, box([*fields, apply, cancel], "entries"), html.Div(id="explore-problem", role="alert")],
         "form",
@@ -103,10 +109,7 @@ def table_choice(tables: dict[str, list[str]], shown: str) -> Component:
 
 def sharing(address: str) -> list[Component]:
     copy = html.Button("Copy link", id="copy-link", className="button", disable_n_clicks=True)
-    return [
-        copy,
-        html.A([icon("download"), text("Download CSV")], href=address, className="button"),
-    ]
+    return [copy, download_button(address)]
 
 
 def _choice(id: dict[str, Any], names: Sequence[str], **props: Any) -> Component:

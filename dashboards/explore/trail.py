@@ -4,8 +4,9 @@ from dash.development.base_component import Component
 
 from dashboards.explore.address import TOP, Showing, listed, spelled, to_steps
 from dashboards.explore.amounts import SURE, amount
-from dashboards.explore.words import described, path, percent, shortened
+from dashboards.explore.words import described, path
 from dashboards.shell.widgets import Tag, box, change, icon, labelled, link, text
+from dashboards.shell.words import percent, shortened
 from vastream.core.errors import VastreamError
 from vastream.core.wording import counted
 from vastream.sql.views import With

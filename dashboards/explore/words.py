@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from dashboards.shell.words import shortened
 from vastream.sketches.values import Value
 from vastream.sql.views import Between, During, Match, Pick, Sample, Step, Where, written
 
@@ -19,20 +20,6 @@ def shown(value: Value, type: str, most: int = 200) -> str:
     if text is None or not text.strip():
         return EMPTY if text is None else f"“{text[:most]}”"
     return text.replace("T", " ").removesuffix("Z") if type == "time" else shortened(text, most)
-
-
-def shortened(text: str, most: int) -> str:
-    """In the middle, since names often differ only at their ends."""
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
-
-
-def percent(share: float) -> str:
-    if 0 < share < 0.001:
-        return "<0.1%"
-    if share < 0.1:
-        return f"{share:.1%}"
-    # Only all of them make 100%.
-    return f"{min(share, 0.99):.0%}" if share < 1 else "100%"
 
 
 def described(step: Step) -> str:

@@ -7,12 +7,12 @@ from itertools import islice
 import polars as pl
 from dash.development.base_component import Component
 
-from dashboards.shell.charts import BLUE, ORANGE, TIME_AXIS, chart, plain, plot, titled
+from dashboards.shell.charts import BLUE, GREY, ORANGE, TIME_AXIS, chart, plain, plot, titled
 from dashboards.shell.exploring import between, explore_link
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.versions import ready_rival, what_differs
-from dashboards.shell.widgets import box, change, link, table
+from dashboards.shell.widgets import box, change, table, tabs
 from vastream.core.wording import counted, stamp
 from vastream.reports.page import cell_text
 from vastream.tasks import history
@@ -27,16 +27,6 @@ _PERIOD, _SHOWN = 200, 200
 def _name(scene: Scene) -> str:
     names = list(scene.moment.stream.pipeline.results)
     return scene.text("table") if scene.text("table") in names else names[0]
-
-
-def _chips(parameter: str, titles: Mapping[str, str], chosen: str) -> Component:
-    return box(
-        [
-            link(title, change(**{parameter: key}), "chip" + " chosen" * (key == chosen))
-            for key, title in titles.items()
-        ],
-        "chips",
-    )
 
 
 def _table(rows: pl.DataFrame) -> list[Component]:
@@ -87,7 +77,7 @@ def _chart(scene: Scene, lines: Mapping[str, pl.DataFrame]) -> list[Component]:
         "yref": "paper",
         "y0": 0,
         "y1": 1,
-        "line": {"color": "#8c96a3", "width": 1},
+        "line": {"color": GREY, "width": 1},
     }
     figure = plot(
         traces,
@@ -97,8 +87,13 @@ def _chart(scene: Scene, lines: Mapping[str, pl.DataFrame]) -> list[Component]:
         showlegend=len(lines) > 1,
     )
     names = list(stream.pipeline.results)
-    tables = [_chips("table", dict(zip(names, names, strict=True)), name)] * (len(names) > 1)
-    return [box([*tables, _chips("column", titles, column)], "bar"), chart("totals", figure)]
+    tables = [box(tabs("table", dict(zip(names, names, strict=True)), name, "chip"), "chips")] * (
+        len(names) > 1
+    )
+    return [
+        box([*tables, box(tabs("column", titles, column, "chip"), "chips")], "bar"),
+        chart("totals", figure),
+    ]
 
 
 @panel("trend", "Over time", _period)

@@ -20,7 +20,7 @@ from dashboards.shell.charts import (
 )
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import box, change, link, table
+from dashboards.shell.widgets import box, change, choice, table
 from vastream.core.wording import stamp, when
 from vastream.rivers.attributes import ATTRIBUTES
 from vastream.rivers.titles import summed, title
@@ -61,10 +61,11 @@ def matrix(scene: Scene) -> list[Component]:
 def _cell(x: str, y: str, rho: float | None, chosen: bool) -> Component:
     shade = {"background": translucent(BLUE if (rho or 0) > 0 else RED, round(abs(rho or 0) * 0.6, 2))}
     label = "–" if rho is None else f"{round(rho, 2) + 0:.2f}".replace("-", "−")
-    return link(
+    return choice(
         label,
         change(pair=f"{x},{y}"),
-        "cell" + " chosen" * chosen,
+        "cell",
+        chosen,
         style=shade,
         title=f"{title(x)} and {title(y)}",
     )

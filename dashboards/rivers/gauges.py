@@ -12,7 +12,7 @@ from dash.development.base_component import Component
 from dashboards.rivers import view
 from dashboards.rivers.looks import NO_READINGS, look
 from dashboards.rivers.welcome import ask_for_stations
-from dashboards.shell.charts import BLUE, GREY, ORANGE, Figure, Trace, chart, plain, plot, translucent
+from dashboards.shell.charts import BLUE, GREY, MAP, ORANGE, Figure, Trace, chart, plain, plot, translucent
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box
@@ -101,6 +101,7 @@ def map_figure(stations: pl.DataFrame, by: str, frame: pl.DataFrame, above: list
             "itemdoubleclick": False,
         },
         margin=dict.fromkeys("lrtb", 0),
+        meta=MAP,
     )
 
 
@@ -116,13 +117,16 @@ def _group(stations: pl.DataFrame, group: Any, size: int) -> Trace:
     columns: dict[str, list[Any]] = {
         "x": rows["lon"].round(4).to_list(),
         "y": rows["lat"].round(4).to_list(),
-        "text": list(map(plain, ids)),
         "ids": ids,
     }
+    # Only an id that Plotly would read as a tag is sent a second time.
+    if (texts := list(map(plain, ids))) != ids:
+        columns["text"] = texts
+    named = "text" if "text" in columns else "id"
     trace = {
         "type": "scatter",
         "name": found.title,
-        "hovertemplate": f"<b>%{{text}}</b><br>{found.title}<extra></extra>",
+        "hovertemplate": f"<b>%{{{named}}}</b><br>{found.title}<extra></extra>",
     }
     if count <= _SHAPES:
         marker = {"color": found.colour, "symbol": found.symbol, "size": size - 2 * (group == "normal")}
@@ -168,6 +172,7 @@ def _rivers(stations: pl.DataFrame) -> Trace:
 
 
 def _names(stations: pl.DataFrame) -> Trace:
+    """assets/names.js keeps them clear of each other."""
     rows = stations.sort("lon")
     return {
         "type": "scatter",
@@ -175,7 +180,7 @@ def _names(stations: pl.DataFrame) -> Trace:
         "x": rows["lon"].to_list(),
         "y": rows["lat"].to_list(),
         "text": [plain(each[:24]) for each in rows["station"]],
-        "textposition": [("top center", "bottom center")[at % 2] for at in range(rows.height)],
+        "textposition": "top center",
         "marker": {"size": 22, "opacity": 0},
         "hoverinfo": "skip",
         "showlegend": False,

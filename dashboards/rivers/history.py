@@ -30,7 +30,7 @@ from dashboards.shell.charts import (
 from dashboards.shell.exploring import among, between, explore_link
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import box, change, link, text
+from dashboards.shell.widgets import box, change, choice, link, text
 from vastream.core.windows import format_duration
 from vastream.core.wording import length, stamp, when
 from vastream.rivers.attributes import ATTRIBUTES, LEVELS
@@ -64,6 +64,10 @@ def _rows(scene: Scene) -> pl.DataFrame:
 
 @panel("readings", "History", _rows)
 def history(scene: Scene) -> list[Component]:
+    if scene.text("phase") == "explain" and not scene.time("at"):
+        # It would add to each live update of a phase that has five charts already.
+        here = change(station=_station(scene), at=stamp(scene.moment.window.start))
+        raise Blank(link("Stay at this window, and show the station's readings", here))
     moment, station, period, rows = scene.moment, _station(scene), view.period(scene), _rows(scene)
     periods = [
         chip(key.replace("366d", "1y"), "period", key, format_duration(period)) for key in view.PERIODS
@@ -126,7 +130,7 @@ def history_figure(
             "gridcolor": translucent(GREY, 0.22),
             "zeroline": False,
             "fixedrange": True,
-            "nticks": 4,
+            "nticks": 3,
             "automargin": True,
         }
         layout[f"yaxis{own[1:]}"] = axis | {"domain": [max(top - height, 0), top - 0.2 * height]}
@@ -173,10 +177,11 @@ def _toggle(name: str, shown: list[str], flagged: bool, station: str) -> Compone
     after = [each for each in shown if each != name] if name in shown else [*shown[1 - _MOST_ROWS :], name]
     label = [title(name)[:30], *([text("!", "failed")] if flagged else [])]
     tip = "Has flagged readings" if flagged else None
-    return link(
+    return choice(
         label,
         change(series="|".join(after), station=station),
-        "chip" + " chosen" * (name in shown),
+        "chip",
+        name in shown,
         title=tip,
     )
 

@@ -19,6 +19,7 @@ from dashboards.shell.scene import Scene
 from dashboards.shell.settings_form import typed_time
 from dashboards.shell.widgets import box, change, control, link, text
 from vastream.core.wording import counted, stamp, when
+from vastream.rivers.attributes import ATTRIBUTES
 from vastream.rivers.statuses import STATUSES
 from vastream.tasks.copies.names import RECORDS
 from vastream.tasks.labels import Label, standing
@@ -48,7 +49,16 @@ def label_form() -> Component:
     ]
     author = name_field("labels")
     buttons = [html.Button(named(each), id={"label": each}, className="button") for each in STATUSES]
-    return box([box(ends, "pair"), author, text("It really was", "asks"), box(buttons, "pair")], "form")
+    sensor = dmc.Autocomplete(
+        id="label-sensor",
+        label="Faulty sensor",
+        description="Its readings then leave the cleaned series.",
+        placeholder="not known",
+        data=list(ATTRIBUTES),
+    )
+    return box(
+        [box(ends, "pair"), author, sensor, text("It really was", "asks"), box(buttons, "pair")], "form"
+    )
 
 
 def _rows(scene: Scene) -> pl.DataFrame:
@@ -68,7 +78,10 @@ def _row(label: Label) -> list[Any]:
     )
     return [
         link(first + (f" and {others:,} more" if others else ""), visit),
-        text(named(label.label), "together" + " undone" * label.undone),
+        [
+            text(named(label.label), "together" + " undone" * label.undone),
+            box(label.sensor or "", "dim small"),
+        ],
         f"{when(label.start)} – {when(label.end)}",
     ]
 
@@ -78,15 +91,22 @@ def _row(label: Label) -> list[Any]:
     State({"author": "labels"}, "value"),
     State(control("from"), "value"),
     State(control("to"), "value"),
+    State("label-sensor", "value"),
     State("scene", "data"),
     prevent_initial_call=True,
 )
 @needs(ANALYST, "label stations")
 def _label(
-    _: list[int], author: str | None, start: str | None, end: str | None, data: dict[str, Any]
+    _: list[int],
+    author: str | None,
+    start: str | None,
+    end: str | None,
+    sensor: str | None,
+    data: dict[str, Any],
 ) -> None:
     status, scene = pressed()["label"], Scene(**data)
     with reporting():
         window = scene.moment.window
         ends = typed_time(start) or window.start, typed_time(end) or window.end
-        label_stations(scene.moment.stream, _subjects(scene), *ends, status, signature(author))
+        faulty = (sensor or "").strip() * (status == "faulty") or None
+        label_stations(scene.moment.stream, _subjects(scene), *ends, status, signature(author), faulty)

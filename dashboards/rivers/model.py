@@ -11,7 +11,7 @@ from dashboards.shell.actions import NAME, launch, pressed, reporting
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
 from dashboards.shell.settings_form import try_settings, typed_time
-from dashboards.shell.widgets import box, change, link, text
+from dashboards.shell.widgets import KEPT, box, change, link, text
 from vastream.core.wording import counted, when
 from vastream.rivers.attributes import ATTRIBUTES
 from vastream.rivers.settings import MAX_CLUSTERS
@@ -19,8 +19,6 @@ from vastream.rivers.statuses import FEATURES
 from vastream.rivers.titles import title
 from vastream.tasks.rivers.compare import drift_of
 from vastream.tasks.rivers.stations import weights
-
-_KEPT = {"persistence": True, "persistence_type": "memory"}
 
 
 def model_note(scene: Scene) -> Component:
@@ -83,7 +81,7 @@ def retrain_form() -> Component:
         label="Train up to (UTC)",
         description="Later labels then test the model.",
         placeholder="the last label",
-        **_KEPT,
+        **KEPT,
     )
     without = dmc.MultiSelect(
         id="train-without",
@@ -91,7 +89,7 @@ def retrain_form() -> Component:
         placeholder="no feature",
         data=_choices(FEATURES),
         value=[],
-        **_KEPT,
+        **KEPT,
     )
     return box(
         [until, without, html.Button("Retrain", id={"retrain": "model"}, className="button primary")], "form"
@@ -111,7 +109,7 @@ def recluster_form(scene: Scene) -> Component:
             label="Number of clusters (k)",
             value=str(live.k),
             placeholder=f"2 to {MAX_CLUSTERS}",
-            **_KEPT,
+            **KEPT,
         ),
         dmc.MultiSelect(
             id="cluster-features",
@@ -120,7 +118,7 @@ def recluster_form(scene: Scene) -> Component:
             value=list(live.features),
             searchable=True,
             clearable=True,
-            **_KEPT,
+            **KEPT,
         ),
         html.Button("Recluster", id={"recluster": "stations"}, className="button primary"),
     ]

@@ -30,6 +30,7 @@ def explain() -> Component:
         ranking.card(filters()),
         scores.station_score.card(),
         scores.dispute.card(),
+        history.card(),
         distributions.card(),
         correlations.matrix.card(),
         correlations.scatter.card(),

@@ -10,7 +10,7 @@ from dashboards.rivers import view
 from dashboards.rivers.looks import named, number
 from dashboards.shell.panels import guarded, panel
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import box, change, control, labelled, link, text
+from dashboards.shell.widgets import box, change, choice, control, labelled, link, text
 from vastream.rivers.statuses import STATUSES
 from vastream.rivers.titles import summed, title
 from vastream.tasks.rivers.reasons import chief_reasons
@@ -22,7 +22,10 @@ _SHOWN = 40
 def filters() -> Component:
     by = [{"value": "status", "label": "By status"}, {"value": "cluster", "label": "By cluster"}]
     words = dmc.TextInput(id=control("q"), placeholder="Find a station", debounce=250, **labelled("Station"))
-    return box([dmc.SegmentedControl(id=control("by", "status"), data=by, size="xs"), words], "filters")
+    grouping = dmc.SegmentedControl(
+        id=control("by", "status"), data=by, size="xs", **labelled("Group stations")
+    )
+    return box([grouping, words], "filters")
 
 
 def chips(scene: Scene) -> Component:
@@ -52,13 +55,7 @@ def chips(scene: Scene) -> Component:
 
 
 def chip(children: Any, parameter: str, value: str, now: str) -> Component:
-    pressed: dict[str, Any] = {"aria-pressed": str(value == now).lower()}
-    return link(
-        children,
-        change(**{parameter: "" if value == now else value}),
-        "chip" + " chosen" * (value == now),
-        **pressed,
-    )
+    return choice(children, change(**{parameter: "" if value == now else value}), "chip", value == now)
 
 
 @panel("stations", "Stations, worst first", view.listed)
@@ -97,4 +94,4 @@ def _entry(station: view.Station, by: str, chosen: bool) -> Component:
         text(about, "dim place"),
         text(f"{station['probability']:.0%} {'sure' if by == 'status' else station['status']}", "dim size"),
     ]
-    return link(parts, view.choose(station["station"]), "entry" + " chosen" * chosen)
+    return choice(parts, view.choose(station["station"]), "entry", chosen)

@@ -14,7 +14,7 @@ from dashboards.shell.exploring import among, explore_link
 from dashboards.shell.notes import pinned
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import box, change, link, table, text
+from dashboards.shell.widgets import box, change, link, table, terms, text
 from vastream.core.wording import when
 from vastream.rivers.attributes import ATTRIBUTES
 from vastream.rivers.titles import summed
@@ -46,7 +46,7 @@ def station(scene: Scene) -> list[Any]:
     values = [[summed(name), number(found[name])] for name in ATTRIBUTES if found[name] is not None]
     return [
         html.H3(view.called(found)),
-        html.Dl([part for term, fact in facts.items() for part in (html.Dt(term), html.Dd(fact))]),
+        terms(facts),
         model_note(scene),
         table(["Latest values", ""], values, [1]) if values else box("It has no sound value now.", "about"),
     ]

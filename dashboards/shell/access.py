@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeVar
 
 from flask import g, has_request_context
@@ -45,7 +46,12 @@ def need_of(function: Callable[..., Any]) -> Need:
 
 def visitor() -> Visitor:
     found: Visitor | None = g.get("visitor") if has_request_context() else None
-    return found or Visitor(login() or "someone", ADMIN, signed_in=False)
+    return found or _owner()
+
+
+@cache
+def _owner() -> Visitor:
+    return Visitor(login() or "someone", ADMIN, signed_in=False)
 
 
 def may(role: Role) -> bool:

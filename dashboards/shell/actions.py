@@ -1,17 +1,29 @@
-"""What the callbacks of buttons share."""
+"""What callbacks share."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import ALL, Input, Output, State, callback, ctx, no_update, set_props
+from dash import (
+    ALL,
+    ClientsideFunction,
+    Input,
+    Output,
+    State,
+    callback,
+    clientside_callback,
+    ctx,
+    no_update,
+    set_props,
+)
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
 from dashboards.shell import following, sharing
 from dashboards.shell.access import VIEWER, idle, needs, refused, visitor
 from dashboards.shell.widgets import change
+from dashboards.shell.words import sentence
 from vastream.core.errors import VastreamError
 from vastream.tasks import runs
 
@@ -26,7 +38,7 @@ def reporting() -> Iterator[None]:
         yield
     except VastreamError as error:
         refused(message := str(error))
-        toast(message[:1].upper() + message[1:], "red")
+        toast(sentence(message), "red")
     finally:
         following.forget()
         sharing.forget()
@@ -42,6 +54,11 @@ def pressed() -> dict[str, Any]:
         idle()
         raise PreventUpdate
     return {} if isinstance(ctx.triggered_id, str) else dict(ctx.triggered_id)
+
+
+def in_browser(function: str, *dependencies: Any, **options: Any) -> None:
+    """A callback that a script of the assets works, named as in "address.read"."""
+    clientside_callback(ClientsideFunction(*function.split(".")), *dependencies, **options)
 
 
 def go(**parameters: object) -> None:

@@ -19,6 +19,8 @@ Trace = dict[str, Any]
 BLUE, ORANGE, GREEN, PURPLE, RED = "#2b8cce", "#e69f00", "#009e73", "#cc79a7", "#d55e00"
 GREY, _FAINT, _CLEAR = "#8c96a3", "rgba(140,150,163,0.22)", "rgba(0,0,0,0)"
 FONT = "Inter, system-ui, sans-serif"
+# As a layout's `meta`, it has assets/names.js place the names.
+MAP = "map"
 TIME_AXIS = {"type": "date", "title": {"text": "Time (UTC)", "standoff": 6, "font": {"size": 12}}}
 
 
@@ -61,7 +63,9 @@ def world(traces: Sequence[Trace]) -> Figure:
     }
     legend = {"orientation": "h", "x": 0, "y": 0, "yanchor": "bottom", "itemsizing": "constant"}
     # The same `uirevision` keeps the zoom through live updates.
-    return _figure(traces, geo=geo, legend=legend, uirevision="map", margin=dict.fromkeys("lrtb", 0))
+    return _figure(
+        traces, geo=geo, legend=legend, uirevision="map", meta=MAP, margin=dict.fromkeys("lrtb", 0)
+    )
 
 
 def titled(title: str, **axis: Any) -> dict[str, Any]:

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 import dash_mantine_components as dmc
 import polars as pl
-from dash import ALL, ClientsideFunction, Input, Output, clientside_callback, html
+from dash import ALL, Input, Output, html
 from dash.development.base_component import Component
 
+from dashboards.shell.actions import in_browser
 from dashboards.shell.notes import note_form, note_list
 from dashboards.shell.panels import Blank, Panel, panel
+from dashboards.shell.paths import SYSTEM
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import Tag, box, change, labelled, link, table, text
+from dashboards.shell.widgets import box, change, grid, labelled, link, table, text, way
 from vastream.tasks.streams import rejected
 
 _SHOWN = 100
@@ -21,6 +23,7 @@ def drawer(show: str, content: Panel, below: Component | None = None) -> Compone
     sheet: Component = dmc.Drawer(
         content.card(below=below),
         id={"drawer": show},
+        title=content.title,
         position="right",
         size="xl",
         className="drawer",
@@ -34,9 +37,13 @@ def board(id: str, cards: Sequence[Component], *drawers: Component, about: str =
 
     `about` is the parameter of the address that selects what a note can be pinned to.
     """
-    grid = html.Div(list(cards), id=id, className="board", disable_n_clicks=True)
     return html.Div(
-        [grid, *drawers, drawer("rejected", rejected_records), drawer("notes", note_list, note_form(about))],
+        [
+            grid(id, cards),
+            *drawers,
+            drawer("rejected", rejected_records),
+            drawer("notes", note_list, note_form(about)),
+        ],
         disable_n_clicks=True,
     )
 
@@ -56,7 +63,7 @@ def rejected_records(scene: Scene) -> list[Component]:
         [source, line, reason, text((raw or "")[:300], "raw")]
         for source, line, reason, raw in found.tail(_SHOWN).iter_rows()
     ]
-    mend = Tag("A", "Mend and resend them", href=f"/system?stream={scene.stream}", className="link")
+    mend = way("Mend and resend them", f"{SYSTEM}?stream={scene.stream}", "link")
     about = [
         f"The last {len(rows):,} of the {found.height:,} that are kept. ",
         mend,
@@ -66,14 +73,14 @@ def rejected_records(scene: Scene) -> list[Component]:
 
 
 @panel("late-records", "Records that came late")
-def late_records(scene: Scene) -> Component:
+def late_records(_: Scene) -> Component:
     said = "These came after their window had been analysed. They are archived, and a replay includes them. "
     return box([said, link("Replay", change(phase="refine", show=""))], "about")
 
 
 _DRAWERS = {"drawer": ALL}
-clientside_callback(
-    ClientsideFunction("address", "syncDrawers"),
+in_browser(
+    "address.syncDrawers",
     Output(_DRAWERS, "opened"),
     Input(_DRAWERS, "opened"),
     Input("address", "data"),

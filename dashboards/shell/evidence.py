@@ -9,7 +9,7 @@ from dashboards.shell import following
 from dashboards.shell.access import ANALYST, needs
 from dashboards.shell.actions import NAME, launch, pressed, reporting
 from dashboards.shell.panels import Blank, panel
-from dashboards.shell.runs import badge, question, report_link, workflows_page
+from dashboards.shell.runs import question, report_link, run_badge, workflows_page
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, link, text
 from vastream.tasks import runs
@@ -37,7 +37,7 @@ def evidence(scene: Scene) -> list[Component]:
     ways = [*report_link(run), workflows_page("Tasks and logs", stream=scene.stream, run=run.id)]
     if run.state == "done" and "candidate" in run.ids and not run.question:
         ways.append(html.Button("Ask anyway", id={"ask-anyway": run.id}, className="button"))
-    head = box([text([badge(run.state), " ", said], "said"), box(ways, "actions")], "run-head")
+    head = box([text([run_badge(run.state), " ", said], "said"), box(ways, "actions")], "run-head")
     return [head, *(question(run) if run.question and run.state not in BUSY else []), *_others(scene, run)]
 
 

@@ -6,9 +6,9 @@ from urllib.parse import quote, urlencode
 
 from dash.development.base_component import Component
 
-from dashboards.shell.frame import EXPLORE
+from dashboards.shell.paths import EXPLORE
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import Tag, text
+from dashboards.shell.widgets import text, way
 from vastream.core.wording import stamp
 from vastream.sql.views import Between, Pick, Step
 from vastream.tasks.copies.names import RECORDS, copy_name
@@ -36,4 +36,4 @@ def explore_link(scene: Scene, table: str, *steps: Step) -> Component:
     address = explore_address(copy_name(scene.stream, table, version), steps)
     if len(address) > MAX_ADDRESS:
         return text("Too much for a link to Explore", "dim")
-    return Tag("A", "Open in Explore", href=address, className="link together")
+    return way("Open in Explore", address, "link together")

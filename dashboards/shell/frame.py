@@ -10,16 +10,19 @@ from dash.development.base_component import Component
 from dashboards.shell.access import ANALYST, may, visitor
 from dashboards.shell.charts import FONT
 from dashboards.shell.page import Page
-from dashboards.shell.runs import PATH
+from dashboards.shell.paths import TEAM, TITLES
 from dashboards.shell.together import share_drawer
-from dashboards.shell.widgets import box, change, control, icon, labelled, link, text
+from dashboards.shell.widgets import SELECT, Tag, box, change, control, icon, labelled, link, text, way
 
-EXPLORE, SQL, TEAM = "/explore", "/sql", "/team"
 PULSE_MILLISECONDS = 1_000
-# A select that cannot be emptied.
-SELECT = {"allowDeselect": False, "checkIconPosition": "right", "rightSectionWidth": 26}
 
-_THEME = {"fontFamily": FONT, "defaultRadius": "md", "primaryShade": 8}
+_THEME = {
+    "fontFamily": FONT,
+    "defaultRadius": "md",
+    "primaryShade": 8,
+    "respectReducedMotion": True,
+    "components": {"Notification": {"defaultProps": {"closeButtonProps": labelled("Close the message")}}},
+}
 
 
 def index(template: str) -> str:
@@ -31,7 +34,8 @@ def layout() -> Component:
     stores = [dcc.Store(id=name) for name in ("address", "change", "scene", "shown", "drawn")]
     stores.append(dcc.Store(id="name", storage_type="local"))
     offline = box("The server does not answer. This is the last that it sent.", "notice failed offline")
-    main = html.Main([offline, html.Div(id="timebar"), html.Div(id="notices"), html.Div(id="body")])
+    places = [html.Div(id=each, disable_n_clicks=True) for each in ("timebar", "notices", "body")]
+    main = Tag("Main", [offline, *places], id="content", tabIndex=-1)
     parts = [_header(), main, share_drawer(), *stores, dcc.Interval(id="pulse", interval=PULSE_MILLISECONDS)]
     toasts = dmc.NotificationContainer(id="toasts", position="bottom-right", autoClose=10_000)
     provider: Component = dmc.MantineProvider([*parts, toasts], theme=_THEME, defaultColorScheme="auto")
@@ -39,11 +43,17 @@ def layout() -> Component:
 
 
 def navigation(pages: Sequence[Page], shown: str) -> list[Component]:
-    current: dict[str, Any] = {"aria-current": "page"}
-    titles = {f"/{each.pipeline}": each.title for each in pages}
-    titles |= {EXPLORE: "Explore", SQL: "SQL", PATH: "Workflows"}
-    titles |= {"/alerts": "Alerts", "/sources": "Sources", "/system": "System"}
-    return [html.A(title, href=path, **(current if path == shown else {})) for path, title in titles.items()]
+    """With the page's heading, for those who listen to it."""
+    titles = {f"/{each.pipeline}": each.title for each in pages} | TITLES
+    here: dict[str, Any] = {"aria-current": "page"}
+    # The way to the team is among the tools.
+    ways = [
+        way(title, path, "", **(here if path == shown else {}))
+        for path, title in titles.items()
+        if path != TEAM
+    ]
+    heading = Tag("H1", titles.get(shown, "vastream"), className="unseen")
+    return [heading, Tag("Nav", ways, **labelled("Pages"))]
 
 
 def _header() -> Component:
@@ -63,4 +73,5 @@ def _header() -> Component:
         [icon("user"), text(who, "wide")], href=TEAM, className="button", **labelled(f"{who}: account")
     )
     tools = [streams, *[add] * may(ANALYST), share, team, theme]
-    return html.Header([name, html.Nav(id="pages"), box(tools, "tools")], className="top")
+    skip = way(["Skip to the page", text("] and [ go from card to card", "dim")], "#content", "skip")
+    return html.Header([skip, name, html.Div(id="pages"), box(tools, "tools")], className="top")

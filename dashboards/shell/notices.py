@@ -6,16 +6,17 @@ from dash import ALL, Input, State, callback, html
 from dash.development.base_component import Component
 
 from dashboards.shell import following
-from dashboards.shell.access import ANALYST, needs
+from dashboards.shell.access import ADMIN, ANALYST, may, needs
 from dashboards.shell.actions import pressed, reporting
 from dashboards.shell.advice import for_the_form
 from dashboards.shell.page import Page
-from dashboards.shell.runs import cancel_button, progress_bar, way
+from dashboards.shell.paths import SOURCES
+from dashboards.shell.runs import cancel_button, progress_bar
 from dashboards.shell.scene import Position, Query
-from dashboards.shell.widgets import box, change, link, text
+from dashboards.shell.widgets import box, change, link, text, way
 from vastream.core.wording import counted
 from vastream.tasks.backups.holding import HELD, is_held
-from vastream.tasks.feeds.listing import standings
+from vastream.tasks.feeds.listing import Standing, standings
 from vastream.tasks.health import outages
 from vastream.tasks.jobs import Job, cancel, jobs
 from vastream.tasks.runs import BUSY, Run
@@ -45,9 +46,9 @@ def notices(page: Page, stream: Stream, status: Status, at: Position | None) -> 
     for each in standings(stream.name):
         if each.state == "failing":
             said_of_feed = (
-                f"The feed {each.subscription.name} is failing, and is being retried: {each.progress.error}"
+                f"The feed {each.subscription.name} is failing, and is being retried: {feed_error(each)}"
             )
-            found.append(box([said_of_feed, way("Sources", "/sources", "link")], "notice failed"))
+            found.append(box([said_of_feed, way("Sources", SOURCES, "link")], "notice failed"))
     if said := notes(stream):
         found.append(_assumed(said))
     recent = jobs(stream)
@@ -59,9 +60,13 @@ def notices(page: Page, stream: Stream, status: Status, at: Position | None) -> 
 
 
 def outage_notices() -> list[Component]:
-    return [
-        box([html.B(str(each.silent())), _MEANWHILE[each.name]], "notice failed outage") for each in outages()
-    ]
+    said = [(str(each.silent()), _MEANWHILE[each.name]) for each in outages()]
+    return [box([html.B(what), meanwhile], "notice failed outage") for what, meanwhile in said]
+
+
+def feed_error(standing: Standing) -> str:
+    """The reason names the feed's host or folder."""
+    return standing.progress.error if may(ADMIN) or not standing.progress.error else "an admin can see why."
 
 
 def held_notices() -> list[Component]:

@@ -3,7 +3,7 @@
 import json
 import logging
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,17 +11,13 @@ from typing import Any
 import polars as pl
 from dash import ALL, Input, Output, State, callback, html, no_update
 from dash.development.base_component import Component
-from flask import Blueprint, Response, request
 from plotly.io.json import to_json_plotly
 
 from dashboards.shell.access import VIEWER, needs
-from dashboards.shell.page import Page
-from dashboards.shell.scene import Overview, Scene, position
+from dashboards.shell.scene import Scene
 from dashboards.shell.sharing import SCENE_SECONDS, shared
 from dashboards.shell.widgets import box, icon, labelled, text
 from vastream.core.errors import VastreamError
-from vastream.core.spreadsheet import to_csv
-from vastream.tasks.streams import open_stream, status
 
 Draw = Callable[[Scene], Any]
 Rows = Callable[[Scene], pl.DataFrame]
@@ -110,38 +106,3 @@ def redraw(data: dict[str, Any] | None, slots: list[dict[str, str]], drawn: dict
     contents = {each["panel"]: guarded(partial(PANELS[each["panel"]].draw, scene)) for each in slots}
     changed, digests = news(contents, drawn)
     return list(changed.values()), digests
-
-
-def downloads(pages: Callable[[], Sequence[Page]], overviews: Sequence[Overview]) -> Blueprint:
-    routes = Blueprint("downloads", __name__)
-
-    def scene_of(name: str, query: dict[str, str]) -> Scene | None:
-        stream = open_stream(query.get("stream", ""))
-        for page in pages():
-            if page.pipeline == stream.pipeline.name and name in _panels_of(page.phases.values()):
-                return at.scene if (at := position(page, stream, status(stream), query)) else None
-        return None
-
-    @routes.get("/csv/<name>")
-    @needs(VIEWER)
-    def download(name: str) -> Response:
-        query = request.args.to_dict()
-        try:
-            overview = next((each for each in overviews if name in _panels_of([each.layout])), None)
-            scene = overview.scene(query) if overview else scene_of(name, query)
-            if not (scene and (read := PANELS[name].rows)):
-                raise Blank("There is no such table yet.")
-            rows = read(scene)
-        except (Blank, VastreamError) as error:
-            return Response(str(error), 404, mimetype="text/plain")
-        saved = f"{scene.stream}-{name}" if scene.edition else name
-        saved_as = {"Content-Disposition": f'attachment; filename="{saved}.csv"'}
-        # The byte order mark tells Excel that this is UTF-8.
-        return Response("\ufeff" + to_csv(rows), mimetype="text/csv", headers=saved_as)
-
-    return routes
-
-
-def _panels_of(layouts: Iterable[Callable[[], Component]]) -> set[str]:
-    ids = (each for layout in layouts for each in layout())
-    return {each["panel"] for each in ids if isinstance(each, dict) and "panel" in each}

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any
 
-from dash import ALL, ClientsideFunction, Input, Output, State, callback, clientside_callback, no_update
+from dash import ALL, Input, Output, State, callback, clientside_callback, no_update
 
 from dashboards.shell import following
 from dashboards.shell.access import VIEWER, needs
+from dashboards.shell.actions import in_browser
 from dashboards.shell.frame import PULSE_MILLISECONDS, navigation
 from dashboards.shell.notices import held_notices, notices, outage_notices
 from dashboards.shell.page import Page
@@ -153,10 +154,6 @@ def follow(pages: Callable[[], Sequence[Page]], others: Screens) -> None:
         return parts | {"shown": digests, "drawn": no_update if parts["body"] is no_update else {}}
 
 
-def _in_browser(function: str, *dependencies: Any) -> None:
-    clientside_callback(ClientsideFunction("address", function), *dependencies)
-
-
 # Tabs that waited for one shared reply would otherwise beat in step ever after, and all queue at once.
 clientside_callback(
     f"() => Math.round({PULSE_MILLISECONDS} * (0.5 + Math.random()))",
@@ -166,8 +163,8 @@ clientside_callback(
 )
 
 _CONTROLS = {"parameter": ALL, "default": ALL}
-_in_browser("read", Output("address", "data"), Input("address", "id"))
-_in_browser("obey", Input("change", "data"))
-_in_browser("sync", Output(_CONTROLS, "value"), Input(_CONTROLS, "value"), Input("address", "data"))
-_in_browser("clickMark", Input({"chart": ALL}, "clickData"))
-_in_browser("selectMarks", Input({"chart": ALL}, "selectedData"))
+in_browser("address.read", Output("address", "data"), Input("address", "id"))
+in_browser("address.obey", Input("change", "data"))
+in_browser("address.sync", Output(_CONTROLS, "value"), Input(_CONTROLS, "value"), Input("address", "data"))
+in_browser("address.clickMark", Input({"chart": ALL}, "clickData"))
+in_browser("address.selectMarks", Input({"chart": ALL}, "selectedData"))

@@ -1,6 +1,5 @@
 """The parts that show a run on any page: its state, its links, and the form that decides it."""
 
-from typing import Any
 from urllib.parse import urlencode
 
 import dash_mantine_components as dmc
@@ -10,16 +9,14 @@ from flask import Blueprint, Response
 
 from dashboards.shell.access import ANALYST, VIEWER, needs
 from dashboards.shell.actions import NAME, author, name_field, pressed, reporting, signature
-from dashboards.shell.widgets import Tag, box, labelled, text
+from dashboards.shell.paths import WORKFLOWS
+from dashboards.shell.widgets import KEPT, badge, box, labelled, way
 from vastream.core.errors import VastreamError
 from vastream.tasks import runs
 from vastream.tasks.reports import report
 from vastream.tasks.runs import Run
 from vastream.tasks.streams import open_stream
 from vastream.tasks.workflows.reporting import REPORT
-
-PATH = "/workflows"
-_TONES = {"running": "cool", "waiting": "warm", "done": "good", "failed": "bad"}
 
 routes = Blueprint("reports", __name__)
 
@@ -33,16 +30,12 @@ def _report(stream: str, key: str) -> Response:
         return Response(str(error), 404, mimetype="text/plain")
 
 
-def badge(state: str) -> Component:
-    return text("needs approval" if state == "waiting" else state, f"badge {_TONES.get(state, '')}")
-
-
-def way(label: str, address: str, kind: str = "button", **props: Any) -> Component:
-    return Tag("A", label, href=address, className=kind, **props)
+def run_badge(state: str) -> Component:
+    return badge("needs approval" if state == "waiting" else state)
 
 
 def workflows_page(label: str, kind: str = "button", **query: str) -> Component:
-    return way(label, f"{PATH}?{urlencode(query)}", kind)
+    return way(label, f"{WORKFLOWS}?{urlencode(query)}", kind)
 
 
 def report_link(run: Run) -> list[Component]:
@@ -72,8 +65,7 @@ def question(run: Run) -> list[Component]:
         id={"reason": run.id},
         label="Why",
         placeholder="Kept on record",
-        persistence=True,
-        persistence_type="memory",
+        **KEPT,
     )
     return [html.H3(asked), *lines, box([name_field("decision"), why, *buttons], "decision")]
 

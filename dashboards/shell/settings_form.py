@@ -14,7 +14,7 @@ from dashboards.shell.actions import NAME, launch, pressed, reporting
 from dashboards.shell.panels import panel
 from dashboards.shell.runs import workflows_page
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import box, labelled, text
+from dashboards.shell.widgets import KEPT, box, labelled, text
 from vastream.core.settings import Setting
 from vastream.core.windows import parse_time
 from vastream.tasks.streams import sources
@@ -64,9 +64,7 @@ def _field(setting: Setting, tried: str | None, known_sources: list[str]) -> Any
         "id": {"setting": setting.key},
         "label": setting.title + (f" ({setting.unit})" if setting.unit else ""),
         "description": setting.description,
-        # Edits outlast a look at another phase.
-        "persistence": True,
-        "persistence_type": "memory",
+        **KEPT,
         "className": "field" if tried is None else "field tried",
     }
     value = setting.value if tried is None else tried

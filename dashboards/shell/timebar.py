@@ -8,7 +8,7 @@ from dash.development.base_component import Component
 
 from dashboards.shell.page import Page
 from dashboards.shell.scene import Position
-from dashboards.shell.widgets import box, change, icon, labelled, link, sparkline, text
+from dashboards.shell.widgets import box, change, icon, labelled, link, sparkline, tabs, text
 from vastream.core.wording import span, stamp
 from vastream.tasks.streams import Status
 
@@ -17,10 +17,7 @@ _STOPS = 500
 
 
 def timebar(page: Page, phase: str, status: Status, at: Position) -> Component:
-    phases = [
-        link(name.title(), change(phase=name), "phase chosen" if name == phase else "phase")
-        for name in page.phases
-    ]
+    phases = tabs("phase", {each: each.title() for each in page.phases}, phase)
     window = html.Time(span(at.scene.moment.window), dateTime=at.scene.start, id="window")
     steps = [_step(at, -1, "chevron-left", "Previous window"), _step(at, 1, "chevron-right", "Next window")]
     return box(

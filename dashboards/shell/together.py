@@ -6,12 +6,10 @@ from urllib.parse import urlencode
 import dash_mantine_components as dmc
 from dash import (
     ALL,
-    ClientsideFunction,
     Input,
     Output,
     State,
     callback,
-    clientside_callback,
     html,
     no_update,
     set_props,
@@ -20,8 +18,8 @@ from dash.development.base_component import Component
 from flask import Blueprint, abort, redirect, request
 
 from dashboards.shell.access import ANALYST, VIEWER, concerning, may, needs, visitor
-from dashboards.shell.actions import NAME, author, pressed, reporting
-from dashboards.shell.widgets import Tag, box, change, labelled, link, text
+from dashboards.shell.actions import NAME, author, in_browser, pressed, reporting
+from dashboards.shell.widgets import Tag, box, change, labelled, link, text, way
 from vastream.core.errors import InputError
 from vastream.tasks.team import views
 
@@ -57,7 +55,7 @@ def share_drawer() -> Component:
 
 def _saved() -> list[Component]:
     def row(view: views.View) -> Component:
-        opened = Tag("A", view.name, href=view.address, className="link")
+        opened = way(view.name, view.address, "link")
         remove = [html.Button("Remove", id={"forget-view": view.name}, className="button small")]
         return box(
             [text([opened, text(f" {view.author}", "dim small")], "said"), *remove * may(ANALYST)], "run-head"
@@ -134,8 +132,8 @@ def _as_seen(room: views.Room) -> dict[str, Any]:
     return {"address": room.address, "leader": room.leader, "leading": room.tab == request.args.get("tab")}
 
 
-clientside_callback(
-    ClientsideFunction("together", "open"),
+in_browser(
+    "together.open",
     Output("share", "opened"),
     Input("open-share", "n_clicks"),
     prevent_initial_call=True,

@@ -13,7 +13,7 @@ from dashboards.shell.actions import NAME, go, launch, pressed, reporting
 from dashboards.shell.evidence import run_in_hand
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import box, change, link, table, text
+from dashboards.shell.widgets import badge, box, change, link, table, text
 from vastream.core.wording import when
 from vastream.tasks.moments import kept
 from vastream.tasks.refine import Version, differences, discard, previous, versions
@@ -21,7 +21,6 @@ from vastream.tasks.runs import BUSY
 from vastream.tasks.streams import open_stream
 
 _SHOWN = 30
-_BADGES = {"live": "good", "replaying": "cool", "ready": "cool", "failed": "bad", "interrupted": "bad"}
 
 
 def all_versions(scene: Scene) -> dict[int, Version]:
@@ -63,9 +62,7 @@ def what_differs(scene: Scene, old: int, new: int) -> str:
 
 
 def numbered(version: Version) -> Component:
-    return text(
-        [f"{version.number} ", text(version.state, f"badge {_BADGES.get(version.state, '')}")], "together"
-    )
+    return text([f"{version.number} ", badge(version.state)], "together")
 
 
 def changes(scene: Scene, version: Version) -> list[str]:

@@ -14,8 +14,7 @@ from flask import Response, request
 from dashboards.shell.access import ANALYST, needs
 from dashboards.shell.actions import go, pressed, reporting
 from dashboards.shell.advice import for_the_form
-from dashboards.shell.frame import SELECT
-from dashboards.shell.widgets import box, icon
+from dashboards.shell.widgets import SELECT, box, icon
 from vastream.core.errors import VastreamError
 from vastream.tasks.live import start_demo
 from vastream.tasks.uploads import MAX_UPLOAD_BYTES

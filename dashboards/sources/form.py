@@ -12,7 +12,8 @@ from dashboards.shell.access import ADMIN, concerning, may, needs, refused
 from dashboards.shell.actions import go, pressed, reporting, toast
 from dashboards.shell.panels import Blank, panel
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import Tag, box, change, labelled, link, table, text
+from dashboards.shell.widgets import Tag, box, change, link, table, text
+from dashboards.shell.words import sentence
 from vastream.core.errors import VastreamError
 from vastream.core.records import Batch
 from vastream.core.settings import Setting
@@ -109,7 +110,7 @@ def _records(found: Batch) -> list[Component]:
     cells = rows.select(pl.all().cast(pl.String).str.head(_CELL_CHARACTERS))
     head = [each.capitalize() + " (UTC)" * (each == "time") for each in cells.columns]
     about = box("Some of its first records. Nothing is stored yet.", "about")
-    return [about, Tag("Div", table(head, cells.rows()), **labelled("Preview")), *aside]
+    return [about, table(head, cells.rows()), *aside]
 
 
 @callback(
@@ -126,7 +127,7 @@ def _preview(_: list[int], __: list[Any]) -> list[Any]:
         return [_records(preview(_drafted(kind)))]
     except VastreamError as error:
         refused(message := str(error))
-        return [box(message[:1].upper() + message[1:], "failed")]
+        return [box(sentence(message), "failed")]
 
 
 @callback(Input({"add-feed": ALL}, "n_clicks"), _TYPED, prevent_initial_call=True)

@@ -1,17 +1,17 @@
 """Its layout, and its scene."""
 
-from dash import html
 from dash.development.base_component import Component
 
+from dashboards.shell.paths import SOURCES
 from dashboards.shell.scene import Overview, Query, Scene
-from dashboards.sources.feeds import feed_list, removal
+from dashboards.shell.widgets import grid
+from dashboards.sources.feeds import feed_list
 from dashboards.sources.form import feed_form
 from vastream.tasks.feeds.listing import standings
 
 
 def layout() -> Component:
-    cards = [feed_list.card(below=removal.slot()), feed_form.card()]
-    return html.Div(cards, id="sources-board", className="board", disable_n_clicks=True)
+    return grid("sources-board", [feed_list.card(), feed_form.card()])
 
 
 def scene(query: Query) -> Scene:
@@ -22,4 +22,4 @@ def scene(query: Query) -> Scene:
     return Scene.of(query, signs)
 
 
-page = Overview("/sources", layout, scene, list)
+page = Overview(SOURCES, layout, scene, list)

@@ -6,12 +6,12 @@ from typing import Any
 from dash import ALL, Input, Output, State, callback, no_update
 from dash.development.base_component import Component
 
-from dashboards.explore.words import percent
 from dashboards.shell.access import VIEWER, needs
 from dashboards.shell.charts import Figure, plot
 from dashboards.shell.panels import guarded, news
 from dashboards.shell.scene import Query
-from dashboards.shell.widgets import Tag, box, change, icon, link, text
+from dashboards.shell.widgets import box, download_button, tabs
+from dashboards.shell.words import percent
 from dashboards.sql.convergence import convergence
 from dashboards.sql.estimates import estimates
 from dashboards.sql.marks import measures
@@ -69,9 +69,7 @@ def shown(job: Job, query: Query, screen: str) -> dict[str, Any]:
         return parts | {"state": {"state": state, "text": job.text, "at": fault(job.text, str(job.problem))}}
     if not steps:
         return parts | {"rows": box(_awaited(state, job.copied), "blank")}
-    parts["csv"] = Tag(
-        "A", [icon("download"), text("Download CSV")], href=f"/sql/csv/{screen}", className="button"
-    )
+    parts["csv"] = download_button(f"/sql/csv/{screen}")
     parts["rows"] = guarded(lambda: results(steps[-1], query.get("row", "")))
     # An answer that was exact at once has no course to show, and only groups make a chart of it.
     names, was_estimated = measures(steps[-1]), not steps[0].is_exact
@@ -100,8 +98,5 @@ def _charted(name: str, draw: Callable[[], tuple[Figure, str]]) -> dict[str, Any
 
 
 def _choice(names: Sequence[str], chosen: str) -> Component | str:
-    choices = [
-        link(written(each, 24), change(plot=each), "phase chosen" if each == chosen else "phase")
-        for each in names[:_MAX_MEASURES]
-    ]
+    choices = tabs("plot", {each: written(each, 24) for each in names[:_MAX_MEASURES]}, chosen)
     return box(choices, "phases") if len(names) > 1 else ""

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from dashboards.explore.words import percent
 from dashboards.shell.charts import BLUE, GREEN, ORANGE, Figure, Trace, plot, tip, titled
 from dashboards.shell.panels import Blank
+from dashboards.shell.words import percent
 from dashboards.sql.words import relative, took
 from vastream.core.wording import counted
 from vastream.sql.online.step import Step

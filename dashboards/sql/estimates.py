@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from math import log10
 from typing import Any
 
-from dashboards.explore.words import percent, shortened
 from dashboards.shell import charts
 from dashboards.shell.charts import Figure, Trace, plain, plot, tip, titled, translucent
 from dashboards.shell.panels import Blank
+from dashboards.shell.words import percent, shortened
 from dashboards.sql.marks import Arrangement, Mark, arranged, keys_of, marks_at
 from vastream.sql.online.step import Step
 

@@ -6,12 +6,10 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import (
     ALL,
-    ClientsideFunction,
     Input,
     Output,
     State,
     callback,
-    clientside_callback,
     dcc,
     html,
     no_update,
@@ -20,13 +18,13 @@ from dash.development.base_component import Component
 
 from dashboards.explore.welcome import welcome
 from dashboards.shell.access import ANALYST, VIEWER, concerning, needs
-from dashboards.shell.actions import go, reporting, toast
+from dashboards.shell.actions import go, in_browser, reporting, toast
 from dashboards.shell.charts import configured
 from dashboards.shell.notices import outage_notices
 from dashboards.shell.panels import guarded, news
 from dashboards.shell.pulse import Screen
 from dashboards.shell.scene import Query
-from dashboards.shell.widgets import Tag, box, control, icon, labelled, text
+from dashboards.shell.widgets import Tag, box, control, grid, icon, labelled, spot, text
 from dashboards.sql import side
 from dashboards.sql.answer import IDLE_BEAT, NO_FIGURE
 from dashboards.sql.live import view
@@ -48,15 +46,15 @@ def screen(query: Query) -> Screen:
 
 
 def _layout() -> Component:
-    beside = [_spot("side", "tabs", "phases"), _spot("side", "listing", "panel", box("Loading…", "blank"))]
-    rows = [html.Header([html.H2("Rows"), _spot("answer", "csv")]), _spot("answer", "rows", "panel")]
+    beside = [spot({"side": "tabs"}, "phases"), spot({"side": "listing"}, "panel", box("Loading…", "blank"))]
+    rows = [html.Header([html.H2("Rows"), spot({"answer": "csv"})]), spot({"answer": "rows"}, "panel")]
     charts = [
-        _chart_card("estimates", "Answer", _spot("answer", "measures")),
+        _chart_card("estimates", "Answer", spot({"answer": "measures"})),
         _chart_card("convergence", "Error against time"),
     ]
     answer = [
-        _spot("side", "invitation", "card blank invitation"),
-        _spot("answer", "status", "card status"),
+        spot({"side": "invitation"}, "card blank invitation"),
+        spot({"answer": "status"}, "card status"),
         box(charts, "charts"),
         html.Section(rows, id="sql-rows", className="card"),
     ]
@@ -66,11 +64,7 @@ def _layout() -> Component:
         *(dcc.Store(id=f"sql-{name}") for name in _STORES),
         *(dcc.Interval(id=f"sql-{name}", interval=IDLE_BEAT) for name in ("beat", "look")),
     ]
-    return html.Div(parts, id="sql", className="board", disable_n_clicks=True)
-
-
-def _spot(part: str, name: str, kind: str = "spot", first: Component | None = None) -> Component:
-    return html.Div(first, id={part: name}, className=kind, disable_n_clicks=True)
+    return grid("sql", parts)
 
 
 def _chart_card(name: str, title: str, *tools: Component) -> Component:
@@ -78,7 +72,7 @@ def _chart_card(name: str, title: str, *tools: Component) -> Component:
     chart = dcc.Graph(
         id={"figure": name}, figure=NO_FIGURE, config=configured(), responsive=True, className="chart"
     )
-    parts = [html.Header([html.H2(title), *tools]), box(chart, "panel"), _spot("answer", name)]
+    parts = [html.Header([html.H2(title), *tools]), box(chart, "panel"), spot({"answer": name})]
     return html.Section(parts, id=f"sql-{name}", className="card")
 
 
@@ -136,7 +130,7 @@ def _editor() -> Component:
 def _list(address: Any, _: int, __: Any, ___: Any, spots: list[dict[str, str]], listed: Any) -> Any:
     if not address:
         return no_update
-    draws = {"tabs": side.tabs, "listing": side.listing, "invitation": side.invitation}
+    draws = {"tabs": side.sides, "listing": side.listing, "invitation": side.invitation}
     parts = {it["side"]: guarded(partial(draws[it["side"]], address["query"])) for it in spots}
     changed, digests = news(parts, listed)
     return list(changed.values()), digests
@@ -200,10 +194,6 @@ def _keep(wish: dict[str, Any] | None) -> Any:
     return no_update
 
 
-def _in_browser(function: str, *dependencies: Any) -> None:
-    clientside_callback(ClientsideFunction("sql", function), *dependencies)
-
-
-_in_browser("follow", Output("sql-screen", "data"), Input("address", "data"), Input("sql-screen", "id"))
-_in_browser("show", Input("sql-state", "data"))
-_in_browser("kept", Input("sql-kept", "data"))
+in_browser("sql.follow", Output("sql-screen", "data"), Input("address", "data"), Input("sql-screen", "id"))
+in_browser("sql.show", Input("sql-state", "data"))
+in_browser("sql.kept", Input("sql-kept", "data"))

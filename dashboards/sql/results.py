@@ -6,6 +6,7 @@ import polars as pl
 from dash.development.base_component import Component
 
 from dashboards.shell.panels import Blank
+from dashboards.shell.scene import whole_number
 from dashboards.shell.widgets import Tag, box, change, link, text
 from dashboards.sql.words import cells, estimate, written
 from vastream.core.wording import counted
@@ -18,8 +19,7 @@ def results(step: Step, row: str = "") -> list[Component]:
     """`row` is the address's number of the first."""
     if not (count := step.rows.height):
         raise Blank("The answer has no rows." if step.is_exact else "No rows so far. Some may yet come.")
-    wanted = int(row) if row.isascii() and row.isdigit() and len(row) < 10 else 0
-    first = min(wanted, count - 1) // PAGE_ROWS * PAGE_ROWS
+    first = min(whole_number(row), count - 1) // PAGE_ROWS * PAGE_ROWS
     shown = slice(first, first + PAGE_ROWS)
     columns = [each for name in step.rows.columns[:MAX_COLUMNS] for each in _columns(step, name, shown)]
     if (notes := step.notes[shown]).null_count() < len(notes):

@@ -3,10 +3,10 @@
 from contextlib import suppress
 from typing import Any
 
-import polars as pl
 from flask import Blueprint, Response, request
 
 from dashboards.shell.access import VIEWER, needs
+from dashboards.shell.downloads import as_download
 from vastream.core.errors import VastreamError
 from vastream.core.spreadsheet import to_csv
 from vastream.tasks.sql.jobs import job_of
@@ -53,7 +53,7 @@ def _csv(screen: str) -> Response:
         return Response(
             "The server no longer has this answer. Run the query again.", 404, mimetype="text/plain"
         )
-    return _download(job.steps[-1].frame)
+    return as_download("answer", [to_csv(job.steps[-1].frame)])
 
 
 @routes.get("/live/<name>")
@@ -61,11 +61,5 @@ def _csv(screen: str) -> Response:
 def _live(name: str) -> Response:
     with suppress(VastreamError):
         if (rows := answer_of(name)) is not None:
-            return _download(rows)
+            return as_download("answer", [to_csv(rows)])
     return Response("There is no such answer.", 404, mimetype="text/plain")
-
-
-def _download(rows: pl.DataFrame) -> Response:
-    saved_as = {"Content-Disposition": 'attachment; filename="answer.csv"'}
-    # The byte order mark tells Excel that this is UTF-8.
-    return Response("\ufeff" + to_csv(rows), mimetype="text/csv", headers=saved_as)

@@ -8,7 +8,7 @@ from dash.development.base_component import Component
 
 from dashboards.shell.panels import Blank, guarded
 from dashboards.shell.scene import Query
-from dashboards.shell.widgets import Tag, box, change, icon, labelled, link, text
+from dashboards.shell.widgets import Tag, box, change, icon, labelled, link, tabs, text
 from dashboards.sql.words import opening_comment
 from vastream.core.wording import when
 from vastream.tasks.sql.examples import examples
@@ -23,11 +23,8 @@ MAX_COLUMNS = 300
 Catalog = Mapping[str, Sequence[str]]
 
 
-def tabs(query: Query) -> list[Component]:
-    return [
-        link(it.title(), change(side=it * (it != TABS[0])), "phase chosen" if it == _tab(query) else "phase")
-        for it in TABS
-    ]
+def sides(query: Query) -> list[Component]:
+    return tabs("side", {it: it.title() for it in TABS}, _tab(query), default=TABS[0])
 
 
 def listing(query: Query) -> list[Component]:

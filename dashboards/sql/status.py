@@ -7,9 +7,9 @@ from itertools import accumulate
 from dash.development.base_component import Component
 from rich.cells import get_character_cell_size
 
-from dashboards.explore.words import percent
 from dashboards.shell.widgets import Tag, box, labelled, text
-from dashboards.sql.words import relative, sentence, took
+from dashboards.shell.words import percent, sentence
+from dashboards.sql.words import relative, took
 from vastream.sql.online.step import Step
 from vastream.tasks.sql.jobs import BUSY, MAX_SECONDS, Job
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from dashboards.explore.words import shortened
+from dashboards.shell.words import shortened
 
 NULL = "NULL"
 # From 1970, those of the years 1 to 9999.
@@ -90,10 +90,6 @@ def relative(error: float) -> str:
 
 def took(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds < 10 else f"{seconds:.0f} s"
-
-
-def sentence(said: object) -> str:
-    return str(said)[:1].upper() + str(said)[1:]
 
 
 def opening_comment(query: str) -> str:

@@ -5,7 +5,9 @@ from dash.development.base_component import Component
 from flask import Blueprint, Response
 
 from dashboards.shell.access import VIEWER, needs
+from dashboards.shell.paths import SYSTEM
 from dashboards.shell.scene import Overview, Query, Scene
+from dashboards.shell.widgets import grid
 from dashboards.system.pace import lag_chart, rate_chart, stage_chart
 from dashboards.system.rejected import editor, rejected_list
 from dashboards.system.streams import feed_table, stream_table
@@ -38,7 +40,7 @@ def layout() -> Component:
         stores,
     )
     cards = [html.Div(vitals.slot(), id=vitals.name), *(each.card() for each in panels)]
-    return html.Div(cards, id="system-board", className="board", disable_n_clicks=True)
+    return grid("system-board", cards)
 
 
 def scene(query: Query) -> Scene:
@@ -48,4 +50,4 @@ def scene(query: Query) -> Scene:
     return Scene.of(query, (figures().time, done))
 
 
-page = Overview("/system", layout, scene, list, routes)
+page = Overview(SYSTEM, layout, scene, list, routes)

@@ -10,9 +10,9 @@ from dash.development.base_component import Component
 from dashboards.shell.access import ANALYST, concerning, may, needs, refused, visitor
 from dashboards.shell.actions import pressed
 from dashboards.shell.panels import Blank, panel
-from dashboards.shell.runs import way
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import Tag, box, change, labelled, link, text
+from dashboards.shell.widgets import Tag, box, change, choice, labelled, link, text, way
+from dashboards.shell.words import sentence
 from dashboards.system.readable import chosen
 from vastream.core.errors import VastreamError
 from vastream.core.records import POSTS, READINGS
@@ -61,7 +61,7 @@ def _entry(row: dict[str, Any], digest: str) -> Component:
         text(_whence(row), "dim size"),
         text((row["raw"] or "")[:_SHOWN_CHARACTERS], "dim place raw"),
     ]
-    return link(parts, change(record=row["digest"]), "entry" + " chosen" * (row["digest"] == digest))
+    return choice(parts, change(record=row["digest"]), "entry", row["digest"] == digest)
 
 
 def _whence(row: dict[str, Any]) -> str:
@@ -130,4 +130,4 @@ def _resend(_: list[int], texts: list[str | None]) -> None:
         verdict = ""
     except VastreamError as error:
         refused(verdict := str(error))
-    set_props(button | {"mending": "verdict"}, {"children": verdict[:1].upper() + verdict[1:]})
+    set_props(button | {"mending": "verdict"}, {"children": sentence(verdict)})

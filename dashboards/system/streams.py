@@ -5,19 +5,17 @@ from typing import Any
 import polars as pl
 from dash.development.base_component import Component
 
+from dashboards.shell.notices import feed_error
 from dashboards.shell.panels import Blank, panel
-from dashboards.shell.runs import way
+from dashboards.shell.paths import SOURCES
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import box, change, link, table, text
+from dashboards.shell.widgets import badge, box, change, choice, table, text, way
 from dashboards.system.readable import UNKNOWN, briefly, figures_with
 from vastream.core.config import deployment
 from vastream.core.deployment import EMBEDDED
 from vastream.core.wording import figure
 from vastream.tasks.system.flows import Flow
 
-_TONES = {"live": "good", "no worker": "warm", "stopped": "warm"} | dict.fromkeys(
-    ("stuck", "unreadable", "failing"), "bad"
-)
 _CURES = {"no worker": "Start vastream serve or vastream worker."}
 
 
@@ -45,7 +43,7 @@ def _stream_rows(_: Scene) -> pl.DataFrame:
 def stream_table(scene: Scene) -> list[Component]:
     if not (flows := figures_with("streams").flows):
         raise Blank(
-            text(["There is no stream yet. Add a feed on the ", way("Sources", "/sources", "link"), " page."])
+            text(["There is no stream yet. Add a feed on the ", way("Sources", SOURCES, "link"), " page."])
         )
     waiting = "Batches waiting" if deployment().form("log") == EMBEDDED else "Messages waiting"
     head = [
@@ -71,8 +69,8 @@ def _stream(flow: Flow, is_chosen: bool) -> list[Any]:
     counts = [getattr(flow.cursor, name, None) for name in ("records", "late", "rejected")]
     took = _window_seconds(flow)
     return [
-        link(flow.name, to, "link" + " chosen" * is_chosen, **{"aria-current": str(is_chosen).lower()}),
-        _badge(flow.state),
+        choice(flow.name, to, "link", is_chosen),
+        badge(flow.state),
         figure(flow.pace.rate) if flow.pace else UNKNOWN,
         text("simulated" if flow.simulated else UNKNOWN, "dim") if flow.lag is None else briefly(flow.lag),
         _count(flow.waiting),
@@ -89,7 +87,8 @@ def _feed_rows(_: Scene) -> pl.DataFrame:
     return pl.DataFrame(
         [
             {"feed": each.subscription.name, "stream": each.subscription.stream, "state": each.state}
-            | {name: getattr(each.progress, name) for name in ("records", "rejected", "received", "error")}
+            | {name: getattr(each.progress, name) for name in ("records", "rejected", "received")}
+            | {"error": feed_error(each)}
             for each in figures_with("feeds").feeds
         ],
         infer_schema_length=None,
@@ -99,11 +98,11 @@ def _feed_rows(_: Scene) -> pl.DataFrame:
 @panel("system-feeds", "Feeds", _feed_rows)
 def feed_table(_: Scene) -> list[Component]:
     if not (found := figures_with("feeds")).feeds:
-        raise Blank(text(["There is no feed. Add one on the ", way("Sources", "/sources", "link"), " page."]))
+        raise Blank(text(["There is no feed. Add one on the ", way("Sources", SOURCES, "link"), " page."]))
     rows = [
         [
             each.subscription.name,
-            _badge(each.state),
+            badge(each.state),
             _count(each.progress.records),
             f"{briefly(max((found.time - last).total_seconds(), 1))} ago"
             if (last := each.progress.received)
@@ -114,12 +113,8 @@ def feed_table(_: Scene) -> list[Component]:
     failing = [each for each in found.feeds if each.progress.error]
     return [
         table(["Feed", "State", "Records", "Newest came"], rows, [2, 3]),
-        *(box(f"{each.subscription.name}: {each.progress.error}", "trouble failed") for each in failing),
+        *(box(f"{each.subscription.name}: {feed_error(each)}", "trouble failed") for each in failing),
     ]
-
-
-def _badge(state: str) -> Component:
-    return text(state, f"badge {_TONES.get(state, '')}")
 
 
 def _count(count: int | None) -> str:

@@ -6,9 +6,9 @@ import polars as pl
 from dash.development.base_component import Component
 
 from dashboards.shell.panels import Blank, panel
-from dashboards.shell.runs import way
+from dashboards.shell.paths import ALERTS, WORKFLOWS
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import Tag, box, table, text
+from dashboards.shell.widgets import Tag, badge, box, table, text, way
 from dashboards.system.readable import UNKNOWN, briefly, figures_with
 from vastream.core.wording import counted
 from vastream.engines.stream import now
@@ -60,13 +60,13 @@ def _streams(title: str, found: Figures) -> Component:
 def _queue(title: str, found: Figures) -> Component:
     assert found.runs is not None
     detail = f"{found.runs['queued']} queued, {found.runs['waiting']} to approve"
-    return _tile(title, f"{found.runs['running']} running", detail, "/workflows")
+    return _tile(title, f"{found.runs['running']} running", detail, WORKFLOWS)
 
 
 def _alerts(title: str, found: Figures) -> Component:
     assert found.alerts
     detail = f"{counted(found.alerts.undelivered, 'notice')} undelivered"
-    return _tile(title, f"{found.alerts.open:,} open", detail, "/alerts", bad=bool(found.alerts.undelivered))
+    return _tile(title, f"{found.alerts.open:,} open", detail, ALERTS, bad=bool(found.alerts.undelivered))
 
 
 def _disk(title: str, found: Figures) -> Component:
@@ -93,7 +93,7 @@ def servers(_: Scene) -> Component:
     if not (found := figures_with("servers").servers):
         scraped = text(["Prometheus finds these figures at ", way("/metrics", "/metrics", "link"), "."])
         raise Blank([text("All stores are embedded, so no server is needed."), scraped])
-    badges = {"ok": text("up", "badge good"), "failed": text("down", "badge bad")}
+    badges = {"ok": badge("up"), "failed": badge("down")}
     return table(["Server", "State", "Detail"], [[it.check, badges[it.state], it.detail] for it in found])
 
 

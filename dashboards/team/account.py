@@ -9,8 +9,7 @@ from flask import request
 
 from dashboards.shell.access import VIEWER, concerning, may, needs, visitor
 from dashboards.shell.actions import pressed, reporting, toast
-from dashboards.shell.frame import SELECT
-from dashboards.shell.widgets import box, table, text
+from dashboards.shell.widgets import SELECT, box, table, text
 from dashboards.team.signing_in import SIGN_OUT
 from vastream.core.errors import InputError
 from vastream.core.roles import Role

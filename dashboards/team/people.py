@@ -8,11 +8,11 @@ from dash import ALL, Input, State, callback, html, set_props
 from dash.development.base_component import Component
 
 from dashboards.shell.access import ADMIN, concerning, may, needs, visitor
-from dashboards.shell.actions import pressed, reporting, toast
-from dashboards.shell.frame import SELECT
+from dashboards.shell.actions import go, pressed, reporting, toast
 from dashboards.shell.panels import Blank, panel
+from dashboards.shell.removal import removal
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import box, change, link, table, text
+from dashboards.shell.widgets import SELECT, box, current, table, text
 from vastream.core.roles import Role
 from vastream.core.wording import when
 from vastream.tasks.team import audit, users
@@ -35,26 +35,23 @@ def user_list(scene: Scene) -> Component:
     _for_admins()
     if not (found := users.USERS.all()):
         raise Blank("Nobody has to sign in here. Once you add a first admin, everyone does.")
-    return table(["Name", "Role", ""], [[it.name, _roles(it), _removal(scene, it)] for it in found])
+    return table(
+        ["Name", "Role", ""],
+        [[it.name, _roles(it), box(removal(scene, "user", it.name), "actions")] for it in found],
+    )
 
 
 def _roles(user: users.User) -> Component:
     buttons = [
         html.Button(
-            each, id={"user": user.name, "do": each}, className="chip" + " chosen" * (each == user.role)
+            each,
+            id={"user": user.name, "do": each},
+            className="chip" + " chosen" * (each == user.role),
+            **current(each == user.role),
         )
         for each in map(str, Role)
     ]
     return box(buttons, "chips")
-
-
-def _removal(scene: Scene, user: users.User) -> Component:
-    if scene.text("remove") != user.name:
-        return box(link("Remove", change(remove=user.name), "button small"), "actions")
-    sure = html.Button(
-        "Remove for good", id={"user": user.name, "do": "remove"}, className="button small failed"
-    )
-    return box([sure, link("Keep", change(remove=""), "button small")], "actions")
 
 
 def user_form() -> Component:
@@ -100,10 +97,16 @@ def _change_user(_: list[int]) -> None:
     button = pressed()
     with reporting():
         concerning(f"{button['user']}: {button['do']}")
-        if button["do"] == "remove":
-            users.remove(button["user"])
-        else:
-            users.set_role(button["user"], Role(button["do"]))
+        users.set_role(button["user"], Role(button["do"]))
+
+
+@callback(Input({"remove-user": ALL}, "n_clicks"), prevent_initial_call=True)
+@needs(ADMIN, "remove a user")
+def _remove_user(_: list[int]) -> None:
+    concerning(name := pressed()["remove-user"])
+    with reporting():
+        users.remove(name)
+        go(removing="")
 
 
 @callback(

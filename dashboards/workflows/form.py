@@ -11,7 +11,7 @@ from dashboards.shell.access import ANALYST, needs
 from dashboards.shell.actions import NAME, launch, pressed, reporting
 from dashboards.shell.panels import panel
 from dashboards.shell.scene import Scene
-from dashboards.shell.widgets import box, change, labelled, link
+from dashboards.shell.widgets import KEPT, box, labelled, tabs
 from vastream.core.workflow import Field, Workflow
 from vastream.tasks.streams import list_streams, open_stream
 from vastream.tasks.workflows.catalog import catalog
@@ -31,13 +31,7 @@ def launch_form(scene: Scene) -> list[Component]:
         scene, workflows
     )
     rows = [
-        box(
-            [
-                link(each.title, change(workflow=each.name), "chip" + " chosen" * (each is found))
-                for each in some
-            ],
-            "chips",
-        )
+        box(tabs("workflow", {each.name: each.title for each in some}, found.name, "chip"), "chips")
         for _, some in groupby(workflows, lambda each: each.pipeline)
     ]
     sections = {
@@ -70,8 +64,7 @@ def _field(scene: Scene, workflow: Workflow, field: Field) -> Any:
         "label": field.title + " (UTC)" * (field.type == "time"),
         "description": field.description,
         "className": "field",
-        "persistence": True,
-        "persistence_type": "memory",
+        **KEPT,
     }
     if field.key == "stream":
         names = sorted(list_streams(workflow.pipeline, awaiting=True))

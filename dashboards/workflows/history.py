@@ -8,10 +8,9 @@ from dash.development.base_component import Component
 from dashboards.shell.access import ANALYST, needs
 from dashboards.shell.actions import NAME, launch, pressed, reporting
 from dashboards.shell.panels import Blank, panel
-from dashboards.shell.runs import way
 from dashboards.shell.scene import Scene
 from dashboards.shell.versions import changes, numbered
-from dashboards.shell.widgets import box, table, text
+from dashboards.shell.widgets import box, table, text, way
 from vastream.core.wording import when
 from vastream.tasks import refine
 from vastream.tasks.reports import report_address

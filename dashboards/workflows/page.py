@@ -6,9 +6,9 @@ from dash import html
 from dash.development.base_component import Component
 
 from dashboards.shell import following
-from dashboards.shell.runs import PATH, way
+from dashboards.shell.paths import WORKFLOWS
 from dashboards.shell.scene import Overview, Query, Scene
-from dashboards.shell.widgets import box, text
+from dashboards.shell.widgets import box, grid, text, way
 from dashboards.workflows.form import launch_form
 from dashboards.workflows.history import history
 from dashboards.workflows.runs import in_view, run_details, run_list
@@ -20,7 +20,7 @@ from vastream.tasks.workflows.catalog import catalog
 
 def layout() -> Component:
     cards = [each.card() for each in (launch_form, run_list, run_details, history)]
-    return html.Div(cards, id="workflows-board", className="board", disable_n_clicks=True)
+    return grid("workflows-board", cards)
 
 
 def scene(query: Query) -> Scene:
@@ -47,4 +47,4 @@ def notices() -> list[Component]:
     return [box(facts, "facts"), *broken]
 
 
-page = Overview(PATH, layout, scene, notices)
+page = Overview(WORKFLOWS, layout, scene, notices)

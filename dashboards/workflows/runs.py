@@ -9,9 +9,9 @@ from dash.development.base_component import Component
 
 from dashboards.shell import following
 from dashboards.shell.panels import Blank, panel
-from dashboards.shell.runs import badge, cancel_button, progress_bar, question, report_link, way
+from dashboards.shell.runs import cancel_button, progress_bar, question, report_link, run_badge
 from dashboards.shell.scene import Query, Scene
-from dashboards.shell.widgets import Tag, box, change, link, table, text
+from dashboards.shell.widgets import Tag, box, change, choice, link, table, text, way
 from vastream.core.wording import when
 from vastream.tasks import runs
 from vastream.tasks.runs import BUSY, OPEN, Run, TaskRun
@@ -54,7 +54,7 @@ def run_details(scene: Scene) -> list[Component]:
     rows = [_task(run, each) for each in run.tasks]
     asks = run.state == "waiting" and run.question
     return [
-        box([text([html.B(run.id), " ", badge(run.state)], "said"), box(ways, "actions")], "run-head"),
+        box([text([html.B(run.id), " ", run_badge(run.state)], "said"), box(ways, "actions")], "run-head"),
         box([f"Started {when(run.created)} UTC, {_origin(run)}. ", given[:500]], "about"),
         box(question(run) if asks else run.said * (run.state == "failed"), "asking" if asks else "failed"),
         table(["Task", "State", "Took", "Outcome"], rows, numbers=[2]),
@@ -65,11 +65,11 @@ def run_details(scene: Scene) -> list[Component]:
 def _entry(run: Run, chosen: bool) -> Component:
     parts = [
         text(run.workflow, "name"),
-        text(badge(run.state), "size"),
+        text(run_badge(run.state), "size"),
         text(", ".join(filter(None, (run.stream, _origin(run)))), "dim place"),
         text(when(run.created.replace(second=0)), "dim size"),
     ]
-    return link(parts, change(run=run.id, task=""), "entry" + " chosen" * chosen)
+    return choice(parts, change(run=run.id, task=""), "entry", chosen)
 
 
 def _origin(run: Run) -> str:
@@ -89,7 +89,7 @@ def _task(run: Run, task: TaskRun) -> list[Any]:
         said = progress_bar(task.fraction, title)
     return [
         link(title, change(run=run.id, task=task.name), title="Show its log") if task.tries else title,
-        text([badge(task.state), f" try {task.tries}" * (task.tries > 1)], "together"),
+        text([run_badge(task.state), f" try {task.tries}" * (task.tries > 1)], "together"),
         _took(task.started, task.ended),
         said,
     ]

@@ -4,10 +4,14 @@ import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import cache
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.browser.steps import visit
+
+NO_PANELS = "/events?phase=add"
 PATIENCE = 90_000
 expect.set_options(timeout=PATIENCE)
 
@@ -19,6 +23,8 @@ def browser():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        # Without a graphics card, Chromium would emulate one at length.
+        quiet.append("--disable-gpu")
         yield playwright.chromium.launch(executable_path=program, args=quiet)
 
 
@@ -42,13 +48,20 @@ def running(home, *command):
         assert "Traceback" not in server.communicate()[1]
 
 
+def _unchanging(template, folders):
+    with running(shutil.copytree(template, folders.mktemp("served") / "home"), "serve") as address:
+        yield address
+
+
 @pytest.fixture(scope="session")
 def news_server(news_template, tmp_path_factory):
     """For tests that change nothing."""
-    with running(
-        shutil.copytree(news_template, tmp_path_factory.mktemp("served") / "home"), "serve"
-    ) as address:
-        yield address
+    yield from _unchanging(news_template, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def basin_server(basin_template, tmp_path_factory):
+    yield from _unchanging(basin_template, tmp_path_factory)
 
 
 @pytest.fixture
@@ -65,8 +78,8 @@ def serve(home, tab):
     return serving
 
 
-@pytest.fixture
-def tab(browser):
+@contextmanager
+def _tabs(browser):
     """Opens a tab. Each fails the test if it logs an error or asks anything of another host."""
     problems, pages = [], []
 
@@ -91,14 +104,47 @@ def tab(browser):
     opened.problems, opened.close = problems, close
     yield opened
     close()
-    # A test's own server may end before its tab does.
-    assert [
+    assert _faults(problems) == []
+
+
+def _faults(problems):
+    """A test's own server may end before its tab does."""
+    return [
         each for each in problems if not re.search("ERR_CONNECTION|did not respond|Failed to fetch", each)
-    ] == []
+    ]
 
 
 @pytest.fixture
-def page(tab, news_server):
-    opened = tab(f"{news_server}/events?stream=news")
+def tab(browser):
+    with _tabs(browser) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def _module_tabs(browser):
+    with _tabs(browser) as opened:
+        yield cache(opened), opened.problems
+
+
+@pytest.fixture
+def view(_module_tabs):
+    """Shows a view in a tab that the file's tests share, since loading the app takes a while."""
+    opened, problems = _module_tabs
+
+    def shown(server, address):
+        # By way of a page that has no panel, so that no zoom or selection is left.
+        visit(page := opened(server + NO_PANELS), NO_PANELS)
+        expect(page.locator(".welcome")).to_be_visible()
+        visit(page, address)
+        return page
+
+    yield shown
+    found, problems[:] = _faults(problems), []
+    assert found == []
+
+
+@pytest.fixture
+def page(view, news_server):
+    opened = view(news_server, "/events?stream=news")
     expect(opened.locator("#story h3")).to_be_visible()
     return opened

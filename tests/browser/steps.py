@@ -93,3 +93,10 @@ def replay(page, group, label, value):
     field.fill(value)
     field.press("Tab")
     page.get_by_role("button", name="Replay as a new version").click()
+
+
+def visit(page, address):
+    """As Back does, without loading the app again."""
+    page.evaluate(
+        "to => { history.pushState(null, '', to); dispatchEvent(new PopStateEvent('popstate')) }", address
+    )

@@ -1,5 +1,6 @@
 """From a filter to a rule, its episodes and its webhook, with a camera beside the station."""
 
+import re
 from urllib.parse import urlsplit
 
 import pytest
@@ -50,7 +51,12 @@ def test_filter_becomes_a_rule_whose_episode_is_sent_and_has_a_frame(basin_home,
         until(lambda: hook.subjects("resolved"))
         assert hook.subjects() == hook.subjects("resolved") == [[station]]
         page.get_by_role("button", name="Mute 1h").click()
-        expect(page.locator("#rules")).to_contain_text("muted until")
+        page.get_by_role("button", name="Edit floods").click()
+        expect(page.locator("#new-rule")).to_contain_text("Editing floods")
+        page.get_by_label("faulty", exact=True).check()
+        page.get_by_role("button", name="Save the rule").click()
+        edited = f"{station} of basin has the status flood or faultyTo desk.*muted until"
+        expect(page.locator("#rules")).to_contain_text(re.compile(edited))
         page.locator("#rules").get_by_role("button", name="Remove").click()
         page.get_by_role("button", name="Remove for good").click()
         expect(page.locator("#rules")).to_contain_text("There is no rule yet")
@@ -61,7 +67,7 @@ def test_filter_becomes_a_rule_whose_episode_is_sent_and_has_a_frame(basin_home,
         rivers.goto(f"{address}{link.path}?{link.query}")
         expect(rivers.locator("#score h3")).to_be_visible()
         assert parameter(rivers, "station") == station
-        rivers.get_by_role("button", name="Inspect", exact=True).click()
+        expect(rivers.locator("#readings .trace").first).to_be_attached()
         expect(rivers.locator("#readings .camera img")).to_be_visible()
         webcam.fault = lambda *_: Answer(status=503)
         expect(rivers.locator("#readings .camera")).to_contain_text("answered 503")

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import news
-from tests.browser.steps import click_mark, parameter, phase, plotted
+from tests.browser.steps import click_mark, parameter, plotted
 from vastream.tasks.history import results
 from vastream.tasks.streams import open_stream
 
@@ -12,8 +12,14 @@ pytestmark = pytest.mark.browser
 
 
 @pytest.fixture
-def last(news_home, page):
-    phase(page, "Explain")
+def page(view, news_server):
+    opened = view(news_server, "/events?stream=news&phase=explain")
+    expect(opened.locator("#checks .meter").first).to_be_visible()
+    return opened
+
+
+@pytest.fixture
+def last(news_home):
     return lambda table: results(open_stream("news"), 1, table, news.LAST)
 
 

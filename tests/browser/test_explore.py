@@ -41,8 +41,8 @@ def server(browser, tmp_path_factory):
 
 
 @pytest.fixture
-def page(tab, server):
-    has_rows(opened := tab(f"{server}/explore?table=visits"), 1_000)
+def page(view, server):
+    has_rows(opened := view(server, "/explore?table=visits"), 1_000)
     return opened
 
 

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import news
-from tests.browser.steps import choose, click_mark, downloaded, keywords, parameter, plotted
+from tests.browser.steps import choose, click_mark, downloaded, keywords, parameter, plotted, visit
 from vastream.tasks.history import results
 from vastream.tasks.streams import open_stream
 
@@ -70,9 +70,9 @@ def test_the_force_layout_has_the_events_keywords_and_a_tap_explains_one(page, e
     expect(page.locator(".verdict")).to_contain_text(f"“{first[0]}” is a keyword of an event")
 
 
-def test_t2_the_sankey_shows_births_merges_and_splits_and_leads_to_a_window(page, events):
+def test_t2_the_sankey_shows_births_merges_and_splits_and_leads_to_a_window(view, news_server, events):
     for kind in ("merge", "split"):
-        page.goto(f"{page.url.split('?')[0]}?event={events.filter(change=kind)['event_id'][0]}")
+        page = view(news_server, f"/events?stream=news&event={events.filter(change=kind)['event_id'][0]}")
         drawn = plotted(page, "evolution", "plot.data.filter(t => t.x.length).map(t => t.name)")
         assert {"Birth", "Continues", kind.title()} <= set(drawn)
     click_mark(page, page.locator("#evolution .bars .point path").first)
@@ -88,7 +88,7 @@ def test_t2_1_the_period_narrows_the_events_and_the_most_similar_one_is_a_click_
     expect(page.locator(".entry")).to_have_count(events.filter(window_start=news.LAST).height)
 
     event = events.drop_nulls("similar_id").row(-1, named=True)
-    page.goto(f"{page.url}&event={event['event_id']}&at={event['window_start']:%Y-%m-%dT%H:%MZ}")
+    visit(page, f"{page.url}&event={event['event_id']}&at={event['window_start']:%Y-%m-%dT%H:%MZ}")
     page.locator("#story dt:text('Most like') + dd").get_by_role("button").click()
     expect(page.locator("#window")).to_have_attribute("datetime", event["similar_window"].isoformat())
     assert parameter(page, "event") == event["similar_id"]
@@ -143,9 +143,15 @@ def test_hostile_posts_stay_text_on_the_page_and_in_the_csv(page):
     assert page.evaluate("window.hacked") is None
 
 
-@pytest.mark.parametrize("phase", ["inspect", "explain", "refine", "add"])
-def test_nothing_is_wider_than_a_phone(tab, news_server, phase):
+def test_nothing_is_wider_than_a_phone(tab, news_server):
     phone = {"viewport": {"width": 375, "height": 740}, "has_touch": True, "color_scheme": "dark"}
-    page = tab(f"{news_server}/events?stream=news&phase={phase}", **phone)
-    expect(page.locator(".entry, .submit, .welcome").first).to_be_visible()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    page = tab(f"{news_server}/events?phase=add", **phone)
+    for phase, last in {
+        "add": ".welcome",
+        "inspect": ".post",
+        "explain": ".meter",
+        "refine": ".submit",
+    }.items():
+        visit(page, f"/events?stream=news&phase={phase}")
+        expect(page.locator(last).first).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375, phase

@@ -1,32 +1,24 @@
 import io
 import re
-import shutil
 from datetime import timedelta
+from itertools import combinations
 
 import polars as pl
 import pytest
 from playwright.sync_api import expect
+from plotly.io.json import to_json_plotly
 
+from dashboards.rivers.gauges import map_figure
 from tests import basin
-from tests.browser.conftest import running
 from tests.browser.steps import approve, click_mark, downloaded, drag, parameter, phase, plotted, point_at
 from vastream.sources.simulator.gauges import START, GaugeSimulator
 
 pytestmark = pytest.mark.browser
 
 
-@pytest.fixture(scope="module")
-def server(basin_template, tmp_path_factory):
-    """For tests that change nothing."""
-    with running(
-        shutil.copytree(basin_template, tmp_path_factory.mktemp("served") / "home"), "serve"
-    ) as address:
-        yield address
-
-
 @pytest.fixture
-def page(tab, server):
-    opened = tab(f"{server}/rivers")
+def page(view, basin_server):
+    opened = view(basin_server, "/rivers?stream=basin")
     expect(opened.locator("#station h3")).to_be_visible()
     return opened
 
@@ -72,10 +64,10 @@ def test_t1_2_the_map_shows_clusters(page):
     assert set(table(page, "stations")["station"]) == set(groups["Cluster 2"])
 
 
-def test_t2_a_history_has_flags_filled_values_and_neighbours(page):
+def test_t2_a_history_has_flags_filled_values_and_neighbours(view, basin_server):
     short = pl.col("end") - pl.col("start") <= timedelta(hours=2)
     fault = basin.SIMULATOR.truth(START, basin.END).filter(short, kind="dropout").row(0, named=True)
-    page.goto(f"{page.url}&station={fault['station']}&series={fault['attribute']}")
+    page = view(basin_server, f"/rivers?stream=basin&station={fault['station']}&series={fault['attribute']}")
     names = plotted(page, "readings", "plot.data.filter(each => each.x.length).map(each => each.name)")
     assert {"Reading", "Filled", "Suspect"} <= set(names)
     assert any("stream (own scale)" in name for name in names)
@@ -90,8 +82,8 @@ def test_t2_a_history_has_flags_filled_values_and_neighbours(page):
     expect(page.locator("#station h3")).to_contain_text(name[3:])
 
 
-def test_t3_distributions_mark_the_station_and_lead_to_those_of_a_bin(page):
-    phase(page, "Explain")
+def test_t3_distributions_mark_the_station_and_lead_to_those_of_a_bin(view, basin_server):
+    page = view(basin_server, "/rivers?stream=basin&phase=explain")
     expect(page.locator("#score")).to_contain_text("High water")
     expect(page.locator("#dispute")).to_contain_text("disagree on")
     names = plotted(page, "distributions", "plot.data.map(each => each.name)")
@@ -111,8 +103,8 @@ def test_t3_distributions_mark_the_station_and_lead_to_those_of_a_bin(page):
     expect(page.locator(".entry")).to_have_count(count)
 
 
-def test_t4_a_cell_of_the_correlation_matrix_shows_its_scatter_plot(page):
-    phase(page, "Explain")
+def test_t4_a_cell_of_the_correlation_matrix_shows_its_scatter_plot(view, basin_server):
+    page = view(basin_server, "/rivers?stream=basin&phase=explain")
     assert float(page.get_by_title("Depth and Discharge").inner_text()) > 0.9
     page.get_by_title("pH and Nitrogen").click()
     expect(page.locator("#scatter .g-ytitle")).to_contain_text("Nitrogen (mg/L)")
@@ -120,8 +112,10 @@ def test_t4_a_cell_of_the_correlation_matrix_shows_its_scatter_plot(page):
     expect(page.locator("#correlations")).to_contain_text("over the last 3 days")
 
 
-def test_names_stay_text_and_a_phone_has_no_sideways_scroll(tab, server):
-    page = tab(f"{server}/rivers?station=SIM000001", viewport={"width": 390, "height": 800}, has_touch=True)
+def test_names_stay_text_and_a_phone_has_no_sideways_scroll(tab, basin_server):
+    page = tab(
+        f"{basin_server}/rivers?station=SIM000001", viewport={"width": 390, "height": 800}, has_touch=True
+    )
     expect(page.locator("#station h3")).to_have_text(basin.HOSTILE)
     for name in ("Inspect", "Explain", "Refine"):
         phase(page, name)
@@ -161,9 +155,12 @@ def test_t5_relabel_and_retrain_change_the_map_and_a_rollback_restores_it(basin_
         expect(page.locator("#labelling")).to_contain_text("In the lasso")
         only(page, "labelling", "Eutrophic")
         expect(page.locator("#labelling p b")).to_have_text(f"{len(before['Eutrophic'])} stations")
+        page.get_by_label("Faulty sensor").first.fill("oxygen")
+        page.keyboard.press("Tab")
         for status in ("Faulty", "Normal"):
             page.locator("#labelling .form").get_by_role("button", name=status).click()
             expect(page.locator("#labels tbody tr").first).to_contain_text(status)
+        expect(page.locator("#labels tr", has_text="oxygen")).to_contain_text("Faulty")
         page.locator("#labels tr", has_text="Faulty").get_by_role("button", name="Undo").click()
         expect(page.get_by_role("button", name="Restore")).to_be_visible()
         assert set(table(page, "labels")["label", "author"].rows()) == {("flood", "Ada"), ("normal", "Ada")}
@@ -269,3 +266,23 @@ def test_an_upload_is_mended_in_the_form_and_tells_what_was_assumed(serve, tab, 
         expect(page.locator(".notes")).to_contain_text("is taken as m3/s. If not, set “Units”")
         page.get_by_role("button", name="Dismiss").click()
         expect(page.locator(".notes")).to_have_count(0)
+
+
+def test_names_on_a_crowded_map_do_not_overprint(view, basin_server):
+    page = view(basin_server, "/rivers?stream=basin")
+    on_the_map(page)
+    crowd = GaugeSimulator(10).stations().with_columns(status=pl.lit("normal"), lat=41.7)
+    crowd = crowd.with_columns(lon=-111.9 + pl.int_range(pl.len()) ** 2 * 0.004)
+    plotted(
+        page,
+        "gauges",
+        f"Plotly.newPlot(plot, {to_json_plotly(map_figure(crowd, 'status', crowd, []))}).then(() => true)",
+    )
+    page.wait_for_function("document.querySelector('#gauges .textpoint text')?.style.translate")
+    boxes = [each.bounding_box() for each in page.locator("#gauges .textpoint text:visible").all()]
+    assert len(boxes) >= 8
+    for one, other in combinations(boxes, 2):
+        sides = (("x", "width"), ("y", "height"))
+        assert any(
+            a[at] + a[size] <= b[at] + 1 for at, size in sides for a, b in ((one, other), (other, one))
+        )

@@ -42,8 +42,8 @@ def test_preview_add_watch_and_remove_by_touch(serve, tab):
         assert "secret" not in page.content()
 
         page.get_by_role("button", name="Remove paper").tap()
-        page.get_by_role("button", name="Keep it").tap()
-        expect(page.get_by_role("alertdialog")).to_have_count(0)
+        expect(paper).to_contain_text("Its records stay in the stream paper")
+        page.keyboard.press("Escape")
         page.get_by_role("button", name="Remove paper").tap()
-        page.get_by_role("button", name="Remove the feed").tap()
+        page.get_by_role("button", name="Remove for good").tap()
         expect(paper).to_have_count(0)

@@ -8,7 +8,7 @@ from plotly.io.json import to_json_plotly
 
 from dashboards.app import OVERVIEWS, app
 from dashboards.shell.access import ADMIN, need_of
-from dashboards.shell.panels import _panels_of
+from dashboards.shell.downloads import panels_of
 from dashboards.shell.sharing import CALLBACKS
 from services.web import PREFIX, api, server
 from tests.team.people import add_everyone, signed_in
@@ -51,7 +51,7 @@ OPENS = {
     "admin": """
         sources.form._preview sources.form._add sources.feeds._remove alerts.channels._add
         alerts.channels._test alerts.channels._remove alerts.cameras._add alerts.cameras._remove
-        team.people._change_user team.people._set_up_user
+        team.people._change_user team.people._remove_user team.people._set_up_user
     """,
 }
 # Those beyond a viewer that change nothing, or only bring records.
@@ -147,7 +147,7 @@ def test_no_panel_or_download_shows_a_secret_and_only_admins_see_users(who):
     audit.record("set up a user", "hidden-from-most")
     headers, seen = credentials(who, "token"), ""
     for page in OVERVIEWS:
-        for name in _panels_of([page.layout]):
+        for name in panels_of([page.layout]):
             seen += to_json_plotly(drawn(name, page.scene({}), headers))
             seen += server.test_client().get(f"/csv/{name}", headers=headers).text
     assert all(each in seen for each in ("desk", "weir", "JSON address"))

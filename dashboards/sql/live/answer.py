@@ -6,7 +6,7 @@ from dash.development.base_component import Component
 from dashboards.shell.charts import BLUE, TIME_AXIS, chart, plain, plot, tip, titled, world
 from dashboards.shell.panels import Blank
 from dashboards.shell.scene import Query
-from dashboards.shell.widgets import box, change, link
+from dashboards.shell.widgets import box, tabs
 from dashboards.sql.results import results
 from dashboards.sql.words import cells, written
 from vastream.sql.online.step import Step
@@ -17,12 +17,8 @@ _PLACES = (("lat", "lon"), ("latitude", "longitude"), ("lat", "lng"))
 
 
 def forms(rows: pl.DataFrame, query: Query) -> list[Component]:
-    chosen, offered = _form(rows, query), _offered(rows)
-    tabs = [
-        link(it.title(), change(form=it * (it != "table")), "phase chosen" if it == chosen else "phase")
-        for it in offered
-    ]
-    return [box(tabs, "phases")] if len(tabs) > 1 else []
+    offered = tabs("form", {it: it.title() for it in _offered(rows)}, _form(rows, query), default="table")
+    return [box(offered, "phases")] if len(offered) > 1 else []
 
 
 def drawn(rows: pl.DataFrame, query: Query) -> list[Component]:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from dash.development.base_component import Component
 
-from dashboards.explore.words import shortened
 from dashboards.shell.widgets import Tag, box, text
+from dashboards.shell.words import shortened
 from vastream.sql.continuous.report import Operator
+from vastream.tasks.system.sizes import byte_size
 
 
 def graph(operators: Sequence[Operator], rates: Sequence[float]) -> Component:
@@ -26,14 +27,6 @@ def graph(operators: Sequence[Operator], rates: Sequence[float]) -> Component:
     return box(branch(operators[-1].number), "graph")
 
 
-def size(count: int) -> str:
-    """
-    >>> size(900), size(52_400), size(3 << 20)
-    ('0.9 kB', '52.4 kB', '3.1 MB')
-    """
-    return f"{count / 1e3:.1f} kB" if count < 1e6 else f"{count / 1e6:,.1f} MB"
-
-
 def _title(operator: Operator) -> Component:
     return Tag("B", shortened(operator.title, 60), title=operator.title[:500])
 
@@ -44,7 +37,7 @@ def _facts(operator: Operator, rate: float) -> list[Component]:
         "Rate": f"{rate:,.{0 if rate >= 10 or not rate else 1}f}/s",
     }
     if operator.kind in ("window", "join", "group"):
-        facts["State"] = size(operator.kept_bytes)
+        facts["State"] = byte_size(operator.kept_bytes)
     if sharing := operator.sharing:
         facts |= {
             "Scheme": sharing.scheme,

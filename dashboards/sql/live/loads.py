@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dash.development.base_component import Component
 
 from dashboards.shell.charts import BLUE, GREY, chart, plot, titled
-from dashboards.shell.widgets import Tag, box, change, link
+from dashboards.shell.widgets import Tag, box, change, link, tabs
 from vastream.core.wording import counted
 from vastream.sql.continuous.report import Operator, Sharing
 from vastream.sql.continuous.schemes import Kind
@@ -27,16 +27,12 @@ def side_by_side(name: str, left: str, right: str) -> list[Component]:
     found = compared(name, schemes)
     columns = []
     for side, scheme, joins in zip(("left", "right"), schemes, found, strict=True):
-        tabs = [
-            link(title, change(**{side: it}), "phase chosen" if it == scheme else "phase")
-            for it, title in SCHEMES.items()
-        ]
         charts = [
             _loads(f"{side}-{at}", it.title, it.sharing, max(_highest(each[at]) for each in found))
             for at, it in enumerate(joins)
             if it.sharing
         ]
-        columns.append(box([box(tabs, "phases"), *charts], "scheme"))
+        columns.append(box([box(tabs(side, SCHEMES, scheme), "phases"), *charts], "scheme"))
     return [box(_ABOUT, "about"), box(columns, "joins")]
 
 

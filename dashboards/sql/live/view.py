@@ -11,15 +11,18 @@ from dash.development.base_component import Component
 from dashboards.alerts.links import alert_me
 from dashboards.shell.access import VIEWER, needs
 from dashboards.shell.panels import Blank, guarded, news
+from dashboards.shell.paths import EXPLORE
 from dashboards.shell.scene import Query
-from dashboards.shell.widgets import Tag, box, change, icon, link, text
+from dashboards.shell.widgets import Tag, box, change, download_button, link, spot, text, way
+from dashboards.shell.words import sentence
 from dashboards.sql.live import answer, loads
-from dashboards.sql.live.graph import graph, size
-from dashboards.sql.words import opening_comment, sentence
+from dashboards.sql.live.graph import graph
+from dashboards.sql.words import opening_comment
 from vastream.core.wording import when
 from vastream.tasks.standing import folder, queries
 from vastream.tasks.standing.folder import Checkpoint
 from vastream.tasks.standing.naming import ANSWERS
+from vastream.tasks.system.sizes import byte_size
 
 # In milliseconds.
 BEAT = 1_500
@@ -35,16 +38,13 @@ _WAITING = "A worker is reading its tables. If none is running, start one with: 
 
 
 def layout() -> Component:
-    def spot(name: str, kind: str = "spot", part: str = "live") -> Component:
-        return html.Div(id={part: name}, className=kind, disable_n_clicks=True)
-
     def card(name: str, title: str, *tools: Component, part: str = "live") -> Component:
-        parts = [html.Header([html.H2(title), *tools]), spot(name, "panel", part)]
+        parts = [html.Header([html.H2(title), *tools]), spot({part: name}, "panel")]
         return html.Section(parts, id=f"live-{name}", className="card")
 
     parts = [
-        spot("status", "card standing"),
-        card("answer", "Answer", spot("forms")),
+        spot({"live": "status"}, "card standing"),
+        card("answer", "Answer", spot({"live": "forms"})),
         card("plan", "Plan"),
         card("loads", "Each worker's load"),
         card("schemes", "Two schemes on the same rows", part="tried"),
@@ -98,9 +98,7 @@ def shown(name: str, query: Query) -> dict[str, Any]:
         return parts
     rows = _rows(name, found.changed)
     parts |= {"forms": answer.forms(rows, query), "answer": guarded(lambda: answer.drawn(rows, query))}
-    parts["forms"].append(
-        Tag("A", [icon("download"), text("CSV")], href=f"/sql/live/{name.lower()}", className="button")
-    )
+    parts["forms"].append(download_button(f"/sql/live/{name.lower()}"))
     return parts | {"plan": graph(found.operators, found.rates), "loads": loads.of_joins(found.operators)}
 
 
@@ -117,13 +115,13 @@ def _status(name: str, asked: str, found: Checkpoint | None) -> list[Component]:
     if found and found.answer:
         facts = {
             "Rows": f"{found.answer_rows:,}",
-            "State": size(sum(each.kept_bytes for each in found.operators)),
+            "State": byte_size(sum(each.kept_bytes for each in found.operators)),
             "Last change": f"{when(found.changed.replace(microsecond=0))} UTC",
         }
         line += [text([text(f"{label} ", "dim"), value], "fact") for label, value in facts.items()]
     buttons = [
         Tag("Button", "Edit", className="button", type="button", **{"data-query": asked, "data-name": name}),
-        Tag("A", "Explore", href=f"/explore?{change(table=ANSWERS + name)}", className="button"),
+        way("Explore", f"{EXPLORE}?{change(table=ANSWERS + name)}"),
         *alert_me("query", look="button", query=name.lower()),
         Tag("Button", "Drop", className="button", type="button", **{"data-drop": name}),
         _close(),
