@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -184,6 +185,12 @@ class GaugeSimulator:
             size=pl.when(~pl.col("kind").is_in(["flat", "dropout"])).then("size"),
             stations=pl.concat_list("station"),
         )
+
+
+@cache
+def demo_gauges() -> GaugeSimulator:
+    """The demo's streams of readings and of riverside posts share one."""
+    return GaugeSimulator()
 
 
 def _check_range(start: datetime, end: datetime | None) -> None:
