@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import signal
+from concurrent.futures import CancelledError
 from contextlib import ExitStack
 
 import polars as pl
@@ -16,6 +17,7 @@ from tests.feeds.site import Site
 from vastream.core.errors import InputError
 from vastream.sources import calling
 from vastream.sources.feeds import folder, mqtt
+from vastream.tasks.feeds.gate import Gate
 from vastream.tasks.feeds.receiving import receive
 from vastream.tasks.history import records
 
@@ -193,3 +195,23 @@ def test_posted_json_and_csv_follow_the_feeds_options_alike(body):
 def test_a_language_is_named_by_its_code():
     with pytest.raises(InputError, match="such as en"):
         added("bluesky", "ws://127.0.0.1:1/subscribe", languages="english")
+
+
+def test_mqtt_message_without_a_time_is_not_doubled_by_a_crash(tmp_path, monkeypatch):
+    let_in, crashes = Gate.let_in, []
+
+    def crashing(gate, batch):
+        crashes.append(let_in(gate, batch))
+        raise CancelledError
+
+    with Broker(tmp_path) as broker:
+        feed = added("mqtt", broker.address, topic="river/{station}/{attribute}", pipeline="rivers")
+        with monkeypatch.context() as patch, followed(feed):
+            patch.setattr(Gate, "let_in", crashing)
+            reaches(feed, lambda progress: progress.heard)
+            broker.publish(("river/weir/ph", "7"))
+            until(lambda: crashes)
+        broker.publish(("river/weir/ph", "7"), ("river/weir/ph", "8"))
+        with followed(feed):
+            until(lambda: 8 in archived(feed)["value"].to_list())
+    assert archived(feed)["value"].to_list() == [7, 7, 8]

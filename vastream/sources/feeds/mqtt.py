@@ -4,9 +4,11 @@ The broker keeps a session for the feed, and a message is acknowledged only once
 """
 
 import re
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from functools import cache, partial
 from secrets import token_hex
 from selectors import EVENT_READ, EVENT_WRITE, DefaultSelector
 from ssl import SSLSocket
@@ -32,6 +34,8 @@ MAX_MESSAGE_BYTES = 1_000_000
 HAUL_SECONDS, HAUL_MESSAGES = 1.0, 5_000
 # A broker sends only some messages ahead of their acknowledgement, so a lull ends a haul.
 _LULL_SECONDS = 0.02
+# The arrivals of so many messages before the latest haul are kept, in case their acknowledgements were lost.
+_KEPT_ARRIVALS = 100
 _FIELD = re.compile(r"\{(\w+)\}")
 _NOT_MEASURED = {"station", "time", "timestamp", "ts", "qualifier", "lat", "lon", "id"}
 
@@ -62,6 +66,7 @@ class Mqtt(Feed):
         if not place:
             yield Haul(place := {"client": f"vastream{token_hex(7)}"})
         received: list[MQTTMessage] = []
+        before: dict[str, str] = place.get("arrivals", {})
         client = self._connected(place["client"], received, line)
         try:
             while not line.stop.is_set():
@@ -69,7 +74,18 @@ class Mqtt(Feed):
                 while count < (count := len(received)) < HAUL_MESSAGES and monotonic() < deadline:
                     if not _turn(client, _LULL_SECONDS if received else HAUL_SECONDS):
                         raise CallFailed(self.address, "closed the connection, or fell silent.")
-                messages = [each for message in received for each in self._messages(message, line)]
+                arrivals: dict[str, str] = {}
+                messages = [
+                    each
+                    for message in received
+                    for each in self._messages(
+                        message, line, cache(partial(_arrival, message, before, arrivals))
+                    )
+                ]
+                if arrivals:
+                    # Kept first, so that these have the same time if they are sent again after a crash.
+                    earlier = list(place.get("arrivals", {}).items())[-_KEPT_ARRIVALS:]
+                    yield Haul(place := {**place, "arrivals": dict(earlier) | arrivals})
                 yield Haul(place, decoded(messages, line) if messages else None, connected=True)
                 for message in received:
                     client.ack(message.mid, message.qos)
@@ -106,7 +122,7 @@ class Mqtt(Feed):
             raise CallFailed(self.address, f"{said}.")
         return client
 
-    def _messages(self, message: MQTTMessage, line: Line) -> list[bytes]:
+    def _messages(self, message: MQTTMessage, line: Line, arrival: Callable[[], datetime]) -> list[bytes]:
         """In the form of docs/topics.md. What cannot be brought into it is passed on, to be set aside."""
         if len(message.payload) > MAX_MESSAGE_BYTES:
             return encoded([{"rejected": {"reason": f"a message of over {MAX_MESSAGE_BYTES / 1e6:g} MB"}}])
@@ -117,7 +133,11 @@ class Mqtt(Feed):
             records = [{"value": each} if type(each) in (int, float) else each for each in _listed(sent)]
             if all(isinstance(each, dict) for each in records):
                 # A retained message is old, and comes again at each connection.
-                records = [named | _timed(each) for each in records if not message.retain or _time_of(each)]
+                records = [
+                    named | each | {"time": _time_of(each) or stamp(arrival() + timedelta(microseconds=at))}
+                    for at, each in enumerate(records)
+                    if not message.retain or _time_of(each)
+                ]
                 is_readings = line.pipeline.schema == READINGS
                 return encoded(
                     [one for each in records for one in (_readings(each) if is_readings else [each])]
@@ -146,8 +166,13 @@ def _time_of(record: dict[str, Any]) -> Any:
     return record.get("time") or record.get("timestamp") or record.get("ts")
 
 
-def _timed(record: dict[str, Any]) -> dict[str, Any]:
-    return record | {"time": _time_of(record) or stamp(datetime.now(UTC))}
+def _arrival(message: MQTTMessage, before: dict[str, str], arrivals: dict[str, str]) -> datetime:
+    """When it first came, which is noted in `arrivals`. A message is sent again under the same number."""
+    key = f"{message.mid} {zlib.crc32(message.topic.encode() + message.payload)}"
+    time = datetime.fromisoformat(before[key]) if message.dup and key in before else datetime.now(UTC)
+    if message.qos:
+        arrivals[key] = stamp(time)
+    return time
 
 
 def _readings(record: dict[str, Any]) -> list[dict[str, Any]]:
