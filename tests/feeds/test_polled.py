@@ -126,3 +126,19 @@ def test_a_wrong_map_is_explained_in_the_feeds_own_terms():
     with Site(body=b'[{"when": "2024-03-04T12:00:00Z", "a": 1}]') as site:
         error = polled(added("json", site.address, pipeline="events")).error
     assert "with --map text=NAME" in error
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_entities_that_would_unfold_to_gigabytes_are_refused(encoding):
+    declared = f'<!DOCTYPE rss [\n<!ENTITY a "{"a" * 100_000}">\n]>\n<rss'
+    text = RSS.format(encoding).replace("<rss", declared).replace("Crue", "&a;" * 100_000)
+    with Site(body=text.encode(encoding)) as site:
+        assert "entities may unfold" in polled(added("rss", site.address)).error
+
+
+def test_entities_within_entities_are_not_unfolded():
+    nested = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">\n' for n in range(12))
+    declared = f'<!DOCTYPE rss [\n<!ENTITY e0 "ha">\n{nested}]>\n<rss'
+    with Site(body=RSS.format("utf-8").replace("<rss", declared).replace("Crue", "&e12;").encode()) as site:
+        polled(feed := added("rss", site.address))
+    assert len(archived(feed)["text"].item()) < 100

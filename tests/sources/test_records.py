@@ -41,3 +41,10 @@ def test_wrong_values_set_their_rows_aside_and_missing_ones_do_not(tmp_path):
 def test_missing_column_is_named_with_file_and_line(tmp_path):
     with pytest.raises(InputError, match=r'visits.csv, line 1: no column "ok"'):
         read(tmp_path, "time,bytes,ms", "2024-03-14 12:00,1,1")
+
+
+def test_the_encoding_and_the_decimal_mark_can_be_named(tmp_path):
+    (file := tmp_path / "visits").write_text("time\tms\tpage\n2024-03-14\t1,234\tпривет", encoding="cp1251")
+    schema = pl.Schema({"time": TIME, "ms": pl.Float64(), "page": pl.String()})
+    [batch] = read_records(file, schema, decimal_comma=True, encoding="cp1251")
+    assert batch.records.row(0)[1:] == (1.234, "привет")

@@ -8,7 +8,7 @@ import polars as pl
 from vastream.core.errors import InputError
 from vastream.core.records import REJECTED, Batch
 from vastream.core.wording import TRUTHS
-from vastream.sources.files.block import FAULT, Block, plain_name, printable
+from vastream.sources.files.block import FAULT, Block, listed, plain_name
 from vastream.sources.files.numbers import NumberReader, is_missing
 from vastream.sources.files.opening import display_name
 from vastream.sources.files.table import read_table
@@ -16,11 +16,17 @@ from vastream.sources.files.times import TimeReader, zone_in_header
 
 
 def read_records(
-    file: str | Path, schema: pl.Schema, *, timezone: str | None = None, day_first: bool | None = None
+    file: str | Path,
+    schema: pl.Schema,
+    *,
+    timezone: str | None = None,
+    day_first: bool | None = None,
+    decimal_comma: bool | None = None,
+    encoding: str | None = None,
 ) -> Iterator[Batch]:
     """The columns of `schema`, found by name. A row that has no time, or a wrong value, is set aside."""
     name = display_name(file)
-    times, numbers = TimeReader(name, day_first), NumberReader(name)
+    times, numbers = TimeReader(name, day_first), NumberReader(name, decimal_comma)
 
     def typed(cells: pl.Series, kind: pl.DataType, block: Block) -> pl.Series:
         if kind == pl.Datetime:
@@ -38,7 +44,7 @@ def read_records(
         # One of these in a state would spoil every later window.
         return values.cast(kind).set(~values.is_finite().fill_null(True), None)
 
-    for block in read_table(file, expected=set(map(plain_name, schema))):
+    for block in read_table(file, encoding, set(map(plain_name, schema))):
         if not len(block.lines):
             continue
         columns = _columns(block, schema, name)
@@ -66,7 +72,6 @@ def _columns(block: Block, schema: pl.Schema, file: str) -> dict[str, str]:
     by_plain_name = {plain_name(each): each for each in reversed(there)}
     found = {own: own if own in there else by_plain_name.get(plain_name(own), "") for own in schema}
     if missing := [own for own, each in found.items() if not each]:
-        shown = ", ".join(printable(each, 40) for each in there[:30])
-        problem = f'no column "{missing[0]}" among {shown}. The pipeline needs: {", ".join(schema)}.'
+        problem = f'no column "{missing[0]}" among {listed(there)}. The pipeline needs: {", ".join(schema)}.'
         raise InputError(problem, file=file, line=block.header_line)
     return found

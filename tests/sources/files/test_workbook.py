@@ -6,7 +6,6 @@ import pytest
 import xlsxwriter
 
 from vastream.core.errors import InputError
-from vastream.sources.files import workbook
 from vastream.sources.posts import read_posts
 
 NOON = datetime(2024, 3, 1, 12, tzinfo=UTC)
@@ -55,9 +54,6 @@ def test_an_id_that_excel_rounded_is_not_taken_for_whole(read):
     assert not read(posts=[HEADER, [int(whole), NOON, "a"]])[0]["id"][0].startswith("123456789")
 
 
-def test_a_workbook_that_is_cut_off_or_too_large_is_refused(read, monkeypatch):
+def test_a_workbook_that_is_cut_off_is_refused(read):
     with pytest.raises(InputError, match="damaged Excel workbook"):
         read(cut=-100, posts=[HEADER])
-    monkeypatch.setattr(workbook, "MAX_CELLS", 5)
-    with pytest.raises(InputError, match="past the limit"):
-        read(posts=[HEADER, [1, NOON, "a"]])

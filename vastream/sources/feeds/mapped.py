@@ -83,23 +83,24 @@ class Mapped(Feed):
         return Batch(batch.records, batch.rejected.with_columns(source=pl.lit(name or line.name)))
 
     def _batches(self, file: Path, pipeline: Pipeline[Any]) -> Iterator[Batch]:
-        fields, encoding = by_column(self.map, "the map", "NAME"), self.encoding or None
-        times: dict[str, Any] = {
+        fields = by_column(self.map, "the map", "NAME")
+        decimal_comma = self.decimal == "comma" if self.decimal else None
+        common: dict[str, Any] = {
+            "encoding": self.encoding or None,
             "timezone": self.timezone or None,
             "day_first": self.dates == "day-first" if self.dates else None,
         }
         if pipeline.schema == POSTS:
             columns: dict[str, Any] = {f"{role}_column": name for role, name in fields.items()}
-            return read_posts([file], PostFormat(**columns, **times, encoding=encoding))
+            return read_posts([file], PostFormat(**columns, **common))
         if pipeline.schema == READINGS:
             format = ReadingFormat(
                 **{f"{role}_column": fields.pop(role, None) for role in _READING_FIELDS},  # type: ignore[arg-type]
                 attributes={name: attribute for attribute, name in fields.items()},
                 units=by_column(self.units, "units", "UNIT"),
                 station=self.station or None,
-                decimal_comma=self.decimal == "comma" if self.decimal else None,
-                encoding=encoding,
-                **times,
+                decimal_comma=decimal_comma,
+                **common,
             )
             return read_readings([file], format)
-        return read_records(file, pipeline.schema, **times)
+        return read_records(file, pipeline.schema, decimal_comma=decimal_comma, **common)

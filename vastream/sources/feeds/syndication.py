@@ -26,6 +26,7 @@ from vastream.sources.posts.markup import html_to_text
 MAX_CHARACTERS = 1_000
 # Its parser takes about a second for each MB.
 MAX_BYTES = 10_000_000
+_ENTITY = re.compile(rb'''<!ENTITY\s[^<>"]*+"([^"]*+)"''')
 _ENDING = re.compile(rb"(?i)</(?:\w+:)?(?:rss|feed|rdf)\s*>")
 
 # Its id, its time in ISO 8601, its title and summary as HTML, and its author.
@@ -73,6 +74,11 @@ def _page(reply: Reply, line: Line) -> tuple[Batch, str]:
 
 
 def _xml_feed(reply: Reply) -> tuple[list[Item], str]:
+    # The parser leaves out entities that nest, but copies a plain one wherever it is used. NULs are UTF-16's.
+    longest = max(map(len, _ENTITY.findall(reply.body.replace(b"\0", b""))), default=0)
+    if longest * reply.body.count(b"&") > MAX_BYTES:
+        problem = f"sent a feed whose entities may unfold past the limit of {MAX_BYTES / 1e6:g} MB."
+        raise CallFailed(reply.address, problem)
     # Given bytes or text, the parser might take them for a file or an address to open.
     kind = {"content-type": reply.headers.get("content-type", "application/xml")}
     parsed = feedparser.parse(io.BytesIO(reply.body), response_headers=kind, resolve_relative_uris=False)

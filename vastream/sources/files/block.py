@@ -3,15 +3,19 @@
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from types import MappingProxyType
 
 import polars as pl
 
+from vastream.core.errors import InputError
+
 # The column in which `Block.read` says why a record could not be read. Null for sound records.
 FAULT = "\x00fault"
-MAX_COLUMNS = 10_000
+MAX_COLUMNS, MAX_NAME_CHARACTERS = 10_000, 1_000
+# A block of very short records is handed on in parts, since each costs far more than its bytes.
+BLOCK_RECORDS = 200_000
 
 
 class Block(ABC):
@@ -55,6 +59,15 @@ class Block(ABC):
     def raw(self, rows: pl.Series) -> pl.Series:
         """The records at these positions, as the file has them."""
 
+    @abstractmethod
+    def slice(self, start: int, length: int) -> "Block": ...
+
+    def parts(self, records: int) -> Iterator["Block"]:
+        if len(self.lines) <= records:
+            yield self
+        else:
+            yield from (self.slice(start, records) for start in range(0, len(self.lines), records))
+
 
 class FrameBlock(Block):
     """Records that are already taken apart. `cells` has text columns, and also `line`, `raw` and FAULT."""
@@ -72,6 +85,14 @@ class FrameBlock(Block):
     def raw(self, rows: pl.Series) -> pl.Series:
         return self._cells["raw"].gather(rows)
 
+    def slice(self, start: int, length: int) -> Block:
+        return FrameBlock(self._cells.slice(start, length))
+
+
+def check_width(file: str, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"is past the limit of {MAX_COLUMNS:,} columns. Keep only those needed.", file=file)
+
 
 def printable(text: str, length: int) -> str:
     """Short, on one line, and with nothing that a terminal would obey."""
@@ -79,12 +100,22 @@ def printable(text: str, length: int) -> str:
     return shown + ("..." if len(text) > length else "")
 
 
+def listed(columns: Sequence[str]) -> str:
+    """For a message.
+
+    >>> listed(["time", "a\\nb"]), listed(["x"] * 32)[-15:]
+    ('time, a b', 'x, x and 2 more')
+    """
+    more = f" and {len(columns) - 30:,} more" if len(columns) > 30 else ""
+    return ", ".join(printable(column, 40) for column in columns[:30]) + more
+
+
 def is_usable_name(name: str) -> bool:
     """Polars takes `*` and `^...$` for patterns wherever a column is named."""
-    return name.isprintable() and name != "*" and not name.startswith("^")
+    return len(name) <= MAX_NAME_CHARACTERS and name.isprintable() and name != "*" and name[:1] != "^"
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2 * MAX_COLUMNS)
 def plain_name(column: str) -> str:
     """A column's name without case, accents, punctuation or unit.
 

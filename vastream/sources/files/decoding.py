@@ -95,7 +95,7 @@ def damage(records: pl.Series) -> pl.Series:
     ).to_series()
 
 
-def too_long(name: str, line: int) -> InputError:
+def too_long(name: str, line: int | None) -> InputError:
     return InputError(
         f"a record is longer than the limit of {MAX_RECORD_BYTES >> 20} MB. "
         "Check for missing line breaks, or a quote or bracket that is never closed.",

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Collection, Container, Iterator, Sequence
+from copy import copy
 from itertools import chain
 
 import polars as pl
 
 from vastream.core.errors import InputError
 from vastream.sources.files import decoding
-from vastream.sources.files.block import FAULT, MAX_COLUMNS, Block
+from vastream.sources.files.block import BLOCK_RECORDS, FAULT, MAX_COLUMNS, Block
 from vastream.sources.files.decoding import Chunk, as_bytes, as_text, damage, too_long
 from vastream.sources.files.header import Header, cell_pattern, cell_text, find_header
 
-_HEAD_BYTES = 1 << 18
+MAX_HEAD_BYTES = 1 << 18
 _QUOTED = r'"(?:[^"]|"")*"'
 
 
@@ -26,8 +27,8 @@ class DelimitedBlock(Block):
         return self._header.names
 
     def read(self, columns: Sequence[str]) -> pl.DataFrame:
-        names, separator = self._header.names, self._header.separator
-        present = [name for name in names if name in columns]
+        names, separator, wanted = self._header.names, self._header.separator, set(columns)
+        present = {name: at for at, name in enumerate(names) if name in wanted}
         # A first row of full width tells Polars the width, and is never taken for a compressed file.
         width = (separator.join("x" * len(names)) + "\n").encode()
         cells = pl.read_csv(
@@ -35,7 +36,7 @@ class DelimitedBlock(Block):
             has_header=False,
             separator=separator,
             infer_schema=False,
-            columns=[names.index(name) for name in present] or [0],
+            columns=list(present.values()) or [0],
         ).slice(1, len(self.lines))
         found = dict(zip(present, cells, strict=False))
         if self._header.spaced:
@@ -48,24 +49,29 @@ class DelimitedBlock(Block):
     def raw(self, rows: pl.Series) -> pl.Series:
         return self._rows["raw"].gather(rows)
 
+    def slice(self, start: int, length: int) -> Block:
+        part = copy(self)
+        part._rows, part.lines = self._rows.slice(start, length), self.lines.slice(start, length)
+        return part
+
 
 def read_delimited(
     name: str, chunks: Iterator[Chunk], expected: Container[str], numeric: bool = False
 ) -> Iterator[Block]:
     first = next(chunks)
-    head = first.data[:_HEAD_BYTES].decode(errors="ignore")
+    head = first.data[:MAX_HEAD_BYTES].decode(errors="ignore")
     header = find_header(head, expected, numeric)
     if header is None:
-        if first.last and len(first.data) <= _HEAD_BYTES:
+        if first.last and len(first.data) <= MAX_HEAD_BYTES:
             return
         raise InputError(
-            f"no header in the first {_HEAD_BYTES >> 10} KB. Remove what is above it.", file=name
+            f"no header in the first {MAX_HEAD_BYTES >> 10} KB. Remove what is above it.", file=name
         )
     above = head[: header.end].encode()
     line = above.count(b"\n") + 1
-    if len(header.names) > MAX_COLUMNS or (header.end == len(head) and len(first.data) > _HEAD_BYTES):
+    if len(header.names) > MAX_COLUMNS or (header.end == len(head) and len(first.data) > MAX_HEAD_BYTES):
         raise InputError(
-            f"the header is past the limit of {MAX_COLUMNS:,} columns or {_HEAD_BYTES >> 10} KB. "
+            f"the header is past the limit of {MAX_COLUMNS:,} columns or {MAX_HEAD_BYTES >> 10} KB. "
             "Check for missing line breaks, or keep only the columns needed.",
             file=name,
             line=head.rstrip().count("\n", 0, header.end - 1) + 1,
@@ -87,10 +93,12 @@ def read_delimited(
         overlong_lines = overlong.filter(pl.col("raw").str.contains(rf"[^\s{header.separator}]"))["line"]
         if len(overlong_lines) or len(held) > decoding.MAX_RECORD_BYTES:
             raise too_long(name, overlong_lines[0] if len(overlong_lines) else line)
-        rows = _regularise(rows, header, rows["line"][-1] if unended else None)
-        if damaged:
-            rows = rows.with_columns(fault=damage(rows["raw"]).fill_null(rows["fault"]))
-        yield DelimitedBlock(header, rows)
+        unended_line = rows["line"][-1] if unended else None
+        for start in range(0, max(rows.height, 1), BLOCK_RECORDS):
+            part = _regularise(rows.slice(start, BLOCK_RECORDS), header, unended_line)
+            if damaged:
+                part = part.with_columns(fault=damage(part["raw"]).fill_null(part["fault"]))
+            yield DelimitedBlock(header, part)
 
 
 def _split(data: bytes, separator: str, last: bool) -> tuple[pl.Series, bytes]:
@@ -102,7 +110,10 @@ def _split(data: bytes, separator: str, last: bool) -> tuple[pl.Series, bytes]:
     end = data.rfind(b"\n") + 1
     # A run of empty rows is one record, so that millions of them cost no more than their bytes.
     empty = rf"[ \t\r\n{stop}]*\n"
-    pattern = "|".join([empty, whole, *([] if last else [unfinished]), r"[^\n]*\n"])
+    # So is a row that goes on through several lines' quotes in vain, or each of them would try that again.
+    spanning = rf'(?:{cell}{stop})* *"(?:[^"\n]|"")*\n(?:[^"]|"")*" *{stop}'
+    runaway = rf"{spanning}{spanning}(?:{cell}{stop})*[^\n]*\n"
+    pattern = "|".join([empty, whole, *([] if last else [unfinished]), runaway, r"[^\n]*\n"])
     records = as_text(data[:end]).str.extract_all(pattern)[0]
     if not last and records.tail(1).str.contains(rf"\A{unfinished}").any():
         return records[:-1], records[-1].encode() + data[end:]
@@ -110,7 +121,7 @@ def _split(data: bytes, separator: str, last: bool) -> tuple[pl.Series, bytes]:
 
 
 def _regularise(rows: pl.DataFrame, header: Header, unended_line: int | None) -> pl.DataFrame:
-    """Drops what is not data. Adds `regular`, the row as strict CSV of the header's width, and `fault`."""
+    """Drops what is not data. Adds `regular`, the row as strict CSV no wider than the header, and `fault`."""
     separator, width, raw = header.separator, len(header.names), pl.col("raw")
     stop = "\t" if separator == "\t" else re.escape(separator)
     cell = rf'(?:{_QUOTED}|[^{stop}"\r\n]*)'
@@ -132,7 +143,7 @@ def _regularise(rows: pl.DataFrame, header: Header, unended_line: int | None) ->
 
 def _mend(raw: str, separator: str, width: int, unended: bool) -> tuple[str | None, str | None]:
     """An odd row as strict CSV (None for a comment), and why it cannot be read."""
-    blank = separator.join(['""'] * width)
+    blank = '""'
     cells, unclosed = _cells(raw, separator, width)
     if unclosed and '\\"' in raw:
         cells, unclosed = _cells(re.sub(r'\\(["\\])', _unescape, raw), separator, width)
@@ -145,8 +156,7 @@ def _mend(raw: str, separator: str, width: int, unended: bool) -> tuple[str | No
         return blank, "a quote is never closed"
     if "".join(cells[width:]).strip():
         return blank, "more cells than the header has"
-    cells = cells[:width] + [""] * (width - len(cells))
-    return separator.join('"' + cell.replace('"', '""') + '"' for cell in cells), None
+    return separator.join('"' + cell.replace('"', '""') + '"' for cell in cells[:width]), None
 
 
 def _cells(raw: str, separator: str, width: int) -> tuple[list[str], bool]:

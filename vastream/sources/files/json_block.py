@@ -95,6 +95,9 @@ class JsonBlock(Block):
             pl.DataFrame({"text": self._texts(rows), "line": self.lines[rows], "fault": self._faults[rows]})
         )
 
+    def slice(self, start: int, length: int) -> Block:
+        return self.take(pl.int_range(start, min(start + length, len(self.lines)), eager=True))
+
     def elements(self, column: str) -> "JsonBlock":
         """The objects in the lists of a column, as records with their own lines."""
         # Parsing marks the broken records, whose brackets would not add up.
@@ -183,8 +186,10 @@ def _try_parse(data: bytes, schema: dict[str, pl.DataType]) -> pl.DataFrame | No
 
 
 def _why_broken(record: bytes) -> str:
-    depth = np.cumsum(find_brackets(record).steps(b"{[", b"}]"), dtype=np.int32).max(initial=0)
-    return f"JSON nested over {MAX_NESTING} levels deep" if depth > MAX_NESTING else "broken JSON"
+    is_long = len(record) > MAX_NESTING
+    if is_long and np.cumsum(find_brackets(record).steps(b"{[", b"}]")).max(initial=0) > MAX_NESTING:
+        return f"JSON nested over {MAX_NESTING} levels deep"
+    return "broken JSON"
 
 
 def _tree(paths: dict[str, tuple[str, ...]]) -> tuple[dict[str, Any], list[str]]:

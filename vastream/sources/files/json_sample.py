@@ -8,7 +8,7 @@ from typing import Any
 
 from vastream.sources.files.block import MAX_COLUMNS, is_usable_name
 
-# Columns are looked for this many objects deep.
+# Columns are looked for this many objects deep. An object below that is one cell, as a list is.
 MAX_COLUMN_DEPTH = 5
 
 
@@ -22,15 +22,15 @@ class JsonColumn:
 
 
 def survey(records: Iterable[bytes]) -> dict[str, JsonColumn]:
-    """The columns of some records, by their dotted names."""
+    """The columns of some records, by their dotted names. It stops at one more than MAX_COLUMNS."""
     found: dict[str, JsonColumn] = {}
 
     def visit(record: dict[str, Any], outer: tuple[str, ...]) -> None:
         for key, value in record.items():
             path = (*outer, key)
-            if not is_usable_name(key) or len(path) > MAX_COLUMN_DEPTH or len(found) >= MAX_COLUMNS:
+            if not is_usable_name(key) or len(found) > MAX_COLUMNS:
                 continue
-            if isinstance(value, dict):
+            if isinstance(value, dict) and len(path) < MAX_COLUMN_DEPTH:
                 visit(value, path)
                 continue
             column = found.setdefault(".".join(path), JsonColumn(path))

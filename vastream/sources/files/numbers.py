@@ -12,6 +12,8 @@ _SHOWS = (
     r"^[-+]?(?:(?:0|\d{{4,}})?{mark}\d+|\d+{mark}(?:\d\d?|\d{{4,}}|\d+e[-+]?\d+)|"
     r"\d{{1,3}}(?:{other}\d{{3}})+{mark}\d+|\d{{1,3}}(?:{other}\d{{3}}){{2,}})$"
 )
+# A negative number, as a spreadsheet's accounting format and SAP write it.
+_ACCOUNTING = r"^\s*(?:\(([\d.,]+)\)|([\d.,]+)-)\s*$"
 _EITHER = r"^[-+]?[1-9]\d{{0,2}}{mark}\d{{3}}$"
 
 
@@ -84,8 +86,8 @@ def _tidy(cells: pl.Series) -> pl.Series:
 def parse_degrees(cells: pl.Series) -> pl.Series:
     """Angles, null where unreadable. They have no thousands, so a comma is always a decimal comma.
 
-    >>> parse_degrees(pl.Series(["48,85", "−2.5", "33.9° S", "10°30'36\\"W", "NA"])).to_list()
-    [48.85, -2.5, -33.9, -10.51, None]
+    >>> parse_degrees(pl.Series(["48,85", "−2.5", "33.9° S", "10°30'36\\"W", "NA", "(3)", "(3"])).to_list()
+    [48.85, -2.5, -33.9, -10.51, None, -3.0, None]
     """
     degrees = cells.cast(pl.Float64, strict=False)
     odd = (degrees.is_null() & cells.is_not_null()).arg_true()
@@ -95,6 +97,7 @@ def parse_degrees(cells: pl.Series) -> pl.Series:
     parts = (
         cells.gather(odd)
         .str.replace_many(_PLAIN_SIGNS)
+        .str.replace(_ACCOUNTING, "-${1}${2}")
         .str.to_uppercase()
         .str.extract_groups(
             rf"^[\s']*(?<sign>[-+NSEW])?\s*(?<whole>(?:{number})(?:E[-+]?\d+)?)\s*(?:[°º]|DEG)?\s*"

@@ -12,6 +12,8 @@ from typing import BinaryIO, cast
 from vastream.core.errors import InputError
 
 STDIN = "-"
+# Tables pack to between a third and a fiftieth of their size. Up to FREELY_UNPACKED, any ratio will do.
+MAX_UNPACKING, FREELY_UNPACKED = 100, 64 << 20
 
 _UNPACK = "Unpack it first: only gzip is read directly."
 EXPORT = "Save it as .xlsx with no password, or the sheet as CSV (UTF-8), and pass that."
@@ -43,6 +45,11 @@ def check_exists(file: str | Path) -> None:
         raise InputError(f"is a folder. Name the files in it, as in {Path(file) / '*'}", file=str(file))
 
 
+def check_unpacking(name: str, packed: int, unpacked: int, cure: str) -> None:
+    if unpacked > max(FREELY_UNPACKED, MAX_UNPACKING * packed):
+        raise InputError(f"unpacks past the limit of {MAX_UNPACKING} times its size. {cure}", file=name)
+
+
 def is_regular(file: str | Path) -> bool:
     """Whether it is a file on a disk, which unlike a pipe can be read twice."""
     return str(file) != STDIN and Path(file).is_file()
@@ -55,9 +62,11 @@ def display_name(file: str | Path) -> str:
 class ByteStream:
     """Bytes read once, from start to end. `cut_off` turns true where a gzip stream breaks off."""
 
-    def __init__(self, name: str, stream: "BinaryIO | gzip.GzipFile") -> None:
-        self.name, self.cut_off = name, False
-        self._stream, self._ahead = stream, b""
+    def __init__(
+        self, name: str, stream: "BinaryIO | gzip.GzipFile", packed: "ByteStream | None" = None
+    ) -> None:
+        self.name, self.cut_off, self.fetched = name, False, 0
+        self._stream, self._packed, self._ahead = stream, packed, b""
 
     def peek(self, size: int) -> bytes:
         self._ahead += self._fetch(size - len(self._ahead))
@@ -66,7 +75,17 @@ class ByteStream:
     def read(self, size: int) -> bytes:
         """Exactly `size` bytes, or fewer at the end."""
         ahead, self._ahead = self._ahead[:size], self._ahead[size:]
-        return ahead + self._fetch(size - len(ahead))
+        data = ahead + self._fetch(size - len(ahead))
+        # What is on its way past the limit is refused before any of it is worked on.
+        if self._packed and self.fetched > MAX_UNPACKING * self._packed.fetched:
+            self._ahead += self._fetch(FREELY_UNPACKED + 1 - self.fetched)
+        return data
+
+    def copy_to(self, file: Path) -> None:
+        """For formats that are read from their end."""
+        with file.open("wb") as copy:
+            while data := self.read(1 << 20):
+                copy.write(data)
 
     def _fetch(self, size: int) -> bytes:
         # Unlike read, read1 keeps what gzip has unpacked before a fault, and lets Ctrl-C in between pieces.
@@ -75,7 +94,7 @@ class ByteStream:
         try:
             while size > 0 and not self.cut_off and (piece := read(size)):
                 pieces.append(piece)
-                size -= len(piece)
+                size, self.fetched = size - len(piece), self.fetched + len(piece)
         except EOFError:
             self.cut_off = True
         except (gzip.BadGzipFile, zlib.error) as error:
@@ -83,6 +102,9 @@ class ByteStream:
             raise InputError(problem, file=self.name) from None
         except OSError as error:
             raise _unreadable(self.name, error) from None
+        if self._packed:
+            cure = "If it really is that repetitive, unpack it with gunzip first."
+            check_unpacking(self.name, self._packed.fetched, self.fetched, cure)
         return b"".join(pieces)
 
 
@@ -97,7 +119,7 @@ def open_bytes(file: str | Path) -> Iterator[ByteStream]:
             raise _unreadable(name, error) from None
         stream = ByteStream(name, raw)
         if stream.peek(2) == b"\x1f\x8b":
-            stream = ByteStream(name, stack.enter_context(gzip.GzipFile(fileobj=_AsFile(stream))))
+            stream = ByteStream(name, stack.enter_context(gzip.GzipFile(fileobj=_AsFile(stream))), stream)
         _refuse_known_binary(stream)
         yield stream
 

@@ -8,15 +8,28 @@ from pathlib import Path
 
 from vastream.core.errors import InputError
 from vastream.sources.files import json_text, parquet, workbook
-from vastream.sources.files.block import Block
-from vastream.sources.files.decoding import Chunk, decode
+from vastream.sources.files.block import BLOCK_RECORDS, Block, check_width
+from vastream.sources.files.decoding import Chunk, check_encoding, decode
 from vastream.sources.files.delimited import read_delimited
-from vastream.sources.files.opening import is_office_file, is_regular, open_bytes
+from vastream.sources.files.opening import check_exists, is_office_file, is_regular, open_bytes
+from vastream.sources.files.times import check_timezone
 
 _HEAD_BYTES = 1 << 20
+# Of a block's records by its columns. Only cells that the file leaves out can add up to so many.
+MAX_BLOCK_CELLS = 100_000_000
 
 # Given a file's name, the start of its text and all of its text: its blocks, or None if it is another format.
 TextFormat = Callable[[str, bytes, Iterator[Chunk]], Iterator[Block] | None]
+
+
+def check_request(files: Sequence[str | Path], timezone: str | None, encoding: str | None) -> None:
+    """Refuses what can be refused before any of the files is read."""
+    for file in files:
+        check_exists(file)
+    if timezone:
+        check_timezone(timezone)
+    if encoding:
+        check_encoding(encoding)
 
 
 def read_table(
@@ -54,8 +67,25 @@ def read_table(
             raise InputError("is HTML or XML, not a table. Pass JSON, CSV or Parquet.", file=stream.name)
         else:
             blocks = read_delimited(stream.name, chunks, expected, numeric)
+        blocks = (part for block in blocks for part in block.parts(BLOCK_RECORDS))
         # A read from a pipe may never return, and a thread cannot be interrupted.
         yield from _read_ahead(blocks) if is_regular(file) else blocks
+
+
+def in_full_width(name: str, block: Block, cells: int) -> Iterator[Block]:
+    """For readers of every column: parts of about so many `cells`, whose `columns` leave none out."""
+    check_width(name, width := len(block.every_column()))
+    if width * len(block.lines) > MAX_BLOCK_CELLS:
+        raise InputError(
+            f"{len(block.lines):,} records by {width:,} columns, nearly all empty, are past the limit of "
+            f"{MAX_BLOCK_CELLS:,} cells. Keep only the columns needed, or write a row for each value.",
+            file=name,
+            line=block.lines[0],
+        )
+    for part in block.parts(cells // max(width, 1)):
+        if part is not block:
+            part.every_column()
+        yield part
 
 
 def _read_ahead(blocks: Iterator[Block]) -> Iterator[Block]:

@@ -1,76 +1,85 @@
 """Excel workbooks. Each sheet is written out as CSV, so that its header is found as in any other table."""
 
-import io
-import re
+import json
+import subprocess
+import sys
 import zipfile
-import zlib
 from collections.abc import Container, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from vastream.core.errors import InputError
-from vastream.sources.files.block import Block
-from vastream.sources.files.decoding import Chunk
+from vastream.core.errors import InputError, VastreamError
+from vastream.sources.files import sheets
+from vastream.sources.files.block import Block, check_width
+from vastream.sources.files.decoding import CHUNK_BYTES, Chunk
 from vastream.sources.files.delimited import read_delimited
 from vastream.sources.files.header import MAX_PREAMBLE_ROWS, count_expected
-from vastream.sources.files.opening import EXPORT, ByteStream
+from vastream.sources.files.opening import EXPORT, ByteStream, check_unpacking
 
-# A workbook is held whole, and a sheet as a full grid however few of its cells are filled.
-MAX_BYTES, MAX_CELLS = 1 << 30, 30_000_000
-_BLOCK_ROWS = 50_000
+MAX_MEMORY_BYTES = 1_500 << 20
+_AS_CSV = "Save the sheet as CSV (UTF-8), and pass that."
 
 
 def read_workbook(stream: ByteStream, expected: Container[str], numeric: bool) -> Iterator[Block]:
     """Every visible sheet that has `expected` names, or else the first. A record's line is its row."""
-    sheets = _sheets(stream)
-    # Beside a column of dates, columns of numbers may have any name.
-    enough = 1 if numeric else 2
-    chosen = [
-        name
-        for name, cells in sheets.items()
-        if any(
-            count_expected(row, expected) >= enough
-            for row in cells.head(MAX_PREAMBLE_ROWS).fill_null("").rows()
-        )
-    ] or list(sheets)[:1]
-    for name in chosen:
-        cells = sheets[name].with_columns(_as_typed(column) for column in sheets[name])
-        breaks = cells.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))).to_series()
-        last_lines = (breaks.cast(pl.Int64) + 1).cum_sum()
-        for block in read_delimited(stream.name, _as_csv(cells), expected, numeric):
-            block.lines = last_lines.search_sorted(block.lines).cast(pl.Int64) + 1
-            block.sheet = name if len(chosen) > 1 else None
-            yield block
+    with TemporaryDirectory(prefix="vastream-") as folder:
+        files = _sheets(stream, Path(folder))
+        # Beside a column of dates, columns of numbers may have any name.
+        enough = 1 if numeric else 2
+        chosen = [name for name, file in files.items() if _has_names(file, expected, enough)] or [*files][:1]
+        for name in chosen:
+            for block in _blocks(stream.name, pl.scan_ipc(files[name]).collect(), expected, numeric):
+                block.sheet = name if len(chosen) > 1 else None
+                yield block
 
 
-def _sheets(stream: ByteStream) -> dict[str, pl.DataFrame]:
-    import fastexcel
+def _has_names(sheet: Path, expected: Container[str], enough: int) -> bool:
+    rows = pl.scan_ipc(sheet).head(MAX_PREAMBLE_ROWS if expected else 0).collect().iter_rows()
+    return any(count_expected(filter(None, row), expected) >= enough for row in rows)
 
-    data = stream.read(MAX_BYTES + 1)
+
+def _blocks(file: str, cells: pl.DataFrame, expected: Container[str], numeric: bool) -> Iterator[Block]:
+    check_width(file, cells.width)
+    cells = pl.DataFrame([_as_typed(column) for column in cells])
+    breaks = cells.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))).to_series()
+    last_lines = (breaks.cast(pl.Int64) + 1).cum_sum()
+    for block in read_delimited(file, _as_csv(cells), expected, numeric):
+        block.lines = last_lines.search_sorted(block.lines).cast(pl.Int64) + 1
+        yield block
+
+
+def _sheets(stream: ByteStream, folder: Path) -> dict[str, Path]:
+    """The visible ones, each as an Arrow file of text."""
+    damaged = InputError(f"is a damaged Excel workbook, or another Office file. {EXPORT}", file=stream.name)
+    stream.copy_to(book := folder / "book")
     try:
-        if len(data) > MAX_BYTES or _is_too_large(data):
-            limits = f"{MAX_BYTES >> 30} GB unpacked, or {MAX_CELLS:,} cells in a sheet"
-            raise InputError(f"the workbook is past the limit of {limits}. Save it as CSV.", file=stream.name)
-        book = fastexcel.read_excel(data)
-        sheets = (
-            book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names
+        with zipfile.ZipFile(book) as archive:
+            unpacked = sum(part.file_size for part in archive.infolist())
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        raise damaged from None
+    check_unpacking(stream.name, book.stat().st_size, unpacked, _AS_CSV)
+    command = [sys.executable, "-P", sheets.__file__, str(book), str(MAX_MEMORY_BYTES)]
+    ended = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    if ended.returncode == sheets.DAMAGED:
+        raise damaged
+    if ended.returncode == sheets.NO_ROOM:
+        raise VastreamError(
+            f"cannot unpack {stream.name} in {folder.parent}. Make room there, or set TMPDIR."
         )
-        return {each.name: each.to_polars() for each in sheets if each.visible == "visible" and each.width}
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError):
-        problem = f"is a damaged Excel workbook, or another Office file. {EXPORT}"
-        raise InputError(problem, file=stream.name) from None
-
-
-def _is_too_large(data: bytes) -> bool:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        for part in archive.namelist():
-            with archive.open(part) as content:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', content.read(4096))
-            if corner:
-                width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(corner[1][::-1]))
-                if width * int(corner[2]) > MAX_CELLS:
-                    return True
-        return sum(part.file_size for part in archive.infolist()) > MAX_BYTES
+    if ended.returncode:
+        raise InputError(
+            f"the workbook needs more than the limit of {MAX_MEMORY_BYTES >> 20:,} MB of memory. "
+            f"Delete any stray cell far from the table. {_AS_CSV}",
+            file=stream.name,
+        )
+    found = {name: folder / str(at) for at, name in enumerate(json.loads(ended.stdout))}
+    # Many cells may refer to one text.
+    check_unpacking(
+        stream.name, book.stat().st_size, sum(it.stat().st_size for it in found.values()), _AS_CSV
+    )
+    return found
 
 
 def _as_typed(cells: pl.Series) -> pl.Series:
@@ -90,6 +99,8 @@ def _as_typed(cells: pl.Series) -> pl.Series:
 
 
 def _as_csv(cells: pl.DataFrame) -> Iterator[Chunk]:
-    for start in range(0, cells.height, _BLOCK_ROWS):
-        text = cells.slice(start, _BLOCK_ROWS).write_csv(include_header=False, quote_style="non_numeric")
-        yield Chunk(text.encode(), damaged=False, last=start + _BLOCK_ROWS >= cells.height)
+    size = int(cells.estimated_size()) + cells.width * cells.height
+    step = max(cells.height * CHUNK_BYTES // size, 1)
+    for start in range(0, cells.height, step):
+        text = cells.slice(start, step).write_csv(include_header=False, quote_style="non_numeric")
+        yield Chunk(text.encode(), damaged=False, last=start + step >= cells.height)

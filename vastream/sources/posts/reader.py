@@ -8,32 +8,24 @@ import polars as pl
 
 from vastream.core.errors import InputError
 from vastream.core.records import POSTS, REJECTED, Batch
-from vastream.sources.files.block import FAULT, Block, plain_name
-from vastream.sources.files.decoding import CUT_OFF, INVALID, check_encoding
+from vastream.sources.files.block import FAULT, Block, listed, plain_name, printable
+from vastream.sources.files.faults import ANY_CURE, CURES, NO_TIME, RECORDS_TO_JUDGE, UNREADABLE_TIME, quoted
 from vastream.sources.files.json_block import JsonBlock
-from vastream.sources.files.opening import check_exists, display_name, is_regular
-from vastream.sources.files.table import read_table
-from vastream.sources.files.times import TimeReader, UnsettledDayOrder, check_timezone, zone_in_header
+from vastream.sources.files.opening import display_name, is_regular
+from vastream.sources.files.table import check_request, read_table
+from vastream.sources.files.times import TimeReader, UnsettledDayOrder, zone_in_header
 from vastream.sources.posts import usual_names
 from vastream.sources.posts.cleaning import clean
 from vastream.sources.posts.finding import find_posts
 from vastream.sources.posts.format import PostFormat
 from vastream.sources.posts.layout import Layout
 
-MAX_RAW_CHARACTERS = 300
-# A file is not judged, and nothing of it is handed on, before this many records or its end.
-RECORDS_TO_JUDGE = 1000
 # Records that one layout makes nothing of are looked at again, since a file may join several sources.
 MAX_LAYOUTS = 5
 
-NO_TEXT, NO_TIME, UNREADABLE_TIME = "no text", "no time", "unreadable time"
-_CURES = {
+NO_TEXT = "no text"
+_CURES = CURES | {
     NO_TEXT: "Name the column that holds the text with --text-column.",
-    NO_TIME: "Name the column that holds the time with --time-column.",
-    UNREADABLE_TIME: "Write times as 2024-03-01T12:00:00Z, name another column with --time-column, "
-    "or pass --day-first or --month-first.",
-    "invalid bytes": "Name the file's encoding with --encoding, or save it as UTF-8.",
-    "more cells than the header has": "Put quotes around cells that hold the separator.",
     "not a JSON object": 'Write each post as an object, such as {"time": ..., "text": ...}.',
 }
 
@@ -43,12 +35,7 @@ def read_posts(files: Sequence[str | Path], format: PostFormat = PostFormat()) -
 
     Raises InputError at once for a missing file or a wrong `format`, and on reaching an unreadable file.
     """
-    for file in files:
-        check_exists(file)
-    if format.timezone:
-        check_timezone(format.timezone)
-    if format.encoding:
-        check_encoding(format.encoding)
+    check_request(files, format.timezone, format.encoding)
     return (batch for file in files for batch in _PostFile(file, format).batches())
 
 
@@ -158,11 +145,10 @@ class _PostFile:
         if not missing or not self._columns:
             return
         role = min(missing, key=lambda role: (role not in self._named, role))
-        shown = ", ".join(_printable(column, 40) for column in self._columns[:30])
-        more = f" and {len(self._columns) - 30:,} more" if len(self._columns) > 30 else ""
         problem = f'no column "{self._named[role]}"' if role in self._named else f"no {role} column"
         raise InputError(
-            f"{problem} among {shown}{more}. Name the column that holds the {role} with --{role}-column"
+            f"{problem} among {listed(self._columns)}. "
+            f"Name the column that holds the {role} with --{role}-column"
             + (", or add a header row if the file has none." if missing >= {"text", "time"} else "."),
             file=self._name,
             line=self._columns_line,
@@ -176,9 +162,9 @@ class _PostFile:
         commonest = rejected["reason"].mode().sort()[0]
         example = rejected.filter(reason=commonest).row(0, named=True)
         raise InputError(
-            f"{commonest}: {_printable(example['raw'], 120)}. "
+            f"{commonest}: {printable(example['raw'], 120)}. "
             f"{self._bad:,} of the {'' if ended else 'first '}{self._bad + self._good:,} records "
-            "cannot be read. " + _CURES.get(commonest, "Mend the file there, or export it again."),
+            "cannot be read. " + _CURES.get(commonest, ANY_CURE),
             file=self._name,
             line=example["line"],
         )
@@ -192,14 +178,4 @@ def _is_blank(cells: pl.Series) -> pl.Series:
 
 
 def _rejected(block: Block, bad: pl.DataFrame) -> pl.DataFrame:
-    raw = block.raw(bad["row"]) if bad.height else pl.Series(dtype=pl.String)
-    raw = raw.str.head(MAX_RAW_CHARACTERS).str.replace_many(
-        {INVALID: "\ufffd", "\x00": "\ufffd", CUT_OFF: ""}
-    )
-    return bad.select("line", reason=FAULT).with_columns(raw=raw)
-
-
-def _printable(text: str, length: int) -> str:
-    """Short, on one line, and with nothing that a terminal would obey."""
-    shown = "".join(each if each.isprintable() else " " for each in text[:length])
-    return shown + ("..." if len(text) > length else "")
+    return bad.select("line", reason=FAULT).with_columns(raw=quoted(block, bad["row"]))

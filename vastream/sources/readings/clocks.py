@@ -7,11 +7,12 @@ import polars as pl
 from vastream.core.errors import InputError
 from vastream.core.records import TIME
 from vastream.sources.files.block import Block, plain_name
+from vastream.sources.files.faults import NO_TIME, UNREADABLE_TIME
 from vastream.sources.files.times import TimeReader, UnsettledDayOrder
 from vastream.sources.readings.format import ReadingFormat
 from vastream.sources.readings.titles import day_first_in, known_zone, titled_zone, zone_of_column
 
-NO_TIME, UNREADABLE_TIME, UNKNOWN_ZONE = "no time", "unreadable time", "unknown time zone"
+UNKNOWN_ZONE = "unknown time zone"
 SKIPPED_HOUR = "in the hour that daylight saving skips: if the clock never changes, give --timezone an offset"
 
 
@@ -49,7 +50,7 @@ class Clocks:
 
     def _in_zones(self, rows: pl.DataFrame, usual: str | None) -> list[pl.DataFrame]:
         parts = []
-        for part in rows.partition_by("zone") if rows["zone"].count() else [rows]:
+        for part in _by_zone(rows):
             given, named = part["given"], part["zone"][0]
             zone = (known_zone(named) or self._timezone) if named else usual
             times = self._times.read(given, part["line"], zone)
@@ -81,6 +82,14 @@ class Clocks:
             later = later.scatter(changes["row"], changes["later"].to_physical()).cast(TIME)
             parts.append(part.select("row", time=times, later=later, fault=fault))
         return parts
+
+
+def _by_zone(rows: pl.DataFrame) -> list[pl.DataFrame]:
+    """Unknown zones stay together, since a column of something else may have a value for each row."""
+    if not rows["zone"].count():
+        return [rows]
+    zones = {name: name and (known_zone(name[:100]) or "?") for name in rows["zone"].drop_nulls().unique()}
+    return rows.with_columns(pl.col("zone").replace(zones)).partition_by("zone")
 
 
 def _joined(cells: pl.DataFrame, roles: Mapping[str, str]) -> pl.Expr:

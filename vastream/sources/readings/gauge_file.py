@@ -3,19 +3,20 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
 
 from vastream.core.errors import InputError
 from vastream.core.records import REJECTED, TIME
-from vastream.sources.files.block import FAULT, Block, FrameBlock, plain_name, printable
-from vastream.sources.files.decoding import CUT_OFF, INVALID
+from vastream.sources.files.block import FAULT, Block, FrameBlock, listed, plain_name, printable
+from vastream.sources.files.faults import ANY_CURE, CURES, NO_TIME, RECORDS_TO_JUDGE, quoted
 from vastream.sources.files.json_block import JsonBlock
 from vastream.sources.files.opening import display_name
-from vastream.sources.files.table import read_table
+from vastream.sources.files.table import in_full_width, read_table
 from vastream.sources.files.times import TimeReader, UnsettledDayOrder
-from vastream.sources.readings.clocks import NO_TIME, UNKNOWN_ZONE, UNREADABLE_TIME, Clocks
+from vastream.sources.readings.clocks import UNKNOWN_ZONE, Clocks
 from vastream.sources.readings.format import ReadingFormat
 from vastream.sources.readings.layout import (
     Layout,
@@ -28,23 +29,20 @@ from vastream.sources.readings.layout import (
 from vastream.sources.readings.measures import Measures
 from vastream.sources.readings.rdb import read_rdb
 from vastream.sources.readings.repeats import with_autumn_hour
+from vastream.sources.readings.room import Room
 from vastream.sources.readings.titles import logger_station, titled_station
 from vastream.sources.readings.values import Values
 from vastream.sources.readings.waterml import read_waterml
 
-MAX_RAW_CHARACTERS = 300
+# Each cell becomes a row on its way, so a block is taken in parts of this many.
+_PART_CELLS = 2_000_000
 
 _NO_STATION, _UNREADABLE_NUMBER = "no station", "unreadable number"
 _NAME_VALUES = "In a long table, name the columns with --attribute-column and --value-column."
-_CURES = {
-    NO_TIME: "Name the column that holds the time with --time-column.",
-    UNREADABLE_TIME: "Write times as 2024-03-01T12:00:00Z, name another column with --time-column, "
-    "or pass --day-first or --month-first.",
+_CURES = CURES | {
     UNKNOWN_ZONE: "Name the zone with --timezone.",
     _NO_STATION: "Fill in the station, or pass --station for the rows that have none.",
     _UNREADABLE_NUMBER: f"Keep units and remarks out of the cells. {_NAME_VALUES}",
-    "invalid bytes": "Name the file's encoding with --encoding, or save it as UTF-8.",
-    "more cells than the header has": "Put quotes around cells that hold the separator.",
 }
 
 
@@ -57,10 +55,11 @@ class GaugeFile:
         station: str,
         format: ReadingFormat,
         measures: Measures,
+        room: Room,
         note: Callable[[str], None],
     ) -> None:
         self._file, self._name, self._station, self._format = file, display_name(file), station, format
-        self._note = note
+        self._note, self._room = note, room
         self._clocks, self._values = (
             Clocks(self._name, format, note),
             Values(self._name, format, measures, note),
@@ -84,12 +83,16 @@ class GaugeFile:
                 self._add(block, cells, layout)
             except UnsettledDayOrder:
                 unsettled.append((len(self._readings) + len(unsettled), block, cells, layout))
+                self._room.take(self._name, cells)
+            if self._rows >= RECORDS_TO_JUDGE:
+                self._refuse_mostly_bad()
         # A later date may have settled the order.
         for place, block, cells, layout in unsettled:
             self._add(block, cells, layout)
             self._readings.insert(place, self._readings.pop())
+        self._refuse_mostly_bad()
+        self._refuse_empty()
         rejected = pl.concat(self._rejected).sort("line", maintain_order=True)
-        self._judge(rejected)
         return with_autumn_hour(pl.concat(self._readings)) if self._readings else None, rejected
 
     def _tables(self) -> Iterator[tuple[Block, pl.DataFrame, Layout]]:
@@ -98,10 +101,10 @@ class GaugeFile:
             read_table(self._file, self._format.encoding, self._names, numeric=True, formats=formats)
         ) as blocks:
             for whole in blocks:
-                for block in listed_records(whole):
-                    self._is_answer |= isinstance(block, FrameBlock) or (
-                        block is not whole and "features" in whole.columns()
-                    )
+                is_geojson = isinstance(whole, JsonBlock) and "features" in whole.lists()
+                self._is_answer |= isinstance(whole, FrameBlock) or is_geojson
+                tables = (in_full_width(self._name, each, _PART_CELLS) for each in listed_records(whole))
+                for block in chain.from_iterable(tables):
                     columns = block.columns()
                     self.named_roles |= {role for role, name in named.items() if find_column(columns, name)}
                     if columns and not self._columns:
@@ -160,7 +163,7 @@ class GaugeFile:
         )
         is_withdrawn &= not layout.measured
         values = values.filter(pl.col("value").is_not_null() | is_withdrawn | pl.col("later").is_not_null())
-        self._readings.append(values.drop("row", "unreadable"))
+        self._readings.append(self._room.take(self._name, values.drop("row", "unreadable")))
 
     def _stations(self, block: Block, cells: pl.DataFrame, layout: Layout) -> pl.Expr:
         given = self._format.station
@@ -183,13 +186,12 @@ class GaugeFile:
     def _reject(self, block: Block, bad: pl.DataFrame) -> None:
         if bad.is_empty():
             return
-        raw = block.raw(bad["row"]).str.head(MAX_RAW_CHARACTERS)
-        raw = raw.str.replace_many({INVALID: "\ufffd", "\x00": "\ufffd", CUT_OFF: ""})
+        raw = quoted(block, bad["row"])
         rejected = bad.select(line=block.lines.gather(bad["row"]).cast(pl.Int64), reason="reason", raw=raw)
         if block.separator:
             self._refuse_second_header(rejected, block.separator)
         # A row of RDB has become one record for each of its values.
-        self._rejected.append(rejected.unique(maintain_order=True))
+        self._rejected.append(self._room.take(self._name, rejected.unique(maintain_order=True)))
 
     def _refuse_second_header(self, rejected: pl.DataFrame, separator: str) -> None:
         """The rows below it would be read under the wrong names."""
@@ -201,20 +203,23 @@ class GaugeFile:
                 problem = "a second header, with other columns. Put each table in a file of its own."
                 raise InputError(problem, file=self._name, line=line)
 
-    def _judge(self, rejected: pl.DataFrame) -> None:
+    def _refuse_mostly_bad(self) -> None:
         is_number = pl.col("reason").str.starts_with(_UNREADABLE_NUMBER)
         for bad, of, what, among in (
             (self._bad_rows, self._rows, "records", ~is_number),
             (self._bad_numbers, self._bad_numbers + self._numbers, "values", is_number),
         ):
             if bad * 2 > of:
+                rejected = pl.concat(self._rejected).sort("line", maintain_order=True)
                 reason = rejected.filter(among)["reason"].mode().sort()[0]
                 line, _, raw = rejected.filter(reason=reason).row(0)
-                cure = _CURES.get(reason.partition(' in "')[0], "Mend the file there, or export it again.")
+                cure = _CURES.get(reason.partition(' in "')[0], ANY_CURE)
                 problem = (
                     f"{reason}: {printable(raw, 120)}. {bad:,} of the {of:,} {what} cannot be read. {cure}"
                 )
                 raise InputError(problem, file=self._name, line=line)
+
+    def _refuse_empty(self) -> None:
         if self._numbers or self._is_answer:
             return
         if not self._columns:
@@ -227,9 +232,7 @@ class GaugeFile:
     def _lacking(self, what: str, cure: str, columns: list[str], line: int | None) -> InputError:
         if any(re.match(r"\d+[-/.]\d+[-/.]\d+", column) for column in columns):
             cure = "If the table has no header, add a row that names its columns."
-        shown = ", ".join(printable(column, 40) for column in columns[:30])
-        more = f" and {len(columns) - 30:,} more" if len(columns) > 30 else ""
-        return InputError(f"no {what} among {shown}{more}. {cure}", file=self._name, line=line)
+        return InputError(f"no {what} among {listed(columns)}. {cure}", file=self._name, line=line)
 
 
 def _mostly_repeats(times: pl.Series) -> bool:

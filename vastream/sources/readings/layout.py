@@ -167,21 +167,24 @@ def _time_roles(
 
 def _measured(columns: list[str], spoken_for: set[str], qualifiers: list[str]) -> dict[str, str | None]:
     measured: dict[str, str | None] = {}
+    by_key: dict[str, str] = {}
+    flags = {column: found[1] for column in columns if (found := _QUALIFIER.fullmatch(column))}
+
+    def owner_of(flag: str) -> str | None:
+        return flags[flag] if flags[flag] in measured else by_key.get(key_of(flags[flag]))
+
     for column in columns:
-        flagged = _QUALIFIER.fullmatch(column)
-        if flagged and measured:
-            # A qualifier names its column, or follows it.
-            owner = find_column(list(measured), flagged[1])
-            if owner or not flagged[1]:
-                measured[owner or list(measured)[-1]] = column
-                continue
+        # A qualifier names its column, or follows it.
+        if column in flags and measured and ((owner := owner_of(column)) or not flags[column]):
+            measured[owner or next(reversed(measured))] = column
+            continue
         is_coded = re.search(r"(?i)[\s_.](cd|flag|qc|code|id)$", column)
         if column not in spoken_for and not is_coded and not _NOT_MEASURED.fullmatch(key_of(column)):
             measured[column] = None
+            by_key.setdefault(key_of(column), column)
     # It may also stand before the column that it names.
-    for column in columns:
-        flagged = _QUALIFIER.fullmatch(column)
-        if flagged and (owner := find_column(list(measured), flagged[1])) and column not in measured:
+    for column in flags:
+        if (owner := owner_of(column)) and column not in measured:
             measured[owner] = measured[owner] or column
     # A table's one and only qualifier is for the whole row.
     if len(qualifiers) == 1 and set(measured.values()) <= {None, qualifiers[0]}:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from vastream.sources.files.block import plain_name
+from vastream.sources.files.block import MAX_NAME_CHARACTERS, plain_name
 from vastream.sources.readings.units import conversion, is_unit, unit_key
 
 SATURATION = "oxygen_saturation"
@@ -85,6 +85,7 @@ def identify(column: str, stated: Sequence[str] = ()) -> Parameter:
     >>> identify("Temp, °F (LGR S/N: 1)"), identify("Battery [V]")
     (Parameter(attribute='water_temperature', unit='°F'), Parameter(attribute='Battery', unit='V'))
     """
+    column = column[:MAX_NAME_CHARACTERS]
     bracketed = [(round or square).strip() for round, square in _BRACKETS.findall(column)]
     name = " ".join(_BRACKETS.sub(" ", column).split()) or column
     if code := _CODE.fullmatch(name.replace(" ", "_")):

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 import polars as pl
 
 from vastream.sources.files import decoding
-from vastream.sources.files.block import FAULT, Block, FrameBlock
+from vastream.sources.files.block import FAULT, Block, FrameBlock, check_width
 from vastream.sources.files.decoding import Chunk, as_text, damage, too_long
 
 _HEADER = "agency_cd\tsite_no\tdatetime"
+_PART_CELLS = 1_000_000
 _START = re.compile(rb"(?:[ \t\r]*+(?:#[^\n]*+)?\n)*+")
 
 
@@ -34,8 +35,14 @@ def _blocks(name: str, chunks: Iterator[Chunk]) -> Iterator[Block]:
         lines = pl.DataFrame({"raw": texts, "line": pl.int_range(line, line + len(texts), eager=True)})
         line += len(texts) - 1
         lines = pl.concat([header, lines.filter(~raw.str.contains(r"^\s*(#|$)|^\d+[sdn]\t\d+[sdn]\t"))])
-        header = lines.filter(raw.str.starts_with(_HEADER)).tail(1)
-        yield FrameBlock(_long_table(lines, unended_line=line))
+        widths = lines.select(pl.when(raw.str.starts_with(_HEADER)).then(raw.str.count_matches("\t") + 1))
+        check_width(name, widest := widths.max().item() or 1)
+        # A part is told by the header before it, and even a row that is cut short becomes a record a column.
+        header, step = header.clear(), _PART_CELLS // widest
+        for start in range(0, max(lines.height, 1), step):
+            part = pl.concat([header, lines.slice(start, step)])
+            header = part.filter(raw.str.starts_with(_HEADER)).tail(1)
+            yield FrameBlock(_long_table(part, unended_line=line))
 
 
 def _long_table(lines: pl.DataFrame, unended_line: int) -> pl.DataFrame:

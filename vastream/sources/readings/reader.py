@@ -12,13 +12,13 @@ from vastream.core.errors import InputError
 from vastream.core.records import READINGS, REJECTED, Batch
 from vastream.rivers.attributes import ATTRIBUTES, LEVELS
 from vastream.sources.files.block import printable
-from vastream.sources.files.decoding import check_encoding
-from vastream.sources.files.opening import check_exists, display_name
-from vastream.sources.files.times import check_timezone
+from vastream.sources.files.opening import display_name
+from vastream.sources.files.table import check_request
 from vastream.sources.readings.format import ReadingFormat
 from vastream.sources.readings.gauge_file import GaugeFile
 from vastream.sources.readings.measures import Measures
 from vastream.sources.readings.repeats import find_newest
+from vastream.sources.readings.room import Room
 
 BATCH_READINGS = 100_000
 
@@ -33,12 +33,7 @@ def read_readings(
     `-` is standard input. `note` is told of whatever had to be assumed. Raises InputError at
     once for a missing file or a wrong `format`, and before the first batch for an unreadable file.
     """
-    for file in files:
-        check_exists(file)
-    if format.timezone:
-        check_timezone(format.timezone)
-    if format.encoding:
-        check_encoding(format.encoding)
+    check_request(files, format.timezone, format.encoding)
     return _batches(files, format, cache(note))
 
 
@@ -46,10 +41,10 @@ def _batches(
     files: Sequence[str | Path], format: ReadingFormat, note: Callable[[str], None]
 ) -> Iterator[Batch]:
     # The last file may revise the first, so all are read before any reading is handed on.
-    measures, unseen = Measures(format), format.columns()
+    measures, room, unseen = Measures(format), Room(), format.columns()
     parts, set_aside = [], [REJECTED.to_frame()]
     for file, station in zip(files, _stations_by_name(files), strict=True):
-        gauge_file = GaugeFile(file, station, format, measures, note)
+        gauge_file = GaugeFile(file, station, format, measures, room, note)
         records, rejected = gauge_file.read()
         source = pl.lit(Path(display_name(file)).name).alias("source")
         parts += [] if records is None else [records.with_columns(source.cast(pl.Categorical))]

@@ -6,7 +6,7 @@ import polars as pl
 
 from vastream.core.errors import InputError
 from vastream.core.records import STATIONS
-from vastream.sources.files.block import FAULT, Block, plain_name, printable
+from vastream.sources.files.block import FAULT, Block, listed, plain_name, printable
 from vastream.sources.files.numbers import is_missing, parse_degrees
 from vastream.sources.files.opening import display_name
 from vastream.sources.files.table import read_table
@@ -40,7 +40,7 @@ def read_stations(file: str | Path) -> pl.DataFrame:
 
 
 def _read(block: Block, file: str) -> pl.DataFrame:
-    columns = block.columns()
+    columns = block.every_column()
     roles = {
         role: found[0]
         for role, names in _PLAIN.items()
@@ -63,8 +63,7 @@ def _read(block: Block, file: str) -> pl.DataFrame:
 
     refuse(cells[FAULT].is_not_null(), f"{cells[FAULT].drop_nulls().first()!s}: {{}}. Mend the file there.")
     if "station" not in roles:
-        shown = ", ".join(printable(column, 40) for column in columns[:30])
-        problem = f'no station column among {shown}. Name the column of ids "station".'
+        problem = f'no station column among {listed(columns)}. Name the column of ids "station".'
         raise InputError(problem, file=file, line=block.header_line)
     point = text("point").str.extract_all(r"[-+\d.eE]+").list
     stations = cells.with_columns(

@@ -24,7 +24,7 @@ _WITH_SUMMER_TIME = {
 
 def logger_station(titles: str) -> str | None:
     """The station in TOA5's first line. A logger that was never named gives its model there."""
-    line = re.search(r'(?m)^\W*TOA5"?\s*([,;\t|])(.*)', titles)
+    line = re.search(r'(?m)^[^\w\n]*TOA5"?\s*([,;\t|])(.*)', titles)
     station, model, *_ = [cell.strip('" \r') for cell in line[2].split(line[1])] + [""] if line else ["", ""]
     return station if station and station != model else None
 
@@ -87,5 +87,5 @@ def day_first_in(name: str) -> bool | None:
 
 
 def _titled(label: str, titles: str) -> str | None:
-    found = re.search(rf'(?im)^[#" ]*(?:{label}) *[:=][",;\t ]*([^",;\t\r\n]+)', titles)
+    found = titles and re.search(rf'(?im)^[#" ]*(?:{label}) *[:=][",;\t ]*([^",;\t\r\n]+)', titles)
     return found[1].strip() if found else None

@@ -101,7 +101,7 @@ class Values:
             if each.attribute in ATTRIBUTES or _has_numbers(cells[name])
         ]
         parts = [
-            cells.select(
+            pl.DataFrame([cells[each] for each in {name, layout.measured[name]} if each]).select(
                 row=pl.int_range(pl.len(), dtype=pl.UInt32),
                 measure=pl.lit(index, pl.UInt32),
                 text=pl.col(name).cast(pl.String),

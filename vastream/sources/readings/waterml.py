@@ -13,7 +13,7 @@ from vastream.sources.files.json_sample import mend
 from vastream.sources.files.json_structure import cut, find_brackets, line_breaks
 
 # An answer is one object, and is parsed whole.
-MAX_BYTES = 128 << 20
+MAX_BYTES, MAX_ANSWERS = 128 << 20, 10_000
 
 _START = re.compile(rb"(?:\s*+(?:#|//|```)[^\n]*+)*+\s*[\[{]")
 _TEXT = pl.String()
@@ -66,6 +66,8 @@ def _parse(name: str, data: bytes) -> pl.DataFrame:
     if len(edges) % 2:
         problem = "broken JSON: the file is cut off. Download it again."
         raise InputError(problem, file=name, line=data.rstrip().count(b"\n") + 1)
+    if len(edges) > 2 * MAX_ANSWERS:
+        raise InputError(f"is past the limit of {MAX_ANSWERS:,} answers. Split it into files.", file=name)
     answers = []
     for start, text in zip(
         edges[::2], cut(data, edges[::2], edges[1::2] + 1)[0].cast(pl.Binary), strict=True

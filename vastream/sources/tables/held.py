@@ -8,15 +8,15 @@ from typing import Any
 
 import polars as pl
 
-from vastream.core.errors import InputError
 from vastream.core.records import REJECTED, Batch
 from vastream.core.wording import counted
-from vastream.sources.files.block import FAULT, MAX_COLUMNS, Block, printable
+from vastream.sources.files.block import FAULT, Block, check_width, printable
 from vastream.sources.files.opening import display_name, is_regular
-from vastream.sources.files.table import read_table
+from vastream.sources.files.table import in_full_width, read_table
 from vastream.sources.tables.cells import Spelling, TableFormat, declared_kind
 
 LINE = "\x00line"
+_PART_CELLS = 1 << 24
 _TOTALS = re.compile(r"\s*(grand )?(totals?|sum)[:\s]*", re.IGNORECASE)
 
 
@@ -39,10 +39,11 @@ class HeldFile:
         unsettled: list[str] | None = None
         last: tuple[Any, ...] = ()
         with closing(read_table(self._file, self._format.encoding)) as blocks:
-            for number, block in enumerate(blocks):
+            parts = (part for block in blocks for part in in_full_width(self.name, block, _PART_CELLS))
+            for number, block in enumerate(parts):
                 if not number:
                     self._begin(block, warn)
-                names = self._named(block.every_column())
+                names = self._named(block.columns())
                 cells = block.read_typed(unsettled if unsettled is not None and self._is_reread else names)
                 faults, cells = cells[FAULT], self._keyed(cells, block)
                 if self.is_typed:
@@ -59,7 +60,8 @@ class HeldFile:
     def cells(self, keys: Sequence[str]) -> Iterator[pl.DataFrame]:
         """Block by block: LINE, and those of the columns that the block has."""
         if self._is_reread:
-            names = [name for name, key in self._keys.items() if key in keys]
+            wanted = set(keys)
+            names = [name for name, key in self._keys.items() if key in wanted]
             with closing(read_table(self._file)) as blocks:
                 yield from (self._keyed(block.read_typed(names), block) for block in blocks)
         for block in map(pl.scan_ipc, self._blocks):
@@ -85,8 +87,7 @@ class HeldFile:
                 while name.casefold() in self.names:
                     name += f" {position}"
                 self._keys[given], self.names[name.casefold()] = name.casefold(), name
-        if len(self.names) > MAX_COLUMNS:
-            raise InputError(f"has more than {MAX_COLUMNS:,} columns. Keep those needed.", file=self.name)
+        check_width(self.name, len(self.names))
         return names
 
     def _keyed(self, cells: pl.DataFrame, block: Block) -> pl.DataFrame:

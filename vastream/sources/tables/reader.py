@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from vastream.core.errors import InputError
 from vastream.core.records import Batch
-from vastream.sources.files.opening import check_exists
-from vastream.sources.files.times import check_timezone
+from vastream.sources.files.block import check_width
+from vastream.sources.files.table import check_request
 from vastream.sources.tables.cells import KINDS, TableFormat, in_kind
 from vastream.sources.tables.held import LINE, HeldFile
 from vastream.sources.tables.kinds import choose_kinds
@@ -67,9 +67,7 @@ def open_files(
     scratch: Path | None = None,
 ) -> Iterator[FileTable]:
     """Reads them once. Meanwhile their cells lie in a temporary folder, which is in `scratch` if given."""
-    for file in files:
-        check_exists(file)
-    check_timezone(format.timezone or "UTC")
+    check_request(files, format.timezone, format.encoding)
     with TemporaryDirectory(prefix="vastream-", dir=scratch) as folder:
         held = [HeldFile(each, format, Path(folder, str(at))) for at, each in enumerate(files)]
         batches = (batch for each in held for batch in each.take_in(warn))
@@ -77,6 +75,7 @@ def open_files(
         names: dict[str, str] = {}
         for each in held:
             names |= {key: name for key, name in each.names.items() if key not in names}
+            check_width(each.name, len(names))
         if not names:
             raise InputError("is empty: it has not even the names of columns.", file=held[0].name)
         kinds = choose_kinds(held, names, {each.casefold() for each in format.text}, warn)
