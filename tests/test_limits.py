@@ -6,7 +6,7 @@ from pathlib import Path
 from dashboards.explore import address
 from services import guard
 from services.api import paging, updates
-from vastream.cli.simulated_gauges import MAX_HOURS
+from vastream.cli.work.simulated_gauges import MAX_HOURS
 from vastream.events import tokens
 from vastream.sources import calling, camera, messages
 from vastream.sources.feeds import bluesky, features, folder, mqtt, nws, polled, posted, syndication
@@ -60,6 +60,7 @@ IN_THE_CODE = [
     ("a column's name", block.MAX_NAME_CHARACTERS),
     ("the header", header.MAX_PREAMBLE_ROWS, delimited.MAX_HEAD_BYTES >> 10),
     ("nesting in JSON", json_block.MAX_NESTING, json_sample.MAX_COLUMN_DEPTH),
+    ("lists and objects", json_text.MAX_LISTS_AND_OBJECTS),
     ("objects of a JSON array", json_text.MAX_UNCLOSED),
     ("records by columns", table.MAX_BLOCK_CELLS),
     ("what gzip", opening.MAX_UNPACKING, mb(opening.FREELY_UNPACKED)),

@@ -159,7 +159,7 @@ def test_a_folder_that_is_away_is_reported_until_it_is_back(inbox):
 def test_an_ambiguous_file_names_the_option_that_settles_it(inbox):
     (inbox / "weir.csv").write_text("time;conductance\n03/04/2024 12:00;1,234\n")
     polled(feed := added("folder", inbox, pipeline="rivers"))
-    assert "--dates day-first" in reasons(feed)[0]
+    assert "--day-first" in reasons(feed)[0]
     polled(feed := added("folder", inbox, pipeline="rivers", dates="day-first", decimal="comma"))
     assert archived(feed).select(pl.col("time").dt.month(), "value").rows() == [(4, 1.234)]
 

@@ -139,6 +139,11 @@ def test_nearly_empty_records_cannot_add_up_to_a_vast_table(saved):
         as_table(saved("".join(f'{{"c{n % 9_000}": 1}}\n' for n in range(20_000))))
 
 
+def test_a_record_of_a_million_empty_lists_is_refused(saved):
+    with pytest.raises(InputError, match=r"line 2: .* 1,000,000 lists"):
+        next(read_posts(saved('{}\n{"a": [' + "[]," * 1_000_000 + "[]]}\n")))
+
+
 def test_quotes_that_open_on_every_line_are_gone_through_once(saved):
     with pytest.raises(InputError, match="line 2"):
         next(read_posts(saved("time,text\n" + 'a",b,"c\n' * 200_000)))

@@ -28,9 +28,6 @@ _CURES = {
     r"--(\w+)-column": r"--map \1=NAME",
     r'--column "([^"]*)=([^"]*)"': r'--map "\2=\1"',
     r"--column\b": "--map",
-    r"--unit\b": "--units",
-    r"--((?:day|month)-first)": r"--dates \1",
-    r"--decimal-": "--decimal ",
 }
 
 

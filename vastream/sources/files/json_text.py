@@ -14,6 +14,8 @@ from vastream.sources.files.json_structure import Positions, cut, find_brackets,
 
 # Each object that is never closed costs a pass over its block.
 MAX_UNCLOSED = 20
+# Of one record. Each takes as little as two bytes of the file, and a hundred of memory.
+MAX_LISTS_AND_OBJECTS = 1_000_000
 
 # Comments, a code fence, and the assignment with which X's account archive begins.
 _PREAMBLE = re.compile(
@@ -118,6 +120,10 @@ def _records(
     sizes = texts.str.len_bytes()
     if limited and len(overlong := lines.filter(sizes > decoding.MAX_RECORD_BYTES)):
         raise too_long(name, overlong[0])
+    long = ((sizes > MAX_LISTS_AND_OBJECTS) & limited).arg_true()
+    if len(crowded := long.filter(texts.gather(long).str.count_matches(r"[\[{]") > MAX_LISTS_AND_OBJECTS)):
+        problem = f"a record is past the limit of {MAX_LISTS_AND_OBJECTS:,} lists and objects."
+        raise InputError(f"{problem} Write one small record a line.", file=name, line=lines[crowded[0]])
     records = pl.DataFrame({"text": texts, "line": lines})
     return records.with_columns(fault=damage(texts) if damaged else pl.lit(None, pl.String))
 
@@ -130,13 +136,15 @@ def _filled_lines(data: bytes, line: int) -> tuple[pl.Series, pl.Series]:
 
 
 def _all_look_whole(data: bytes, ends: Positions) -> bool:
-    """Whether every line is in braces and within the limit."""
+    """Whether every line is in braces, and too short to be past a limit."""
     if len(data) < len(ends) * len(b"{}\n"):
         return False
     text, starts = np.frombuffer(data, np.uint8), np.append(0, ends[:-1] + 1)
     last = ends - 1 - (text[ends - 1] == ord("\r"))
     braced = (text[starts] == ord("{")) & (text.take(last, mode="clip") == ord("}"))
-    return bool(braced.all() and (ends - starts).max() <= decoding.MAX_RECORD_BYTES)
+    return bool(
+        braced.all() and (ends - starts).max() <= min(decoding.MAX_RECORD_BYTES, MAX_LISTS_AND_OBJECTS)
+    )
 
 
 def _tidy(records: pl.DataFrame) -> pl.DataFrame:
