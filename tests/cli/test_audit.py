@@ -7,10 +7,11 @@ from vastream.tasks.team.audit import trail
 
 LOOKING = {
     *("events read", "events simulate", "events settings", "events why", "events compare"),
-    *("rivers read", "rivers simulate", "rivers settings", "rivers export"),
+    *("rivers read", "rivers simulate", "rivers settings", "rivers export", "rivers faults"),
     *("streams metrics", "streams rejected", "streams versions", "streams decisions", "streams results"),
     *("workflow status", "workflow log", "workflow report", "alert preview", "alert episodes"),
-    *("table info", "sql", "audit", "doctor", "lab status"),
+    # As the worker's, the looks of `alert check` are nobody's decision.
+    *("table info", "sql", "audit", "doctor", "lab status", "alert check"),
     *(name for name in COMMANDS if name.endswith(" list")),
 }
 # A record would make a new home count as used, and `restore` needs an unused one.

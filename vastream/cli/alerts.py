@@ -67,11 +67,20 @@ def add(
     name: Name,
     to: Annotated[list[str] | None, typer.Option(metavar="CHANNEL", help="May be repeated.")] = None,
     resolved: Annotated[bool, typer.Option(help="Also send a notice when episodes end.")] = True,
+    replace: ReplaceOption = False,
 ) -> None:
     """Add a rule. `vastream serve` and `vastream worker` watch it."""
     from vastream.cli.work import alerts
 
-    alerts.add(flags | {"name": name, "to": to, "resolved": resolved})
+    alerts.add(flags | {"name": name, "to": to, "resolved": resolved}, replace)
+
+
+@app.command(epilog="Example: vastream alert check")
+def check(format: FormatOption = Format.table) -> None:
+    """Let the rules look once, as after an import, send their notices, and list the open episodes."""
+    from vastream.cli.work import alerts
+
+    alerts.check(format)
 
 
 @app.command(epilog="Example: vastream alert preview --events news --words flood")

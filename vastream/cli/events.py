@@ -120,6 +120,23 @@ def why(
     events.write_why(stream, words, at, format)
 
 
+@app.command("list", epilog="Example: vastream events list posts --start 2024-03-04 --end 2024-03-05")
+def list_stories(
+    stream: StreamArgument,
+    start: Annotated[str | None, time_option("Default: the stream's beginning.")] = None,
+    end: Annotated[str | None, time_option("Default: the stream's end.")] = None,
+    words: Annotated[str, typer.Option(metavar="TEXT", help="Only those with all of these words.")] = "",
+    region: Annotated[
+        str, typer.Option(metavar="PLACE", help="Only those in a country, or in WEST,SOUTH,EAST,NORTH.")
+    ] = "",
+    format: FormatOption = Format.table,
+) -> None:
+    """List a stored stream's stories, largest first: one row for each event, over all its windows."""
+    from vastream.cli.work import events
+
+    events.write_stories(stream, start, end, region, words, format)
+
+
 @app.command(epilog="Example: vastream events compare posts 1 2")
 def compare(
     stream: StreamArgument,

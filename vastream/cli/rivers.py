@@ -103,13 +103,22 @@ def send(
     gauges.send_readings(intake, stream, stations, changes(assignments))
 
 
+SomeStations = Annotated[list[str] | None, typer.Argument(metavar="[STATION]...", help="Default: all.")]
+
+
+@app.command(epilog="Example: vastream rivers faults logger UPPER")
+def faults(
+    stream: StreamArgument, stations: SomeStations = None, format: FormatOption = Format.table
+) -> None:
+    """Say which sensors of a stored stream went wrong, and when, worst first."""
+    from vastream.cli.work import rivers
+
+    rivers.write_faults(stream, stations, format)
+
+
 @app.command(epilog="Example: vastream rivers export logger --format csv > cleaned.csv")
 def export(
-    stream: StreamArgument,
-    stations: Annotated[
-        list[str] | None, typer.Argument(metavar="[STATION]...", help="Default: all.")
-    ] = None,
-    format: FormatOption = Format.table,
+    stream: StreamArgument, stations: SomeStations = None, format: FormatOption = Format.table
 ) -> None:
     """Print a stored stream's readings with their flags, beside the cleaned values."""
     from vastream.cli.work import rivers
@@ -125,12 +134,18 @@ def label(
     stations: Annotated[list[str], typer.Argument(metavar="STATION...", help="Their ids.")],
     start: Annotated[str, time_option("")],
     end: Annotated[str, time_option("The label stops before it.")],
+    sensor: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The faulty attribute or column, which the export then leaves out."
+        ),
+    ] = None,
     author: AuthorOption = None,
 ) -> None:
-    """Say what some stations of a stored stream really were, for retraining."""
+    """Say what some stations of a stored stream really were, for retraining and for the export."""
     from vastream.cli.work import rivers
 
-    rivers.label(stream, status, stations, start, end, author)
+    rivers.label(stream, status, stations, start, end, sensor, author)
 
 
 @app.command(epilog="Example: vastream rivers labels logger --format csv > labels.csv")

@@ -7,13 +7,12 @@ from vastream.cli.options import Format
 from vastream.cli.output import write_frame
 from vastream.cli.terminal import show, tell
 from vastream.core.config import dashboard_url, login
-from vastream.core.errors import InputError
+from vastream.core.errors import InputError, VastreamError
 from vastream.core.harmless import plain
 from vastream.core.wording import counted, when
-from vastream.tasks.alerts import episodes, outbox, rules, tables, watch
+from vastream.tasks.alerts import episodes, outbox, rules, running, tables, watch
 from vastream.tasks.alerts.preview import preview
 from vastream.tasks.alerts.rule import OWN, RULES, Rule
-from vastream.tasks.alerts.running import is_watched
 from vastream.tasks.named import find
 
 Flags = Mapping[str, Any]
@@ -21,10 +20,17 @@ Flags = Mapping[str, Any]
 _FIELDS = {"status": "statuses", "key": "keys", "to": "channels"}
 
 
-def add(flags: Flags) -> None:
-    rules.add(rule := _drafted(flags), _me())
+def add(flags: Flags, replace: bool) -> None:
+    rules.add(rule := _drafted(flags), _me(), replace=replace)
     where = ", ".join(["the Alerts page", *rule.channels])
     tell(f'Added the rule "{rule.name}": {rule.condition}. It goes to {where}.')
+
+
+def check(format: Format) -> None:
+    failing = running.check()
+    write_episodes(None, False, format)
+    if failing:
+        raise VastreamError("\n".join(failing))
 
 
 def write_preview(flags: Flags) -> None:
@@ -43,7 +49,7 @@ def write_preview(flags: Flags) -> None:
 def write_rules(format: Format) -> None:
     shown = ["rule", "state", "open", "channels", "condition", "error"]
     write_frame(tables.rule_table(), format, "There is no rule yet. Add one with: vastream alert add", shown)
-    if RULES.count() and not is_watched():
+    if RULES.count() and not running.is_watched():
         tell("No process is watching these now. Start one with: vastream serve")
 
 

@@ -14,8 +14,10 @@ from vastream.core.records import TIME
 from vastream.events.explain import Verdict, as_words
 from vastream.tasks.events import marks
 from vastream.tasks.events.compare import compare
+from vastream.tasks.events.listing import check_region
 from vastream.tasks.events.reasons import MAX_TYPED_WORDS, remedy, verdicts
-from vastream.tasks.history import results, windows
+from vastream.tasks.events.stories import STORIES, stories
+from vastream.tasks.history import require_records, results, windows
 from vastream.tasks.labels import undo_label
 from vastream.tasks.moments import Moment, moment_at
 from vastream.tasks.streams import Stream, open_stream, status
@@ -36,6 +38,18 @@ _COMPARED = pl.Schema(
         "keywords": pl.List(pl.String),
     }
 )
+
+
+def write_stories(
+    name: str, start: str | None, end: str | None, region: str, words: str, format: Format
+) -> None:
+    stream, since, until = open_stream(name, "events"), as_time("--start", start), as_time("--end", end)
+    require_records(stream, since, until)
+    if region:
+        check_region(region)
+    found = stories(stream, stream.live(), since, until, region, words).select(STORIES.names())
+    shown = ("event_id", "posts", "mark", "place", "headline")
+    write_frame(found, format, "There is no such event.", shown, clip=True)
 
 
 def write_why(name: str, words: list[str], at: str | None, format: Format) -> None:

@@ -9,7 +9,8 @@ from vastream.engines.steps import open_engine
 from vastream.tasks.labels import standing, undo_label
 from vastream.tasks.replay import replay
 from vastream.tasks.rivers.cleaned import CLEANED
-from vastream.tasks.rivers.stored import all_cleaned
+from vastream.tasks.rivers.faults import faults
+from vastream.tasks.rivers.stored import all_cleaned, all_flags
 from vastream.tasks.rivers.training import label_stations, train
 from vastream.tasks.streams import open_stream
 
@@ -18,11 +19,19 @@ def write_cleaned(name: str, stations: list[str] | None, format: Format) -> None
     write(all_cleaned(open_stream(name, "rivers"), stations or None), CLEANED, format)
 
 
-def label(name: str, status: str, stations: list[str], start: str, end: str, author: str | None) -> None:
+def write_faults(name: str, stations: list[str] | None, format: Format) -> None:
+    found = faults(all_flags(open_stream(name, "rivers"), stations or ()))
+    write_frame(found, format, "No reading is flagged.")
+
+
+def label(
+    name: str, status: str, stations: list[str], start: str, end: str, sensor: str | None, author: str | None
+) -> None:
     since, until = as_time("--start", start), as_time("--end", end)
     assert since is not None
     assert until is not None
-    added = label_stations(open_stream(name, "rivers"), stations, since, until, status, author or login())
+    stream = open_stream(name, "rivers")
+    added = label_stations(stream, stations, since, until, status, author or login(), sensor)
     tell(f"That is label {added.number}. Train on the labels with: vastream rivers retrain {name}")
 
 
