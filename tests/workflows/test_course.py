@@ -1,8 +1,13 @@
+from unittest.mock import Mock
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vastream.core.errors import Unreachable
 from vastream.core.workflow import RETRIES, Outcome, answer
 from vastream.engines.stream import now
+from vastream.tasks import runs
 from vastream.tasks.runners.course import Course
 from vastream.tasks.runners.runs import OPEN, Run
 from vastream.tasks.workflows.catalog import workflow
@@ -40,3 +45,12 @@ def test_any_course_ends_and_promotes_only_after_all_went_well_and_was_approved(
     assert max(each.tries for each in course.run.tasks) <= RETRIES + 1
     assert approved or not promoting
     assert (course.run.state == "failed") == ("failed" in states)
+
+
+def test_following_outlasts_a_few_unanswered_looks_but_not_many(monkeypatch):
+    silent, done = Unreachable("timed out"), Run(id="toy_inspect/1", created=now(), state="done")
+    monkeypatch.setattr(runs, "_LOOK_SECONDS", 0)
+    monkeypatch.setattr(runs, "run", Mock(side_effect=[silent] * 5 + [done] + [silent] * 6))
+    assert runs.follow(done.id) == done
+    with pytest.raises(Unreachable):
+        runs.follow(done.id)

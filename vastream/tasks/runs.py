@@ -8,7 +8,7 @@ from threading import Event
 from time import sleep
 
 from vastream.core.config import deployment, login
-from vastream.core.errors import InputError, VastreamError
+from vastream.core.errors import InputError, Unreachable, VastreamError
 from vastream.engines.stream import now
 from vastream.tasks.labels import MAX_AUTHOR_CHARACTERS, signed
 from vastream.tasks.reports import report as stored_report
@@ -37,6 +37,8 @@ __all__ = [
     "runs",
 ]
 
+_LOOK_SECONDS, _UNANSWERED_LOOKS = 1, 5
+
 logger = logging.getLogger(__name__)
 
 
@@ -57,12 +59,20 @@ def run(id: str) -> Run:
 
 
 def follow(id: str, tell: Callable[[Run], object] = lambda _: None) -> Run:
-    """Wait until a run has ended, or waits for a person."""
+    """Wait until a run has ended, or waits for a person. A busy Airflow may leave some looks unanswered."""
+    unanswered = 0
     while True:
-        tell(found := run(id))
+        try:
+            found, unanswered = run(id), 0
+        except Unreachable:
+            if (unanswered := unanswered + 1) > _UNANSWERED_LOOKS:
+                raise
+            sleep(_LOOK_SECONDS)
+            continue
+        tell(found)
         if found.state not in BUSY:
             return found
-        sleep(1 if deployment().uses_airflow() else 0.1)
+        sleep(_LOOK_SECONDS if deployment().uses_airflow() else 0.1)
 
 
 def log(id: str, task: str) -> str:
