@@ -5,7 +5,7 @@ from threading import Event
 
 from vastream.core.records import Batch
 from vastream.engines.stream import Stream
-from vastream.sources.simulator.gauges import GaugeSimulator
+from vastream.sources.simulator.gauges import demo_gauges
 from vastream.sources.simulator.riverside import riverside_posts
 from vastream.sql.continuous.flow import Options
 from vastream.tasks.live import start_demo, wait_for_history
@@ -36,7 +36,7 @@ GROUP BY ALL"""
 
 def start_floods(rivers: Stream, stop: Event) -> None:
     """The posts keep the rivers' clock. The query waits for the rivers' history, which needs the machine."""
-    demo, gauges = rivers.pipeline.demo, GaugeSimulator()
+    demo, gauges = rivers.pipeline.demo, demo_gauges()
     assert demo
     riverside = replace(
         demo,
