@@ -25,8 +25,8 @@
       return { x, y: trace.y?.[n], lon: trace.lon?.[n], lat: trace.lat?.[n], id: trace.ids?.[n] };
     }
     return {
-      hasRanges: plot.layout.dragmode === "select",
-      series: plot.data.map((trace, curveNumber) =>
+      hasRanges: plot.layout?.dragmode === "select",
+      series: (plot.data ?? []).map((trace, curveNumber) =>
         ["skip", "none"].includes(trace.hoverinfo) || trace.visible === "legendonly"
           ? []
           : pointsOf(trace).map((pointNumber) => ({ curveNumber, pointNumber })),
@@ -47,18 +47,19 @@
           : { geo: ends.map(({ lon, lat }) => [lon, lat]) };
         plot.emit("plotly_selected", { points: [], range });
       },
-      leave: () => Plotly.Fx.unhover(plot),
+      leave: () => plot.layout && Plotly.Fx.unhover(plot),
     };
   }
 
   const graphed = (graph) => ({
-    series: [graph.nodes().toArray()].filter((nodes) => nodes.length),
+    series: graph?.nodes().length ? [graph.nodes().toArray()] : [],
     show: (node) => (graph.nodes().unselect(), node.select().data("word")),
     choose: (node) => node.emit("tap"),
-    leave: () => graph.nodes().unselect(),
+    leave: () => graph?.nodes().unselect(),
   });
 
-  const chartOf = (element) => (element.id === "keywords" ? graphed(element._cyreg.cy) : plotted(element));
+  // A chart that is being removed has lost its insides by the time that it loses the focus.
+  const chartOf = (element) => (element.id === "keywords" ? graphed(element._cyreg?.cy) : plotted(element));
 
   function tell(chart, tip = "") {
     const keys = anchor ? "Enter takes the range up to here" : KEYS + (chart.hasRanges ? "   Shift+← → range" : "");

@@ -21,6 +21,7 @@ from vastream.tasks.health import outages
 from vastream.tasks.jobs import Job, cancel, jobs
 from vastream.tasks.runs import BUSY, Run
 from vastream.tasks.streams import Status, Stream, notes, open_stream, set_notes
+from vastream.tasks.system.ailments import disk_trouble
 from vastream.tasks.team.notes import count_notes
 
 _NOTES, _RUNS = 6, 3
@@ -61,6 +62,8 @@ def notices(page: Page, stream: Stream, status: Status, at: Position | None) -> 
 
 def outage_notices() -> list[Component]:
     said = [(str(each.silent()), _MEANWHILE[each.name]) for each in outages()]
+    if trouble := disk_trouble():
+        said.append((trouble, "Nothing is lost, and all goes on once that is mended."))
     return [box([html.B(what), meanwhile], "notice failed outage") for what, meanwhile in said]
 
 

@@ -87,7 +87,7 @@ def _tabs(browser):
         page = browser.new_page(**{"viewport": {"width": 1500, "height": 950}, **options})
         page.set_default_timeout(PATIENCE)
         origin = re.match(r"http://[^/]+", address)[0]
-        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("pageerror", lambda error: problems.append(error.stack or str(error)))
         page.on("console", lambda said: said.type == "error" and problems.append(said.text))
         page.on(
             "request",
