@@ -27,7 +27,7 @@ from vastream.sources.files import (
 from vastream.sources.readings import room, waterml
 from vastream.sources.simulator.gauges.simulator import MAX_STATIONS
 from vastream.sources.simulator.posts import MAX_RATE
-from vastream.sql import expressions, parsing, views
+from vastream.sql import expressions, limits, views
 from vastream.sql.continuous import flow, linking
 from vastream.sql.online import run
 from vastream.stores.kafka.clients import MAX_MESSAGE_BYTES
@@ -66,7 +66,7 @@ IN_THE_CODE = [
     ("what gzip", opening.MAX_UNPACKING, mb(opening.FREELY_UNPACKED)),
     ("text in a block of Parquet", mb(parquet.MAX_BLOCK_TEXT_BYTES), parquet.BLOCK_ROWS),
     ("reading a workbook", mb(workbook.MAX_MEMORY_BYTES)),
-    ("a WaterML file", mb(waterml.MAX_BYTES), waterml.MAX_ANSWERS),
+    ("a WaterML file", waterml.MAX_ANSWERS, mb(waterml.MAX_BYTES), waterml.MEMORY_A_BYTE),
     ("the readings of one command", room.MAX_SHARE * 100),
     ("an upload", mb(uploads.MAX_UPLOAD_BYTES)),
     ("the manifest", mb(restoring.MAX_MANIFEST_BYTES)),
@@ -93,7 +93,9 @@ IN_THE_CODE = [
     ("a folder", folder.MAX_FILES, mb(folder.MAX_FILE_BYTES)),
     ("[cameras]", cameras.MAX_CAMERAS),
     ("a frame", mb(camera.MAX_FRAME_BYTES), camera.FRAME_SECONDS, frames.KEPT_FRAMES),
-    ("a query by command", parsing.MAX_QUERY),
+    ("a query by command", limits.MAX_QUERY),
+    ("brackets and CASE", limits.MAX_NESTING),
+    ("terms of a query", limits.MAX_TERMS),
     ("a query on", library.MAX_TEXT),
     ("runs on the page", jobs.MAX_RUNNING, jobs.MAX_SECONDS, jobs.MAX_ROWS),
     ("saved queries", library.MAX_SAVED, library.MAX_NAME, library.MAX_HISTORY),

@@ -183,7 +183,7 @@ def test_a_block_in_parts_gives_what_it_gives_whole(saved, content, monkeypatch)
 
 
 def test_readings_that_would_not_fit_in_memory_are_refused(saved, monkeypatch):
-    monkeypatch.setattr(room, "_memory", lambda: 1 << 20)
+    monkeypatch.setattr(room, "usable_memory", lambda: 1 << 20)
     with pytest.raises(InputError, match="limit of 25% of the 1 MB"):
         next(read_readings(saved("time,ph\n" + f"{ISO},7\n" * 10_000)))
 
@@ -192,6 +192,12 @@ def test_mostly_bad_gauge_file_is_refused_before_its_end(saved, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_RECORDS", 1_000)
     with pytest.raises(InputError, match="1,000 of the 1,000 records"):
         next(read_readings(saved("time,ph\n" + "soon,7\n" * 5_000)))
+
+
+def test_waterml_is_limited_by_the_memory_that_there_is(saved, monkeypatch):
+    monkeypatch.setattr(room, "usable_memory", lambda: 40 << 20)
+    with pytest.raises(InputError, match="WaterML is past the limit of 1 MB"):
+        next(read_readings(saved('{"value": {"timeSeries": []}}' + " " * 2**20)))
 
 
 def test_endless_answers_of_waterml_are_refused(saved):

@@ -147,6 +147,10 @@ def _stands_over_numbers(cells: list[str], records: list[list[str]]) -> bool:
     return len(over) * 2 > len(filled) and not any(_DATUM.search(cells[at]) for at in over)
 
 
+def is_unnamed(column: str) -> bool:
+    return re.fullmatch(r"column \d+", column) is not None
+
+
 def _distinct(names: list[str]) -> list[str]:
     distinct: dict[str, None] = {}
     for position, given in enumerate(names, start=1):

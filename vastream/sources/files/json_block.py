@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from vastream.sources.files.block import FAULT, Block
+from vastream.sources.files.block import FAULT, MAX_COLUMNS, Block
 from vastream.sources.files.decoding import as_bytes, as_text
 from vastream.sources.files.json_sample import JsonColumn, mend, survey
 from vastream.sources.files.json_structure import Brackets, Positions, cut, find_brackets, line_breaks
@@ -81,6 +81,8 @@ class JsonBlock(Block):
         return pl.DataFrame({name: found[name] for name in columns} | {FAULT: self._faults})
 
     def every_column(self) -> list[str]:
+        if len(self._sample) > MAX_COLUMNS:
+            return list(self._sample)
         # One record for each sequence of keys finds even the rarest column.
         shapes = as_text(self._data).str.split("\n")[0].head(len(self.lines)).str.extract_all(_KEY)
         rows = (shapes.list.join("").is_first_distinct() & self._faults.is_null()).arg_true()

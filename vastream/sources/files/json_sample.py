@@ -28,7 +28,9 @@ def survey(records: Iterable[bytes]) -> dict[str, JsonColumn]:
     def visit(record: dict[str, Any], outer: tuple[str, ...]) -> None:
         for key, value in record.items():
             path = (*outer, key)
-            if not is_usable_name(key) or len(found) > MAX_COLUMNS:
+            if len(found) > MAX_COLUMNS:
+                return
+            if not is_usable_name(key):
                 continue
             if isinstance(value, dict) and len(path) < MAX_COLUMN_DEPTH:
                 visit(value, path)

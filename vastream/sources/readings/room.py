@@ -14,7 +14,7 @@ MAX_SHARE = 0.25
 
 class Room:
     def __init__(self) -> None:
-        self._memory, self._taken = _memory(), 0
+        self._memory, self._taken = usable_memory(), 0
 
     def take(self, file: str, held: pl.DataFrame) -> pl.DataFrame:
         self._taken += int(held.estimated_size())
@@ -27,7 +27,7 @@ class Room:
         return held
 
 
-def _memory() -> int:
+def usable_memory() -> int:
     """The machine's, or less in a container or under ulimit."""
     limits = [psutil.virtual_memory().total]
     with suppress(OSError, ValueError):

@@ -11,9 +11,12 @@ from vastream.sources.files.block import FAULT, Block, FrameBlock
 from vastream.sources.files.decoding import Chunk, as_text
 from vastream.sources.files.json_sample import mend
 from vastream.sources.files.json_structure import cut, find_brackets, line_breaks
+from vastream.sources.readings import room
 
 # An answer is one object, and is parsed whole.
 MAX_BYTES, MAX_ANSWERS = 128 << 20, 10_000
+# Parsing takes about thirty times its bytes.
+MEMORY_A_BYTE = 40
 
 _START = re.compile(rb"(?:\s*+(?:#|//|```)[^\n]*+)*+\s*[\[{]")
 _TEXT = pl.String()
@@ -40,12 +43,12 @@ def read_waterml(name: str, head: bytes, chunks: Iterator[Chunk]) -> Iterator[Bl
 
 
 def _blocks(name: str, chunks: Iterator[Chunk]) -> Iterator[Block]:
-    data = b""
+    data, most = b"", min(MAX_BYTES, room.usable_memory() // MEMORY_A_BYTE)
     for chunk in chunks:
         data += chunk.data
-        if len(data) > MAX_BYTES:
+        if len(data) > most:
             problem = (
-                f"WaterML is past the limit of {MAX_BYTES >> 20} MB. Ask for fewer sites or days, or for RDB."
+                f"WaterML is past the limit of {most >> 20} MB. Ask for fewer sites or days, or for RDB."
             )
             raise InputError(problem, file=name)
     values = _long_table(_parse(name, data))

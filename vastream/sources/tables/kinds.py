@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from vastream.sources.files.block import printable
+from vastream.sources.files.header import is_unnamed
 from vastream.sources.tables.cells import KINDS, are_missing, fewest_misfits, is_id, misfits
 from vastream.sources.tables.held import LINE, HeldFile
 
@@ -53,7 +54,7 @@ class _Guess:
 def choose_kinds(
     files: Sequence[HeldFile], names: dict[str, str], text: Collection[str], warn: Callable[[str], None]
 ) -> dict[str, str]:
-    """By the columns' keys."""
+    """By the columns' keys. One with neither a name nor a value, as after a last separator, is left out."""
     guesses = {key: _first_guess(files, key, key in text) for key in names}
     open = set(guesses)
     for look in range(_MOST_PASSES):
@@ -69,7 +70,11 @@ def choose_kinds(
     for key, guess in guesses.items():
         if guess.kinds[0] == "text" and guess.remark:
             warn(f'"{names[key]}" is kept as text, since {guess.remark}.')
-    return {key: guess.kinds[0] if guess.has_values else "text" for key, guess in guesses.items()}
+    return {
+        key: guess.kinds[0] if guess.has_values else "text"
+        for key, guess in guesses.items()
+        if guess.has_values or guess.kinds[0] == "text" or not is_unnamed(key) or key == next(iter(names))
+    }
 
 
 def _first_guess(files: Sequence[HeldFile], key: str, is_text: bool) -> _Guess:

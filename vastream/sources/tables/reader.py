@@ -78,5 +78,7 @@ def open_files(
             check_width(each.name, len(names))
         if not names:
             raise InputError("is empty: it has not even the names of columns.", file=held[0].name)
+        if not rows and not any(each.is_typed for each in held):
+            warn(f"{held[0].name} has no rows to tell types by, so its columns are text. In SQL, CAST them.")
         kinds = choose_kinds(held, names, {each.casefold() for each in format.text}, warn)
         yield FileTable({names[key]: kind for key, kind in kinds.items()}, rows, held, format)
