@@ -5,7 +5,7 @@ A version may be given `stations` (a station list), `weights` (a trained model) 
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from functools import cache, partial
+from functools import partial
 
 import polars as pl
 
@@ -26,7 +26,7 @@ from vastream.rivers.results import HISTORIES, RESULTS, latest, merged, report
 from vastream.rivers.settings import RiverSettings
 from vastream.rivers.stages import judge, tell, track
 from vastream.sources.readings.admitting import admit_readings
-from vastream.sources.simulator.gauges import START, GaugeSimulator
+from vastream.sources.simulator.gauges import START, demo_gauges
 from vastream.tasks.rivers.playbook import PLAYBOOK
 
 
@@ -70,13 +70,8 @@ def step(
     }
 
 
-@cache
-def simulator() -> GaugeSimulator:
-    return GaugeSimulator()
-
-
 def simulated(start: datetime) -> Iterator[Batch]:
-    for readings in simulator().batches(start):
+    for readings in demo_gauges().batches(start):
         yield from map(Batch, readings.partition_by("time"))
 
 
@@ -99,7 +94,7 @@ pipeline = Pipeline(
         history=timedelta(hours=6),
         speed=60,
         settings={"lateness": "0s"},
-        given=lambda: {"stations": simulator().stations()},
+        given=lambda: {"stations": demo_gauges().stations()},
         stream="demo-rivers",
     ),
 )
