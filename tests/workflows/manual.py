@@ -1,15 +1,15 @@
-"""The examples of docs/own-workflows.md, as they are written there."""
+"""The manual's pipeline and DAG, as they are written there."""
 
-import re
 import subprocess
 import sys
-from pathlib import Path
 
-_TEXT = (Path(__file__).parents[2] / "docs/own-workflows.md").read_text(encoding="utf-8")
-PIPELINE, SAMPLE, DAG = re.findall(r"```python\n(.*?)```", _TEXT, re.DOTALL)
-COMMANDS = re.findall(r"^vastream (?:workflow|streams) [^#\n]*", _TEXT, re.MULTILINE)
+from tests.manual.following import blocks
+
+_FILES = {each.file: each.text for page in ("own-workflows", "airflow") for each in blocks(f"docs/{page}.md")}
+PIPELINE, DAG = _FILES["pipelines/traffic.py"], _FILES["dags/weekly_tuning.py"]
 
 
 def add_traffic(workspace):
     (workspace / "pipelines/traffic.py").write_text(PIPELINE)
-    subprocess.run([sys.executable, "-c", SAMPLE], cwd=workspace, check=True)
+    with (workspace / "visits.csv").open("w") as visits:
+        subprocess.run([sys.executable, "-c", _FILES["visits.py"]], stdout=visits, check=True)
