@@ -51,8 +51,8 @@ def has_call(node: exp.Expr) -> bool:
 def call(node: exp.Expr) -> Call | None:
     """None for an aggregate that only DuckDB knows. A FILTER becomes part of the arguments."""
     found = _unfiltered(node.this if isinstance(node, exp.Filter) else node)
-    odd = exp.Distinct | exp.Order | exp.Star | exp.Tuple
-    if not found or any(isinstance(each, odd) for each in found.arguments):
+    odd = exp.Distinct | exp.Order | exp.Tuple
+    if not found or any(isinstance(each, odd) or each.is_star for each in found.arguments):
         return None
     if not isinstance(node, exp.Filter):
         return found
@@ -61,7 +61,7 @@ def call(node: exp.Expr) -> Call | None:
 
 
 def group_keys(select: exp.Expr) -> list[exp.Expr]:
-    """Of a `flattened` SELECT, each once."""
+    """Of a `flattened` SELECT, each once. GROUP BY ALL over constants alone has none, and groups nothing."""
     if not (group := select.args.get("group")):
         return []
     if group.find(exp.Rollup, exp.Cube, exp.GroupingSets, exp.Tuple, exp.Collate):

@@ -14,7 +14,7 @@ from vastream.core.errors import InputError
 from vastream.core.wording import suggestion
 from vastream.sql.errors import Unplanned, explained
 from vastream.sql.limits import MAX_TERMS, terms
-from vastream.sql.parsing import DIALECT
+from vastream.sql.parsing import DIALECT, with_typed_literals_bracketed
 from vastream.sql.scope import Scope, check_row_wise, constant, type_of
 from vastream.sql.where import condition
 from vastream.tables.conditions import Condition, every
@@ -156,7 +156,7 @@ def _parsed(text: str) -> exp.Expr:
     if len(text) > MAX_LENGTH:
         raise InputError(f"the expression is past the limit of {MAX_LENGTH:,} characters.")
     try:
-        [tree] = sqlglot.parse(text, DIALECT)
+        [tree] = sqlglot.parse(with_typed_literals_bracketed(text, sqlglot.tokenize(text, DIALECT)), DIALECT)
     except sqlglot.ParseError as error:
         found = error.errors[0] if error.errors else {}
         before = sum(len(each) for each in text.splitlines(keepends=True)[: (found.get("line") or 1) - 1])

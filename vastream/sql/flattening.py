@@ -42,6 +42,8 @@ def flattened(tree: exp.Expr | None, schemas: Mapping[str, pa.Schema]) -> exp.Se
         _without_with(tree.copy()),
         exp.cast(exp.convert(datetime.now(UTC).isoformat()), "TIMESTAMPTZ"),
     )
+    if unnamed := next(filter(_hides_names, tree.walk()), None):
+        raise Unplanned(f"it has {unnamed.sql(DIALECT)[:80]}. Name the columns as their table does")
     for node in list(filter(reads_clock, tree.walk())):
         # All batches must see the same one.
         kind = _CLOCKS[_function(node)]
@@ -120,6 +122,13 @@ def reads_clock(node: exp.Expr) -> bool:
 
 def _is_chancy(node: exp.Expr) -> bool:
     return isinstance(node, exp.Rand | exp.TableSample) or _function(node) in _CHANCY
+
+
+def _hides_names(node: exp.Expr) -> bool:
+    is_renamed = (
+        isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier) and node.alias_column_names
+    )
+    return bool(is_renamed) or isinstance(node, exp.Columns | exp.PositionalColumn)
 
 
 def _function(node: exp.Expr) -> str:

@@ -1,13 +1,14 @@
 """Checks a query's text, and tells what it names."""
 
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 
 import duckdb
 import pyarrow as pa
 import sqlglot
 from sqlglot import exp
+from sqlglot.tokenizer_core import Token, TokenType
 
 from vastream.core.errors import InputError
 from vastream.sql.errors import TABLE_FUNCTIONS, explained, only_tables
@@ -56,14 +57,28 @@ def parse(query: str) -> exp.Expr | None:
     """None for what only DuckDB understands. A query that is past a limit is refused."""
     check_length(query)
     try:
-        check_nesting(sqlglot.tokenize(query, DIALECT))
-        tree = sqlglot.parse_one(query, DIALECT)
+        check_nesting(tokens := sqlglot.tokenize(query, DIALECT))
+        tree = sqlglot.parse_one(with_typed_literals_bracketed(query, tokens), DIALECT)
     except sqlglot.errors.SqlglotError as error:
         if isinstance(error.__cause__, RecursionError):
             raise too_deep() from None
         return None
     check_growth(tree)
     return tree
+
+
+def with_typed_literals_bracketed(text: str, tokens: Sequence[Token]) -> str:
+    """Before a cast, which DuckDB applies to the whole literal, and sqlglot to its string alone.
+
+    >>> with_typed_literals_bracketed(text := "DATE '2024-03-05'::TEXT", sqlglot.tokenize(text))
+    "(DATE '2024-03-05')::TEXT"
+    """
+    pieces, done = [], 0
+    for kind, string, cast in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        is_cast = (string.token_type, cast.token_type) == (TokenType.STRING, TokenType.DCOLON)
+        if is_cast and kind.token_type in sqlglot.Parser.TYPE_TOKENS:
+            pieces += [text[done : kind.start], "(", text[kind.start : (done := string.end + 1)], ")"]
+    return "".join([*pieces, text[done:]])
 
 
 def excerpt(node: exp.Expr) -> str:

@@ -56,8 +56,6 @@ def selected(tree: exp.Expr, scope: Scope) -> Condition:
 def plan(tree: exp.Expr, scope: Scope) -> Plan:
     if extra := clauses(tree) - _CLAUSES:
         raise Unplanned(f"it has {min(extra).upper()}")
-    if not (tree.args.get("group") or tree.args.get("distinct") or tree.find(exp.AggFunc)):
-        raise Unplanned("it does not group")
     return _Planner(tree, scope).plan()
 
 
@@ -68,6 +66,9 @@ class _Planner:
         if len(self._aliases) < sum(bool(each.alias) for each in tree.expressions):
             raise Unplanned("two of its columns have one name")
         self._grouped = list(dict.fromkeys(scope.stored(each)[0] for each in self._group_by()))
+        # GROUP BY ALL over constants alone has no keys.
+        if not (self._grouped or tree.find(exp.AggFunc)):
+            raise Unplanned("it does not group")
         # What an aggregate needs the distinct values of becomes a further key.
         self._keys = list(self._grouped)
         self._measures: dict[Measure, pa.DataType] = {}
@@ -95,7 +96,7 @@ class _Planner:
     def _group_by(self) -> list[exp.Expr]:
         group, shown = self._tree.args.get("group"), [each.unalias() for each in self._tree.expressions]
         if not group:
-            return [] if self._tree.find(exp.AggFunc) else shown
+            return shown if self._tree.args.get("distinct") and not self._tree.find(exp.AggFunc) else []
         if clauses(group) == {"all"}:
             return [each for each in shown if each.find(exp.Column) and not each.find(exp.AggFunc)]
         if clauses(group) != {"expressions"}:

@@ -127,14 +127,15 @@ class _Planner:
             it for each in conditions for it in conjuncts(each.this if isinstance(each, exp.Where) else each)
         ]
         linker, shown = Linker(relations, tests), [each.unalias() for each in select.expressions]
-        for node in (it for each in shown for it in each.find_all(exp.Anonymous) if not has_call(it)):
+        having = [clause.this] if (clause := select.args.get("having")) else []
+        for node in (
+            it for each in shown + having for it in each.find_all(exp.Anonymous) if not has_call(it)
+        ):
             if not is_of_one_row(node, linker.columns):
                 raise unsupported(node)
         closes = any(each.closes for each in relations.values())
-        if select.args.get("group") or any(
-            map(has_call, [*shown, *filter(None, [select.args.get("having")])])
-        ):
-            found = self._grouped(select, linker, shown, closes)
+        if (keys := group_keys(select)) or having or any(map(has_call, shown)):
+            found = self._grouped(linker, keys, shown, having, closes)
         else:
             for each in shown:
                 linker.need(each)
@@ -152,15 +153,24 @@ class _Planner:
         )
 
     def _grouped(
-        self, select: exp.Expr, linker: Linker, shown: list[exp.Expr], closes: bool
+        self,
+        linker: Linker,
+        keys: list[exp.Expr],
+        shown: list[exp.Expr],
+        having: list[exp.Expr],
+        closes: bool,
     ) -> tuple[Node, list[Held]]:
-        keys, measures = group_keys(select), Measures(linker.columns, as_views=self.as_views)
+        measures = Measures(linker.columns, as_views=self.as_views)
 
-        def finished(node: exp.Expr) -> exp.Expr:
-            return node.transform(lambda it: it if it in keys else measures.value(it) if is_call(it) else it)
+        def finished(part: exp.Expr) -> exp.Expr:
+            if part in keys:
+                # A copy, since `transform` goes on into a part that it gets back.
+                return part.copy()
+            if isinstance(part, exp.Column):
+                raise Unplanned(f"{excerpt(part)} is not grouped by")
+            return measures.value(part) if is_call(part) else part
 
-        shown = list(map(finished, shown))
-        having = [finished(clause.this)] if (clause := select.args.get("having")) else []
+        shown, having = ([it.transform(finished) for it in each] for each in (shown, having))
         late = {term: name for term, name in measures.terms.items() if not measures.is_early(term)}
         for term in (each for each in measures.terms if each not in late):
             linker.add_up(measures.terms[term], term)

@@ -98,7 +98,7 @@ def types_of(nodes: Iterable[exp.Expr], held: Holding) -> list[str]:
 def is_of_one_row(node: exp.Expr, held: Holding) -> bool:
     """Only DuckDB knows which of its functions are aggregates. Beside one, a plain column is a mistake."""
     try:
-        types_of([exp.Tuple(expressions=[node.copy(), *node.copy().find_all(exp.Column)])], held)
+        types_of([exp.Tuple(expressions=[node.copy(), next(iter(held)).copy()])], held)
     except duckdb.BinderException:
         return False
     return True
