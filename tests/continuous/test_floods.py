@@ -38,7 +38,9 @@ def test_people_post_of_floods_beside_gauges_that_are_in_flood():
 
 @pytest.mark.slow
 def test_the_answer_follows_two_streams_and_their_revised_readings():
-    basin, towns = open_stream("basin", "rivers", create=True), open_stream("towns", "events", create=True)
+    # The query reads their records, so no window need close and be analysed.
+    basin = open_stream("basin", "rivers", create=True, changes={"window": "1d"})
+    towns = open_stream("towns", "events", create=True, changes={"window": "1d"})
     basin.update_version(1, given=basin.giving({"stations": GAUGES.stations()}))
     queries.add("floods", ASKED, Options(workers=4))
     assert columns_of("query.floods") == {}
