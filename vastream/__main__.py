@@ -12,8 +12,10 @@ def main() -> None:
 
         run()
     except BaseException as error:
-        if isinstance(error, SystemExit) or not interrupts.came():
+        # Being stopped is a server's usual end.
+        if not interrupts.came() or (isinstance(error, SystemExit) and not error.code):
             raise
+        print(interrupts.SAID, file=sys.stderr)
         sys.exit(interrupts.CODE)
 
 

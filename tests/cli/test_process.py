@@ -26,7 +26,7 @@ def test_closed_pipe_ends_the_command_quietly(start):
 @posix
 @pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_interrupt_ends_the_command_quietly_and_saves_nothing(start, home, posts, stop):
+def test_interrupt_ends_the_command_with_one_line_and_saves_nothing(start, home, posts, stop):
     process = start("events detect - --save")
     # More than a pipe holds, so the command is reading once this returns.
     process.stdin.write(posts.read_bytes() * 20)
@@ -34,5 +34,8 @@ def test_interrupt_ends_the_command_quietly_and_saves_nothing(start, home, posts
     process.send_signal(stop)
     # Standard input stays open, as a terminal's or a quiet feed's does.
     assert process.wait(60) == 130
-    assert (process.stdout.read(), process.stderr.read()) == (b"", b"")
+    assert (process.stdout.read(), process.stderr.read()) == (
+        b"",
+        b"Interrupted. Whatever was stored is whole.\n",
+    )
     assert not home.exists()

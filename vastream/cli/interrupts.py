@@ -58,14 +58,20 @@ def _ignore(_: Any) -> None:
 def _watch(heard: socket.socket) -> None:
     _stop_comes(heard, None)
     _note()
-    if sys.platform != "win32":
-        # With Polars' own handler of Ctrl-C, a read or a wait goes on. This signal breaks it off.
-        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGURG)
+    _nudge()
     if not _stop_comes(heard, HINT_SECONDS):
+        # It may have been just about to wait.
+        _nudge()
         _say("Stopping. Ctrl-C again ends it at once.")
         _stop_comes(heard, GRACE_SECONDS)
     _say(SAID)
     os._exit(CODE)
+
+
+def _nudge() -> None:
+    """With Polars' own handler of Ctrl-C, a read or a wait goes on. Another signal breaks it off."""
+    if sys.platform != "win32":
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGURG)
 
 
 def _stop_comes(heard: socket.socket, seconds: float | None) -> bool:

@@ -1,8 +1,5 @@
 """Errors that are shown to people as one message, without a traceback."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 
 class VastreamError(Exception):
     """Something went wrong that the message explains. Commands exit with 1."""
@@ -52,18 +49,3 @@ class TooOften(VastreamError):
     def __init__(self, problem: str, seconds: int) -> None:
         super().__init__(f"{problem} Try again in {seconds} s.")
         self.seconds = seconds
-
-
-def cure(extra: str) -> str:
-    return f'In a clone of vastream, run: make install, or pip install ".[{extra}]"'
-
-
-@contextmanager
-def needing_extra(extra: str) -> Iterator[None]:
-    """For the imports of what the core does not install."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise VastreamError(
-            f"this needs the {extra} extra, and {error.name} is missing. {cure(extra)}"
-        ) from None

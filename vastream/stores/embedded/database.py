@@ -72,7 +72,7 @@ class Database:
                 with self._explained(), disk.writing(self._file):
                     db = self._connect()
             except Unwritable:
-                if not (is_reading and self._at_rest()):
+                if not is_reading or self._at_rest() is None:
                     raise
                 with self._as_it_lies() as db:
                     yield db

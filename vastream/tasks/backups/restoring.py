@@ -21,7 +21,7 @@ from vastream.tasks.backups.manifest import FOLDERS, FORMAT, MANIFEST, Manifest,
 from vastream.tasks.feeds.listing import FEEDS
 from vastream.tasks.system.sizes import byte_size
 
-MAX_MANIFEST_BYTES = 100_000_000
+MAX_MANIFEST_BYTES = 30_000_000
 # No part climbs out of the home, or names a drive.
 _PATH = re.compile(rf"({'|'.join(FOLDERS)})(/(?!\.\.?(/|$))(?!\w:)[^/\\\x00-\x1f]{{1,255}}){{1,16}}")
 

@@ -30,6 +30,8 @@ from vastream.tasks.backups.manifest import FOLDERS, MANIFEST, Manifest, Member,
 from vastream.tasks.copying import copy_stream
 from vastream.tasks.feeds.erasing import erasing
 from vastream.tasks.runners.queue import Queue
+from vastream.tasks.sql.library import library
+from vastream.tasks.standing.folder import asked
 from vastream.tasks.standing.naming import ASKED, folder_of, query_names
 from vastream.tasks.streams import open_stream
 from vastream.tasks.system.integrity import verify_table
@@ -90,6 +92,8 @@ class _Packer:
             self._stream(name)
         for name in table_names():
             self._table(home() / "tables" / name)
+        # What is damaged must not take the place of a sound copy.
+        library(), list(map(asked, query_names()))
         for file in [*(folder_of(each) / ASKED for each in query_names()), *(home() / "sql").glob("*.json")]:
             self._if_there(file)
         for file in team_folder().glob("*.sqlite"):
