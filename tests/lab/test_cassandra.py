@@ -1,10 +1,12 @@
 """What the archive on Cassandra does beyond its contract."""
 
+import subprocess
+import sys
 from datetime import timedelta
 
 import pytest
 
-from tests.lab.runs import eventually
+from tests.lab.runs import PATIENCE, eventually
 from tests.toy.pipelines.toy import START, batch
 from vastream.core.config import deployment
 from vastream.core.errors import Unreachable, VastreamError
@@ -110,3 +112,15 @@ def test_writes_queue_while_the_server_is_too_slow_to_take_them(lab):
     blobs.keyspace.run(insert, pieces())
     assert [len(each) for each in blobs.get(["0-a-12"])] == [48_000_000]
     blobs.remove(["0-a-12"])
+
+
+def test_driver_says_nothing_when_its_work_falls_due_as_python_ends(lab):
+    script = (
+        "import atexit, time\n"
+        "from vastream.core.config import deployment\n"
+        "from vastream.stores.cassandra.keyspace import _session\n"
+        "scheduler = _session(deployment().cassandra).cluster.scheduler\n"
+        "atexit.register(lambda: (scheduler.schedule(0, int), time.sleep(0.5)))"
+    )
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=PATIENCE)
+    assert (ended.returncode, ended.stderr) == (0, "")
