@@ -208,7 +208,8 @@ def _wait(attempt: Callable[[], object], name: str, started: Mapping[str, Popen[
         for each, child in started.items():
             if child.poll() is not None:
                 process = Service(each).process
-                raise VastreamError(
-                    f"{each} ended as it started. From {process.log}:\n{process.last_words()}"
-                )
+                said = process.last_words()
+                # A port is free when it is chosen, and a server may need a minute until it binds it.
+                again = "\nRun this again to move it to a free port." * ("already in use" in said)
+                raise VastreamError(f"{each} ended as it started. From {process.log}:\n{said}{again}")
         sleep(0.5)
