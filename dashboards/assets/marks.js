@@ -25,8 +25,8 @@
       return { x, y: trace.y?.[n], lon: trace.lon?.[n], lat: trace.lat?.[n], id: trace.ids?.[n] };
     }
     return {
-      hasRanges: plot.layout?.dragmode === "select",
-      series: (plot.data ?? []).map((trace, curveNumber) =>
+      hasRanges: plot.layout.dragmode === "select",
+      series: plot.data.map((trace, curveNumber) =>
         ["skip", "none"].includes(trace.hoverinfo) || trace.visible === "legendonly"
           ? []
           : pointsOf(trace).map((pointNumber) => ({ curveNumber, pointNumber })),
@@ -47,7 +47,7 @@
           : { geo: ends.map(({ lon, lat }) => [lon, lat]) };
         plot.emit("plotly_selected", { points: [], range });
       },
-      leave: () => plot.layout && Plotly.Fx.unhover(plot),
+      leave: () => Plotly.Fx.unhover(plot),
     };
   }
 
@@ -58,8 +58,8 @@
     leave: () => graph?.nodes().unselect(),
   });
 
-  // A chart that is being removed has lost its insides by the time that it loses the focus.
-  const chartOf = (element) => (element.id === "keywords" ? graphed(element._cyreg?.cy) : plotted(element));
+  // One that is not yet drawn, or is being removed, has no marks.
+  const chartOf = (element) => (element.querySelector(".hoverlayer") && element.layout ? plotted(element) : graphed(element._cyreg?.cy));
 
   function tell(chart, tip = "") {
     const keys = anchor ? "Enter takes the range up to here" : KEYS + (chart.hasRanges ? "   Shift+← → range" : "");

@@ -63,3 +63,14 @@ def test_page_is_drawn_again_when_a_mute_runs_out(gauges, monkeypatch):
     until, before = rules.mute("floods", "1h").muted_until, page.scene({})
     monkeypatch.setattr("vastream.tasks.alerts.rule.now", lambda: until)
     assert page.scene({}) != before
+
+
+def test_form_of_an_edited_rule_has_all_that_the_rule_says(gauges, hook):
+    rule = add_rule(statuses="flood", words="a", calm="90m", lasso="0,0,1,0,1,1", channels="desk")
+    with Flask(__name__).test_request_context():
+        g.visitor = Visitor("ana", ANALYST)
+        form = PANELS["new-rule"].draw(page.scene({"edit": "floods"}))[1].children
+    fields = {
+        it.id["key"]: it.value for it in form if isinstance(getattr(it, "id", 0), dict) and "key" in it.id
+    }
+    assert rules.draft(fields).but(name="floods", author="ana", added=rule.added) == rule

@@ -1,5 +1,6 @@
 """axe-core, with all its rules, finds nothing serious or critical on any page, in light or dark."""
 
+import re
 from urllib.parse import urlencode
 
 import pytest
@@ -57,7 +58,7 @@ def findings(page):
     found = []
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
-        page.wait_for_function(f"getComputedStyle(document.documentElement).colorScheme.includes('{scheme}')")
+        expect(page.locator("html")).to_have_css("color-scheme", re.compile(scheme))
         # A panel that is being redrawn is pale for a moment. A real finding stays.
         found += [f"{scheme}: {each}" for each in page.evaluate(RUN) and page.evaluate(RUN)]
     return found

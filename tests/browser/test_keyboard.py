@@ -101,8 +101,7 @@ def test_a_station_is_chosen_on_the_map_and_a_range_in_its_history(view, basin_s
     page = view(basin_server, "/rivers?stream=basin")
     station = chart(page, "gauges").inner_text().partition(",")[0]
     press(page, "Enter")
-    expect(page.locator("#station h3")).to_be_visible()
-    page.wait_for_url(re.compile(f"station={station}"))
+    expect(page.locator("#readings .alert-me")).to_have_attribute("href", re.compile(f"station={station}"))
     chart(page, "readings")
     press(page, "Shift+End", "Enter")
     expect(page.locator("#readings")).to_contain_text("The selected range")

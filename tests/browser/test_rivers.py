@@ -278,7 +278,7 @@ def test_names_on_a_crowded_map_do_not_overprint(view, basin_server):
         "gauges",
         f"Plotly.newPlot(plot, {to_json_plotly(map_figure(crowd, 'status', crowd, []))}).then(() => true)",
     )
-    page.wait_for_function("document.querySelector('#gauges .textpoint text')?.style.translate")
+    page.wait_for_function("() => document.querySelector('#gauges .textpoint text')?.style.translate")
     boxes = [each.bounding_box() for each in page.locator("#gauges .textpoint text:visible").all()]
     assert len(boxes) >= 8
     for one, other in combinations(boxes, 2):

@@ -28,7 +28,7 @@ def test_preview_add_watch_and_remove_by_touch(serve, tab):
         page.get_by_role("button", name="Preview").tap()
         expect(page.locator(".previewed td").last).to_have_text(HOSTILE)
         expect(page.locator(".feed")).to_have_count(1)
-        page.wait_for_function("document.documentElement.scrollWidth <= 390")
+        page.wait_for_function("() => document.documentElement.scrollWidth <= 390")
 
         page.get_by_role("button", name="Add the feed").tap()
         paper = page.locator(".feed", has_text="paper")

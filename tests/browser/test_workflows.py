@@ -36,7 +36,7 @@ def test_launch_follow_read_approve_and_roll_back(news_home, serve, tab):
         expect(page.locator("#runs .badge")).to_have_text(["done", "done"])
 
         page.set_viewport_size({"width": 390, "height": 800})
-        page.wait_for_function("document.documentElement.scrollWidth <= 390")
+        page.wait_for_function("() => document.documentElement.scrollWidth <= 390")
 
 
 def test_users_pipeline_gets_a_page_and_a_broken_one_is_named(tmp_path, monkeypatch, serve, tab):
