@@ -76,7 +76,7 @@ def _held(server: psutil.Process, home: Path) -> Figures:
         "gib": server.memory_info().rss / 2**30,
         "files": server.num_fds(),
         "threads": server.num_threads(),
-        "hot_mb": sum(each.stat().st_size for each in home.glob("streams/*/hot.sqlite")) / 1e6,
+        "hot_mb": sum(each.stat().st_size for each in home.glob("streams/*/hot.sqlite*")) / 1e6,
     }
 
 

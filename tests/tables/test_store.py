@@ -132,7 +132,7 @@ def test_a_damaged_file_is_named(table, query, part):
 def test_a_newer_format_is_refused_and_left_alone(table):
     manifest = table.folder / "table.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 2}))
-    with pytest.raises(VastreamError, match="newer vastream"):
+    with pytest.raises(VastreamError, match="Upgrade vastream"):
         create(table.folder, log("Z"), columns=LOG)
     assert json.loads(manifest.read_text())["format"] == 2
     assert len(list(table.folder.iterdir())) == 2

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from vastream.tables.column import Damaged
+from vastream.tables.column import spoilt
 from vastream.tables.conditions import Condition
 from vastream.tables.draws import LOT, REPEATING, STORED_EDGES, Span, sample_name
 from vastream.tables.duck import Field
@@ -125,7 +125,7 @@ def _sampled(file: Path, span: Span, places: Sequence[int], coded: bool) -> pa.T
         with pq.ParquetFile(file, metadata=metadata, **how) as sample:
             return sample.read_row_groups(span.stored_groups(), [*map(str, places), LOT], use_threads=False)
     except (pa.ArrowException, OSError) as error:
-        raise Damaged(file, error) from None
+        raise spoilt(file, error) from None
 
 
 @lru_cache(1_024)

@@ -10,12 +10,12 @@ from typing import Any
 import pyarrow as pa
 from pydantic import BaseModel, JsonValue
 
-from vastream.core.errors import VastreamError
+from vastream.core.errors import NewerFormat
+from vastream.tables.column import MANIFEST as MANIFEST
 from vastream.tables.column import Damaged
 from vastream.tables.segment import Segment
 
 FORMAT = 1
-MANIFEST = "table.json"
 TYPES = {
     "text": pa.large_string(),
     "integer": pa.int64(),
@@ -75,7 +75,7 @@ def open_table(folder: Path) -> Table | None:
 def _table(folder: Path, manifest: bytes) -> Table:
     try:
         if (found := json.loads(manifest)["format"]) > FORMAT:
-            raise VastreamError(f"{folder} has format {found}, which needs a newer vastream. Upgrade it.")
+            raise NewerFormat(folder, found, FORMAT)
         return Table(folder, Manifest.model_validate_json(manifest))
     except (ValueError, KeyError, TypeError) as error:
         raise Damaged(folder / MANIFEST, error) from None
