@@ -51,6 +51,7 @@ def test_filter_becomes_a_rule_whose_episode_is_sent_and_has_a_frame(basin_home,
         until(lambda: hook.subjects("resolved"))
         assert hook.subjects() == hook.subjects("resolved") == [[station]]
         page.get_by_role("button", name="Mute 1h").click()
+        expect(page.locator("#rules")).to_contain_text("muted until")
         page.get_by_role("button", name="Edit floods").click()
         expect(page.locator("#new-rule")).to_contain_text("Editing floods")
         page.get_by_label("faulty", exact=True).check()
