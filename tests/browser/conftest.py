@@ -133,7 +133,8 @@ def view(_module_tabs):
 
     def shown(server, address):
         # By way of a page that has no panel, so that no zoom or selection is left.
-        visit(page := opened(server + NO_PANELS), NO_PANELS)
+        expect((page := opened(server + NO_PANELS)).locator("#pages a").first).to_be_attached()
+        visit(page, NO_PANELS)
         expect(page.locator(".welcome")).to_be_visible()
         visit(page, address)
         return page
