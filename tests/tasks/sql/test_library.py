@@ -57,7 +57,7 @@ def test_writers_at_once_lose_nothing():
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        (json.dumps({"format": 2, "history": "new"}), "needs a newer vastream"),
+        (json.dumps({"format": 2, "history": "new"}), "Upgrade vastream"),
         ('{"format": 1, "sav', "is damaged"),
         ('{"format": 1, "saved": [1]}', "is damaged"),
         ("[]", "is damaged"),

@@ -10,7 +10,7 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from vastream.core.config import home
-from vastream.core.errors import InputError, VastreamError
+from vastream.core.errors import InputError, NewerFormat, VastreamError
 from vastream.tables.segment import write_durably
 
 FORMAT = 1
@@ -37,9 +37,7 @@ def library() -> Library:
     try:
         found = json.loads(file.read_bytes())
         if found["format"] > FORMAT:
-            raise VastreamError(
-                f"{file} has format {found['format']}, which needs a newer vastream. Upgrade it."
-            )
+            raise NewerFormat(file, found["format"], FORMAT)
         return Library.model_validate(found)
     except FileNotFoundError:
         return Library()
