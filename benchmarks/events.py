@@ -57,9 +57,11 @@ def clicks() -> dict[str, float]:
 
 
 def measure(folder: Path, stream_rate: int) -> dict[str, float]:
-    tiny, one, ten = simulate(folder, 2_000, 3), simulate(folder, RATE, 1), simulate(folder, RATE, WINDOWS)
-    ours, small = cost(detect, ten, tiny, runs=3), cost(detect, one, tiny, runs=3)
-    parse, plain = cost(bare_parse, ten, tiny, runs=3), cost(plain_python, ten, tiny)
+    one, ten = simulate(folder, RATE, 1), simulate(folder, RATE, WINDOWS)
+    # Large enough that the compiled loops are loaded, which a process does once.
+    warm_up = simulate(folder, 120_000, 2)
+    ours, small = cost(detect, ten, warm_up, runs=3), cost(detect, one, warm_up, runs=3)
+    parse, plain = cost(bare_parse, ten, warm_up, runs=3), cost(plain_python, ten, warm_up)
     early, late = apart(peaks_of_a_stream, stream_rate)
     apart(store, ten)
     clicked = apart(clicks)
