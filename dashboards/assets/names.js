@@ -5,7 +5,7 @@
   const holds = (a, b) => a.left <= b.left && b.right <= a.right && a.top <= b.top && b.bottom <= a.bottom;
 
   function place(plot) {
-    const names = [...plot.querySelectorAll(".textpoint text")];
+    const names = [...plot.querySelectorAll(".textpoint text, .scattergeo > g > text")];
     if (!names.length) return;
     for (const name of names) name.style.translate = "";
     const frame = (plot.querySelector(".nsewdrag") ?? plot).getBoundingClientRect();

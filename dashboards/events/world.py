@@ -84,17 +84,15 @@ def _labels(events: pl.DataFrame) -> Trace:
         if all(abs(lat - y) > _LABEL_HEIGHT or abs(lon - x) > _LABEL_WIDTH for y, x, _ in shown):
             shown.append((lat, lon, plain(name(keywords, 2))))
     shown = shown[:_LABELS]
-    lons = [lon for _, lon, _ in shown]
     return {
         "type": "scattergeo",
         "mode": "markers+text",
         "lat": [lat for lat, _, _ in shown],
-        "lon": lons,
+        "lon": [lon for _, lon, _ in shown],
         "text": [words for _, _, words in shown],
-        # Near an edge of the map they run inwards.
-        "textposition": ["top left" if x > 150 else "top right" if x < -135 else "top center" for x in lons],
+        "textposition": "top center",
         "textfont": {"size": 11},
-        # Unseen marks that lift the words clear of the real ones.
+        # Unseen marks, around which assets/names.js finds room for the words.
         "marker": {"size": 18, "opacity": 0},
         "hoverinfo": "skip",
         "showlegend": False,

@@ -130,7 +130,7 @@ def history_figure(
             "gridcolor": translucent(GREY, 0.22),
             "zeroline": False,
             "fixedrange": True,
-            "nticks": 3,
+            "nticks": 4,
             "automargin": True,
         }
         layout[f"yaxis{own[1:]}"] = axis | {"domain": [max(top - height, 0), top - 0.2 * height]}

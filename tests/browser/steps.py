@@ -1,6 +1,7 @@
 """What the browser tests do to a page."""
 
 from contextlib import suppress
+from itertools import combinations
 from urllib.parse import parse_qs, urlsplit
 
 from playwright.sync_api import Error, expect
@@ -60,6 +61,18 @@ def keywords(page, expression):
 def _awaited(page, name, found, expression):
     script = f"() => {{ const {name} = {found}; return {name} && {expression} }}"
     return page.wait_for_function(script).json_value()
+
+
+def names_apart(page, names):
+    """How many of a map's names show, once they are placed. None may lie on another."""
+    page.wait_for_function("names => document.querySelector(names)?.style.translate", arg=names)
+    boxes = [each.bounding_box() for each in page.locator(f"{names}:visible").all()]
+    sides = (("x", "width"), ("y", "height"))
+    for one, other in combinations(boxes, 2):
+        assert any(
+            a[at] + a[size] <= b[at] + 1 for at, size in sides for a, b in ((one, other), (other, one))
+        )
+    return len(boxes)
 
 
 def choose(page, label, option):

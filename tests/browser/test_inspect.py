@@ -5,7 +5,16 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import news
-from tests.browser.steps import choose, click_mark, downloaded, keywords, parameter, plotted, visit
+from tests.browser.steps import (
+    choose,
+    click_mark,
+    downloaded,
+    keywords,
+    names_apart,
+    parameter,
+    plotted,
+    visit,
+)
 from vastream.tasks.history import results
 from vastream.tasks.streams import open_stream
 
@@ -155,3 +164,5 @@ def test_nothing_is_wider_than_a_phone(tab, news_server):
         visit(page, f"/events?stream=news&phase={phase}")
         expect(page.locator(last).first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, phase
+        if phase == "inspect":
+            assert names_apart(page, "#map .scattergeo text") >= 1

@@ -1,7 +1,6 @@
 import io
 import re
 from datetime import timedelta
-from itertools import combinations
 
 import polars as pl
 import pytest
@@ -10,7 +9,17 @@ from plotly.io.json import to_json_plotly
 
 from dashboards.rivers.gauges import map_figure
 from tests import basin
-from tests.browser.steps import approve, click_mark, downloaded, drag, parameter, phase, plotted, point_at
+from tests.browser.steps import (
+    approve,
+    click_mark,
+    downloaded,
+    drag,
+    names_apart,
+    parameter,
+    phase,
+    plotted,
+    point_at,
+)
 from vastream.sources.simulator.gauges import START, GaugeSimulator
 
 pytestmark = pytest.mark.browser
@@ -278,11 +287,4 @@ def test_names_on_a_crowded_map_do_not_overprint(view, basin_server):
         "gauges",
         f"Plotly.newPlot(plot, {to_json_plotly(map_figure(crowd, 'status', crowd, []))}).then(() => true)",
     )
-    page.wait_for_function("() => document.querySelector('#gauges .textpoint text')?.style.translate")
-    boxes = [each.bounding_box() for each in page.locator("#gauges .textpoint text:visible").all()]
-    assert len(boxes) >= 8
-    for one, other in combinations(boxes, 2):
-        sides = (("x", "width"), ("y", "height"))
-        assert any(
-            a[at] + a[size] <= b[at] + 1 for at, size in sides for a, b in ((one, other), (other, one))
-        )
+    assert names_apart(page, "#gauges .textpoint text") >= 8
