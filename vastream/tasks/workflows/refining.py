@@ -266,5 +266,5 @@ def _case(playbook: Playbook, context: Context, chosen: Evidence) -> list[str]:
         how = f"scores best{earlier}" if chosen.chosen_on else least
         lines.append(f"Of {count} candidates, it {how}.")
     if chosen.chosen_on and ids.get("given") and not chosen.held_out:
-        lines.append("It was trained on these same marks, which flatters it. Give a time to test from.")
+        lines.append("It was trained on these same marks, which flatters it. Test on marks that begin later.")
     return [*lines, *([playbook.how_to_mark] if chosen.verdict == "unmarked" else [])]
