@@ -19,6 +19,7 @@ from dashboards.explore.scales import (
 )
 from dashboards.explore.words import shown
 from dashboards.shell.charts import plain, plot, tip, titled
+from dashboards.shell.widgets import box
 from vastream.core.wording import figure
 from vastream.sketches.bins import Ranges
 from vastream.sketches.edges import SECOND, round_edges
@@ -29,6 +30,7 @@ from vastream.tasks.explore.sampling import Sampling
 
 # In columns, so that an instant shows.
 _NARROWEST = 0.5
+_FEW_LANES = 8
 
 
 class _Bar(NamedTuple):
@@ -80,9 +82,11 @@ def timeline(name: str, picture: Picture, chart: Chart) -> Component:
         down,
         barmode="overlay",
         selectdirection="h",
+        showlegend=kinds.column != lanes.column,
     )
     picks = [each.model_dump(exclude_none=True) for each in all_steps(lanes)]
-    return graph(name, drawn, x=_zooms(chart, low, high, window.type), lanes=picks)
+    whole = graph(name, drawn, x=_zooms(chart, low, high, window.type), lanes=picks)
+    return box(whole, "tall") if len(used) > _FEW_LANES else whole
 
 
 def _spans(spans: list[Span], low: Any, high: Any, type: str) -> Iterator[_Bar]:
