@@ -7,8 +7,10 @@
   const parameters = () => new URLSearchParams(location.search);
   // Wall mode is the browser's own business.
   const current = () => ({ path: location.pathname, query: Object.fromEntries([...parameters()].filter(([name]) => name !== "wall")) });
+  // Until Dash has read the address for the first time, it has no store to be told in.
+  let isRead = false;
   function announce() {
-    dash.set_props("address", { data: current() });
+    if (isRead) dash.set_props("address", { data: current() });
     dispatchEvent(new Event("address"));
   }
   const triggered = () => dash.callback_context.triggered.filter((each) => each.value != null);
@@ -37,7 +39,10 @@
   dash.address = {
     go,
     announce,
-    read: current,
+    read() {
+      isRead = true;
+      return current();
+    },
     obey(change) {
       if (!change) return;
       go(change, !parameters().has(subject()));

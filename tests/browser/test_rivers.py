@@ -145,7 +145,7 @@ def test_t5_relabel_and_retrain_change_the_map_and_a_rollback_restores_it(basin_
             point_at(page, "readings", "2024-06-04 11:50", 0),
         )
         expect(page.get_by_label("Start (UTC)")).to_have_value(re.compile("2024-06-04 0[34]"))
-        expect(page.locator("#labelling p")).to_contain_text("4 Jun 11:")
+        expect(page.locator("#labelling p").first).to_contain_text("4 Jun 11:")
         page.get_by_label("Your name").fill("Ada")
         page.locator("#labelling .form").get_by_role("button", name="Flood").click()
         expect(page.locator("#labels")).to_contain_text("Ada")
