@@ -78,6 +78,13 @@ def test_statuses_that_nobody_labelled_and_the_history_lacks_outlast_retraining(
         assert found.to_list() == ["faulty", "faulty", "flood", "normal"]
 
 
+def test_label_of_trouble_over_calm_hours_leaves_calm_stations_normal(stream):
+    label(stream, "DEF", "faulty", 0, END)
+    label(stream, "C", "normal")
+    calm = pl.DataFrame(dict.fromkeys(FEATURES, 0.0))
+    assert classify(calm, train(stream)["weights"])["status"].item() == "normal"
+
+
 def test_the_same_labels_give_the_same_model_of_the_chosen_features(stream):
     taught(stream)
     one, other = (train(stream, features=["phosphorus_level", "rain", "rain"]) for _ in range(2))

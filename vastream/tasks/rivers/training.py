@@ -128,6 +128,8 @@ def train(stream: Stream, until: datetime | None = None, features: Sequence[str]
         taught.with_columns(weight=1 / taught.height),
         rest.with_columns(label="status", weight=1 / max(sample.height, 1)),
         known.with_columns(weight=_IMAGINED_WEIGHT / known.height),
+        # A label may span hours that show nothing, which must not teach that calm itself is trouble.
+        known.head(1).with_columns(pl.col(features) * 0, label=pl.lit("normal"), weight=1.0),
     ]
     weights = fit(pl.concat(each.select(*features, "label", "weight") for each in rows), features)
     errors = (classify(taught, weights)["status"] != taught["label"]).mean()
