@@ -114,3 +114,26 @@ def test_stories_sum_their_windows_and_a_report_leaves_out_those_marked_as_noise
     assert stories(stream, 1, words="Zeppelin")["event_id", "mark"].rows() == [(zeppelin(stream), "noise")]
     report = report_of(drive("events_inspect"))
     assert ("zeppelin" in report, "without 1 marked as noise" in report) == (False, True)
+
+
+def test_mark_is_shown_on_its_event_under_another_id_but_not_on_a_larger_one(stream, monkeypatch):
+    marks.mark_event(stream, 1, zeppelin(stream), "noise", "Bo")
+    other, members = refine.replay(stream, {"window": "4m"}), marks._members
+    [(event, mark)] = stories(stream, other).drop_nulls("mark")["event_id", "mark"].rows()
+    assert (event, mark) == (stories(stream, other, words="zeppelin")["event_id"].item(), "noise")
+    assert event != zeppelin(stream)
+    monkeypatch.setattr(
+        marks,
+        "_members",
+        lambda *args: (each.with_columns(event_id=pl.lit(event)) for each in members(*args)),
+    )
+    assert stories(stream, other)["mark"].drop_nulls().is_empty()
+
+
+def test_mark_that_a_candidate_spoils_is_named_though_it_mends_another(stream):
+    smallest = stories(stream, 1).filter(pl.col("event_id") != zeppelin(stream))["event_id"][-1]
+    marks.mark_event(stream, 1, smallest, "noise", "Ada")
+    real = marks.mark_event(stream, 1, zeppelin(stream), "real", "Ada")
+    said = " ".join(drive("events_refine", {"event.min_posts": 10_000}).question)
+    assert f"Newly wrong: mark 2 (real), {real.title}." in said
+    assert "nobody has marked" not in said

@@ -4,7 +4,7 @@ Ids and keywords change with the settings, so a mark holds a sample of posts, an
 docs/refining.md gives the rules.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from itertools import chain
 
@@ -92,6 +92,26 @@ def listed(stream: Stream) -> pl.DataFrame:
         for each in in_force(stream)
     ]
     return pl.DataFrame(rows, _MARKS, orient="row")
+
+
+def of_events(
+    stream: Stream, version: int, ids: Collection[str], start: datetime, end: datetime
+) -> dict[str, str]:
+    """The mark of each of a range's events that has one, also where it was made under another id."""
+    marks = [each for each in in_force(stream) if each.label != MISSED]
+    by_id = {each.about: each.label for each in marks}
+    strays = [each for each in marks if each.about not in ids and each.start < end and start < each.end]
+    if not strays:
+        return by_id
+    start, end = min(start, *(each.start for each in strays)), max(end, *(each.end for each in strays))
+    events = _samples(stream, version, start, end).with_columns(size=pl.col("id").list.len()).explode("id")
+    found: dict[str, str] = {}
+    for each in strays:
+        # Both must be mostly the other, or noise that has gone into a real story would hide it.
+        most = pl.max_horizontal("size", len(each.subjects))
+        shared = events.filter(pl.col("id").is_in(each.subjects)).group_by("event_id", "size").len()
+        found |= dict.fromkeys(shared.filter(pl.col("len") > _WHOLE * most)["event_id"], each.label)
+    return found | by_id
 
 
 def grade(stream: Stream, version: int, live: int, start: datetime, end: datetime) -> pl.DataFrame:

@@ -7,8 +7,8 @@ import polars as pl
 from vastream.core.records import TIME
 from vastream.stores.protocols import DAWN, DUSK
 from vastream.tasks.events.listing import lives, narrowed
+from vastream.tasks.events.marks import of_events
 from vastream.tasks.history import results_touching
-from vastream.tasks.labels import in_force
 from vastream.tasks.streams import Stream
 
 # `keywords` and `headline` are those of its busiest window. `mark` is real, noise or null.
@@ -37,8 +37,9 @@ def stories(
     words: str = "",
 ) -> pl.DataFrame:
     """`STORIES` and the other columns of `lives`, largest first."""
-    sightings = results_touching(stream, version, "events", start or DAWN, end or DUSK)
-    marks = {each.about: each.label for each in in_force(stream)}
+    start, end = start or DAWN, end or DUSK
+    sightings = results_touching(stream, version, "events", start, end)
+    marks = of_events(stream, version, set(sightings["event_id"]), start, end)
     found = narrowed(lives(sightings.lazy()).collect(), region, words)
     mark = pl.col("event_id").replace_strict(marks, default=None, return_dtype=pl.String)
     return found.with_columns(mark=mark).sort("posts", "event_id", descending=[True, False])

@@ -12,6 +12,7 @@ from vastream.engines.cursor import Document
 from vastream.engines.stream import Decision, Stream
 from vastream.stores.protocols import DAWN, DUSK
 from vastream.tasks.history import windows_touching
+from vastream.tasks.labels import in_force
 from vastream.tasks.refine import decisions, differences
 from vastream.tasks.workflows import plain
 from vastream.tasks.workflows.playbook import GRADES, Playbook
@@ -31,6 +32,7 @@ _NOTICEABLE = 0.001
 _PART_OF_A_MARK = 0.25
 # From so many marks on, a sweep keeps the last third back.
 _ENOUGH_TO_HOLD_OUT = 3
+_NAMED = 5
 
 # A `lower` score has no fewer marks right, but changes what is only presumed to be right.
 Verdict = Literal["better", "the same", "lower", "worse", "unmarked"]
@@ -72,6 +74,8 @@ class Evidence(Document):
     test_from: datetime | None
     held_out: Score | None
     changes: dict[str, int]
+    # The marks that it has less right than the live version, which the totals may hide.
+    spoilt: tuple[str, ...] = ()
 
     @property
     def verdict(self) -> Verdict:
@@ -86,11 +90,11 @@ class Evidence(Document):
         )
 
     def _verdict_in_words(self) -> str:
+        since = "" if self.spoilt else ", since it changes what nobody has marked"
         return {
             "better": f"Version {self.version} scores better than the live version {self.against}.",
             "the same": f"Version {self.version} scores no better than the live version {self.against}.",
-            "lower": f"Version {self.version} scores lower than the live version {self.against}, since it "
-            "changes what nobody has marked.",
+            "lower": f"Version {self.version} scores lower than the live version {self.against}{since}.",
             "worse": f"Version {self.version} has fewer marks right than the live version {self.against}.",
             "unmarked": f"Nothing is marked in this range, so version {self.version} has no score.",
         }[self.verdict]
@@ -110,6 +114,9 @@ class Evidence(Document):
             )
         if self.held_out:
             found.append(f"On the later marks, which were kept back, it scores {self.held_out.said()}.")
+        if self.spoilt:
+            more = f"; and {len(self.spoilt) - _NAMED:,} more" * (len(self.spoilt) > _NAMED)
+            found.append(f"Newly wrong: {'; '.join(self.spoilt[:_NAMED])}{more}.")
         return [*found, f"What changes: {self.changed()}."]
 
 
@@ -134,6 +141,7 @@ def weigh(
         test_from=test_from,
         held_out=_score(old.filter(later), new.filter(later)),
         changes=(playbook.changes or plain.changes)(stream, version, against, start, end),
+        spoilt=tuple(_spoilt(stream, old, new)),
     )
 
 
@@ -201,6 +209,16 @@ def _grades(
     stream: Stream, playbook: Playbook, version: int, live: int, start: datetime, end: datetime
 ) -> pl.DataFrame:
     return playbook.grade(stream, version, live, start, end) if playbook.grade else GRADES.to_frame()
+
+
+def _spoilt(stream: Stream, old: pl.DataFrame, new: pl.DataFrame) -> list[str]:
+    both = old.join(new, "mark", suffix="_now")
+    worse = set(both.filter(pl.col("right_now") < pl.col("right") - _PART_OF_A_MARK)["mark"])
+    return [
+        f"mark {each.number} ({each.label}), {each.title or each.subjects[0]}"
+        for each in in_force(stream)
+        if each.number in worse
+    ]
 
 
 def _score(old: pl.DataFrame, new: pl.DataFrame) -> Score | None:
