@@ -162,6 +162,16 @@ def test_cleaned_values_stand_beside_the_raw_ones_though_later_windows_made_them
         assert cleaned(stream, 1, ["A"], at(first), at(end)).equals(found[first:end])
 
 
+def test_a_wild_value_does_not_stand_in_for_the_failed_ones_after_it():
+    raw = calm("ph")
+    raw[AT : AT + 3] += 2, 90, 90
+    stream = save(readings(ph=raw))
+    found = pl.concat(all_cleaned(stream))
+    assert found["test"][AT : AT + 3].to_list() == ["spike", "range", "range"]
+    assert (found["cleaned"] - calm("ph")).abs().max() < 0.2
+    assert pl.concat(all_cleaned(stream, None, at(AT + 1), at(AT + 5))).equals(found[AT + 1 : AT + 5])
+
+
 def test_stations_are_listed_worst_first_and_found_by_words_by_lasso_and_along_the_river():
     network = listed(("A", 40.0, "B"), ("B", 41.0, "sea")).with_columns(name=pl.Series(["Upper Fork", None]))
     now = moment(save(SOUND, readings("B", ph=[99] * 48), readings("C", ph=calm("ph", 48)), stations=network))

@@ -118,12 +118,16 @@ def faults(
 
 @app.command(epilog="Example: vastream rivers export logger --format csv > cleaned.csv")
 def export(
-    stream: StreamArgument, stations: SomeStations = None, format: FormatOption = Format.table
+    stream: StreamArgument,
+    stations: SomeStations = None,
+    start: Annotated[str | None, time_option("Default: the first reading.")] = None,
+    end: Annotated[str | None, time_option("It stops before it. Default: after the last reading.")] = None,
+    format: FormatOption = Format.table,
 ) -> None:
     """Print a stored stream's readings with their flags, beside the cleaned values."""
     from vastream.cli.work import rivers
 
-    rivers.write_cleaned(stream, stations, format)
+    rivers.write_cleaned(stream, stations, start, end, format)
 
 
 @app.command(epilog="Example: vastream rivers label logger faulty UPPER --start 2024-05-01 --end 2024-05-03")

@@ -34,11 +34,12 @@ def test_a_negative_mark_is_a_flow_only_where_the_river_runs_backwards(read):
     assert "--no-data -999" in estuary.notes[0]
 
 
-def test_a_run_of_nines_is_kept_with_a_warning(read):
-    found = read(flows(3, 9999))
-    assert found["value"] == [3, 9999]
-    assert "--no-data 9999" in found.notes[0]
-    assert read(flows(3, 9999), no_data=[9999]).notes == []
+@pytest.mark.parametrize("mark", [6999, 7999, 9999])
+def test_the_end_of_a_loggers_range_is_kept_with_a_warning(read, mark):
+    found = read(flows(3, mark))
+    assert found["value"] == [3, mark]
+    assert f"--no-data {mark}" in found.notes[0]
+    assert read(flows(3, mark), no_data=[mark]).notes == []
 
 
 def test_a_unit_that_only_some_rows_leave_out_is_asked_for(read):

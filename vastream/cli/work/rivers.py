@@ -15,8 +15,11 @@ from vastream.tasks.rivers.training import label_stations, train
 from vastream.tasks.streams import open_stream
 
 
-def write_cleaned(name: str, stations: list[str] | None, format: Format) -> None:
-    write(all_cleaned(open_stream(name, "rivers"), stations or None), CLEANED, format)
+def write_cleaned(
+    name: str, stations: list[str] | None, start: str | None, end: str | None, format: Format
+) -> None:
+    since, until = as_time("--start", start), as_time("--end", end)
+    write(all_cleaned(open_stream(name, "rivers"), stations or None, since, until), CLEANED, format)
 
 
 def write_faults(name: str, stations: list[str] | None, format: Format) -> None:

@@ -19,7 +19,7 @@ _MARKS = [-9999.0, -9999.9, -9999.99, -99_999.0, -999_999.0, -9_999_999.0]
 # A tidal river may really flow at these rates.
 _MARKS_BUT_FOR_DISCHARGE = [-999.0, -999.9, -999.99, -888.88, -6999.0, -7999.0]
 # Often marks too, but a large river or an estuary may really read them.
-_DOUBTFUL = [*_MARKS_BUT_FOR_DISCHARGE, 9999.0, 99_999.0, 999_999.0]
+_DOUBTFUL = [*_MARKS_BUT_FOR_DISCHARGE, 6999.0, 7999.0, 9999.0, 99_999.0, 999_999.0]
 # What the USGS, loggers and spreadsheets write in place of a value.
 _WORDS = (
     r"(?i)^(ice|eqp|ssn|dis|bkw|rat|mnt|fld|dry|zfl|pr|tst|m|nd|nr|n\.a\.|missing|no ?data|err(or)?|#.*[!?]"

@@ -1,7 +1,7 @@
 """Raw readings beside their flags and the values that stand in for them."""
 
 from collections.abc import Collection
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import polars as pl
 
@@ -39,17 +39,17 @@ def cleaned(
     where = {} if stations is None else {"station": stations}
     settings = stream.settings(version)
 
-    def read(table: str, until: datetime) -> pl.DataFrame:
-        rows = results_touching(stream, version, table, start, until, where).drop(
-            "window_start", "window_end"
-        )
-        return rows.filter(pl.col("time").is_between(start, end, closed="left"))
+    longest = settings.repair.longest
+
+    def read(table: str, until: datetime, since: datetime = start) -> pl.DataFrame:
+        rows = results_touching(stream, version, table, since, until, where)
+        return rows.drop("window_start", "window_end").filter(pl.col("time").is_between(since, end, "left"))
 
     # A spike, and the fills of a gap, are stored with the window of the reading after them.
-    flags = settled(read("flags", end + MAX_INTERVAL)).drop("value")
-    fills = read("fills", end + max(MAX_INTERVAL, settings.repair.longest))
-    fills = fills.unique(_KEY, keep="last").select(*_KEY, fill="value")
-    rows = read("readings", end).join(flags, _KEY, "left", nulls_equal=True)
+    flags = settled(read("flags", end + MAX_INTERVAL, start - longest))
+    fills = read("fills", end + max(MAX_INTERVAL, longest))
+    fills = _not_of_jumps(fills.unique(_KEY, keep="last").select(*_KEY, fill="value"), flags, longest)
+    rows = read("readings", end).join(flags.drop("value"), _KEY, "left", nulls_equal=True)
     revised = revisions(stream, start, end, where).select(*_KEY, revised="value")
     rows = rows.join(revised, _KEY, "full", nulls_equal=True, coalesce=True)
     # The flag was of the value before.
@@ -67,6 +67,15 @@ def cleaned(
         filled=~sound & pl.col("fill").is_not_null(),
     )
     return rows.select(CLEANED.names()).sort(_KEY)
+
+
+def _not_of_jumps(fills: pl.DataFrame, flags: pl.DataFrame, longest: timedelta) -> pl.DataFrame:
+    """A fill repeats the last value that had not failed by then, which may be a jump, or prove a spike."""
+    jumps = flags.filter(pl.col("test").is_in(["spike", "rate"])).select(*SERIES, fill="value", since="time")
+    repeats = fills.join(jumps, [*SERIES, "fill"], nulls_equal=True).filter(
+        pl.col("time").is_between("since", pl.col("since") + longest)
+    )
+    return fills.join(repeats, _KEY, "anti", nulls_equal=True)
 
 
 def _with_labels(rows: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:

@@ -7,7 +7,7 @@ import polars as pl
 
 from vastream.core.errors import InputError
 from vastream.rivers.checks import FLAGS, settled
-from vastream.tasks.history import results
+from vastream.tasks.history import require_records, results
 from vastream.tasks.rivers.cleaned import cleaned
 from vastream.tasks.streams import Stream
 
@@ -34,22 +34,35 @@ def _portions(stream: Stream, version: int) -> list[tuple[datetime, datetime]]:
     return groups.agg(pl.first("window_start"), pl.last("window_end")).drop("readings").rows()
 
 
-def all_cleaned(stream: Stream, stations: Collection[str] | None = None) -> Iterator[pl.DataFrame]:
+def all_cleaned(
+    stream: Stream,
+    stations: Collection[str] | None = None,
+    start: datetime | None = None,
+    end: datetime | None = None,
+) -> Iterator[pl.DataFrame]:
     """`CLEANED` in time order."""
     version = stream.live()
     check_stations(stream, stations or ())
-    portions = _portions(stream, version)
-    return (cleaned(stream, version, stations, *each).sort("time", maintain_order=True) for each in portions)
+    if start or end:
+        require_records(stream, start, end)
+    ranges = (
+        (max(first, start or first), min(last, end or last)) for first, last in _portions(stream, version)
+    )
+    return (
+        cleaned(stream, version, stations, first, last).sort("time", maintain_order=True)
+        for first, last in ranges
+        if first < last
+    )
 
 
 def check_stations(stream: Stream, stations: Collection[str]) -> None:
     known = stream.archive.state(stream.live()).get("series") if stations else None
-    doubtful = set(stations) - set(() if known is None else known["station"])
+    doubtful = set(stations) - (ids := set(() if known is None else known["station"]))
     # The state forgets a station that has long been silent.
     if doubtful and (
         unknown := doubtful
         - set(results(stream, stream.live(), "timeline", where={"station": doubtful})["station"])
     ):
-        raise InputError(
-            f'stream "{stream.name}" has no station "{min(unknown)}". Spell it as the readings do.'
-        )
+        alike = min((each for each in ids if each.lower() == min(unknown).lower()), default=None)
+        hint = f"Did you mean {alike}?" if alike else "Spell it as the readings do."
+        raise InputError(f'stream "{stream.name}" has no station "{min(unknown)}". {hint}')
