@@ -15,7 +15,7 @@ from vastream.engines.spool import by_window
 from vastream.engines.steps import open_engine, run_steps
 from vastream.sources.posts import read_posts
 from vastream.sources.simulator.posts import START, PostSimulator
-from vastream.tasks.detect import detect_events, save_events
+from vastream.tasks.events.detect import detect_events, save_events
 from vastream.tasks.workspace import load_pipeline
 
 RATE, WINDOWS = 300_000, 10

@@ -9,7 +9,7 @@ from vastream.core.records import Batch
 from vastream.engines.spark.session import session
 from vastream.engines.steps import open_engine
 from vastream.sources.posts import read_posts
-from vastream.tasks.detect import detect_events
+from vastream.tasks.events.detect import detect_events
 from vastream.tasks.history import results
 from vastream.tasks.ingest import import_records
 from vastream.tasks.streams import create_stream, delete_stream

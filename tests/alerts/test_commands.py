@@ -58,6 +58,7 @@ _REFUSED = {
     "alert add x --stations gauges --calm 99999999d": "the longest is",
     "alert add x --stations gauges --region Peru": "has no region",
     "alert add x --events news --region Louisiana": "is no country",
+    "alert add x --events news --region USA": "Did you mean United States",
     "alert add x --events news --region peru": "Did you mean Peru?",
     "alert add x --stations gauges --words \udcff": "words: ",
     "alert add x --stations gauges --to nobody": 'no channel "nobody"',

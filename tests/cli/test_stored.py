@@ -103,3 +103,21 @@ def test_readings_that_may_not_belong_to_a_stream_are_told_and_a_wrong_import_ca
     assert "vastream streams delete june" in run("rivers check june.csv --save --timezone=-07:00").err
     run("streams delete june --yes")
     assert "now has 12 readings" in run("rivers check june.csv --save --timezone=-07:00").err
+
+
+@pytest.mark.usefixtures("events")
+def test_name_or_range_that_is_nearly_right_gets_its_cure(run):
+    cures = {
+        ("events list News",): "Did you mean news?",
+        ("events list news --start 2024-03-04 --end 2024-03-04",): "For one day, end at the next",
+        ("events why news zzyzx",): "so this is the newest",
+        ("table list",): '"news.records", ',
+        ("sql", "SELECT * FROM news"): '"news.records", ',
+        ("sql", "show tables;"): "vastream table list",
+    }
+    assert [words for words, cure in cures.items() if cure not in run(*words).err] == []
+
+
+def test_many_thin_windows_are_pointed_out(run, posts):
+    assert "longer --window" in run("events detect - --window 1s", stdin=posts.read_bytes()).err
+    assert "longer --window" not in run("events detect - --window 1m", stdin=posts.read_bytes()).err

@@ -27,7 +27,6 @@ from vastream.tasks.alerts.outbox import add_channel
 from vastream.tasks.backups import restoring, taking
 from vastream.tasks.backups.manifest import MANIFEST
 from vastream.tasks.backups.taking import back_up
-from vastream.tasks.copying import copy_stream
 from vastream.tasks.deleted import deletions, note_deleted
 from vastream.tasks.feeds import listing
 from vastream.tasks.feeds import running as feeds
@@ -39,6 +38,7 @@ from vastream.tasks.runners.queue import Queue
 from vastream.tasks.sql import library
 from vastream.tasks.streams import create_stream, open_stream, stream_in
 from vastream.tasks.team.audit import trail
+from vastream.tasks.transfer import copy_stream
 
 
 @pytest.fixture

@@ -46,6 +46,18 @@ def test_file_that_grows_in_the_middle_of_windows_loses_nothing(mine):
     assert (visits.to_list(), stream.cursor().late) == ([120] * 5, 0)
 
 
+def test_window_that_grows_after_standing_still_is_mended_by_the_run_that_is_named(mine):
+    lines = (file := mine / "visits.csv").read_text().splitlines(keepends=True)
+    for count in (181, 181, 601):
+        file.write_text("".join(lines[:count]))
+        said = drive("traffic_inspect").tasks[0].outcome.said
+    assert said.endswith("vastream workflow run traffic_refine --set stream=traffic")
+    drive("traffic_refine", {"stream": "traffic"}, approve=True)
+    stream = open_stream("traffic")
+    visits = results(stream, stream.live(), "pages").group_by("window_start").agg(pl.sum("visits"))
+    assert visits.sort("window_start")["visits"].to_list()[:3] == [120] * 3
+
+
 def test_file_of_one_window_is_not_held_back(mine):
     (file := mine / "visits.csv").write_text("".join(file.read_text().splitlines(keepends=True)[:20]))
     assert drive("traffic_inspect").tasks[0].outcome.said.startswith("1 window")

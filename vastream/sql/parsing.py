@@ -1,6 +1,7 @@
 """Checks a query's text, and tells what it names."""
 
 import logging
+import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 
@@ -31,6 +32,8 @@ logging.getLogger("sqlglot").setLevel(logging.ERROR)
 def check_is_question(db: duckdb.DuckDBPyConnection, query: str) -> None:
     if [each.type for each in db.extract_statements(query)] != [duckdb.StatementType.SELECT]:
         raise InputError("give one SELECT query. Tables are changed only by: vastream table")
+    if re.fullmatch(r"\s*show\s+(all\s+)?tables[\s;]*", query, re.IGNORECASE):
+        raise InputError("the SQL page lists the tables, and so does: vastream table list")
     [(called,)] = db.execute(_TABLE_FUNCTIONS_CALLED, [query]).fetchall()
     if window := next((each for each in called or () if each.lower() in WINDOWS), None):
         raise InputError(

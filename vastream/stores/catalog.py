@@ -94,6 +94,8 @@ def checked_name(name: str, of: str) -> str:
         raise InputError(
             f'"{name[:80]}" cannot name a {of}. '
             "Use up to 64 lower-case letters, digits, - and _, starting with a letter or digit."
+            + f" Did you mean {name.lower()}?"
+            * bool(NAME.fullmatch(name.lower()))
         )
     return name
 

@@ -73,6 +73,8 @@ def records(
 
 
 def require_records(stream: Stream, start: datetime | None, end: datetime | None) -> None:
+    if start and end and end <= start:
+        raise InputError("the range is empty, since it stops before its end. For one day, end at the next.")
     if next(stream.archive.records(start or DAWN, end or DUSK), None) is None:
         cursor = stream.cursor()
         held = (

@@ -9,8 +9,8 @@ from vastream.core.errors import InputError
 from vastream.engines.runs import warm_hot
 from vastream.engines.stream import About, StoredVersion, Stream
 from vastream.stores.catalog import open_archive, remove_stores, stream_names
-from vastream.tasks.copying import ORIGIN, copy_stream, count_windows, origin
 from vastream.tasks.streams import stream_in, undisturbed
+from vastream.tasks.transfer import ORIGIN, copy_stream, count_windows, origin
 
 
 @dataclass(frozen=True)

@@ -189,4 +189,6 @@ def _folder(name: str) -> Path:
 
 def _unknown(name: str, known: Sequence[str]) -> InputError:
     hint = suggestion(name, known, "table") if known else "Make one with: vastream table import"
+    if own := [f'"{each}"' for each in known if each.startswith(f"{name}.")]:
+        hint = f"The tables of that stream are, with their quotes: {', '.join(own)}."
     return InputError(f'there is no table "{name[:200]}". {hint}')

@@ -44,7 +44,10 @@ def code_digest(name: str = "") -> str:
 
 def pipeline_module(name: str) -> ModuleType:
     if name not in (files := pipeline_files()):
-        raise InputError(f'there is no pipeline "{name}". The pipelines are: {", ".join(sorted(files))}.')
+        raise InputError(
+            f'there is no pipeline "{name}". The pipelines are: {", ".join(sorted(files))}. '
+            "For one of your own, run this in its workspace, or name that in VASTREAM_WORKSPACE."
+        )
     if not _NAME.fullmatch(name):
         problem = (
             "name a pipeline's file with up to 40 lower-case letters, digits and _, starting with a letter."

@@ -96,7 +96,9 @@ def _moment(stream: Stream, typed: str, at: str | None) -> Moment:
         raise InputError(f"that is too many words. Give at most {MAX_TYPED_WORDS} at a time.")
     if now.newest is None:
         raise InputError(f'no window of the stream "{stream.name}" has been analysed yet.')
-    time = time or _busiest(stream, now.version, typed) or now.newest.start
+    if not (time := time or _busiest(stream, now.version, typed)):
+        tell("No window has these words in several posts, so this is the newest. Choose another with --at.")
+        time = now.newest.start
     if not any(
         time < each.end for each in windows(stream, now.version, end=time + timedelta.resolution, last=1)
     ):

@@ -18,12 +18,13 @@ from vastream.core.records import POSTS
 from vastream.core.windows import parse_duration
 from vastream.engines.steps import Engine
 from vastream.sources.posts import PostFormat, read_posts
-from vastream.tasks.detect import DETECTED, detect_events, save_events
+from vastream.tasks.events.detect import DETECTED, detect_events, save_events
 from vastream.tasks.streams import open_stream
 
 # What matters most comes first, since a narrow terminal cuts the rest.
 _FOR_PEOPLE = ("window_start", "change", "posts", "keywords", "place", "event_id")
 _TABLE_KEYWORDS = 4
+_MANY_WINDOWS, _FEW_POSTS = 100, 100
 
 
 def intake(files: list[str], rejected: Path | None, **flags: Any) -> Intake:
@@ -50,22 +51,26 @@ def write_events(
         events = detect_events(posts, changes, engine)
     else:
         events = save_events(stream, posts, changes, engine, show_fraction)
-    rows = write(_followed(events, format), DETECTED, format, table=_FOR_PEOPLE, clip=True)
+    windows = 0
+
+    def followed() -> Iterator[pl.DataFrame]:
+        nonlocal windows
+        for frame in events:
+            brief = format is Format.table
+            yield frame.with_columns(pl.col("keywords").list.head(_TABLE_KEYWORDS)) if brief else frame
+            progress(f"Analysed {(windows := windows + 1):,} windows")
+
+    rows = write(followed(), DETECTED, format, table=_FOR_PEOPLE, clip=True)
     if not posts.records:
         tell("There are no posts in the input.")
     elif not rows:
         tell(f"No event in {posts.records:,} posts. In a thin stream, try a longer --window.")
+    elif windows > _MANY_WINDOWS and posts.records < _FEW_POSTS * windows:
+        tell(f"A window has about {posts.records // windows} posts. A longer --window is quicker.")
     if stream:
         changed(stream)
         total = open_stream(stream).cursor().records
         tell(f'The stream "{stream}" now has {total:,} posts in all. See them with: vastream serve')
-
-
-def _followed(events: Iterable[pl.DataFrame], format: Format) -> Iterator[pl.DataFrame]:
-    for count, frame in enumerate(events, start=1):
-        brief = format is Format.table
-        yield frame.with_columns(pl.col("keywords").list.head(_TABLE_KEYWORDS)) if brief else frame
-        progress(f"Analysed {count:,} windows")
 
 
 def simulated(

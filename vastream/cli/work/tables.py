@@ -42,8 +42,12 @@ def write_tables(format: Format) -> None:
     write_frame(
         tables.list_tables(),
         format,
-        "There are no tables. Make one with: vastream table import FILE --name TABLE",
+        "No table has been imported. Make one with: vastream table import FILE --name TABLE",
     )
+    if format is Format.table:
+        copies = (names for heading, names in tables.catalog().items() if heading != tables.OWN)
+        quoted = (", ".join(f'"{each}"' for each in names) for names in copies)
+        tell("\n  ".join(["SQL also reads these, in their quotes:", *quoted]))
 
 
 def write_columns(name: str, format: Format) -> None:

@@ -60,6 +60,11 @@ class Gazetteer:
         """As `title` ends."""
         return self._titles.gather(np.unique(self.country)).to_list()
 
+    def country_called(self, spelling: str) -> str | None:
+        """The title of the country that a folded spelling, such as "usa", may mean."""
+        places = self.place[self._hashes == self._hash(pl.Series([spelling]))[0]]
+        return next((self.title(each) for each in places if self.kind[each] == COUNTRY), None)
+
     def spell(self, names: Rows) -> pl.Series:
         return self._names.gather(self._order[names])
 

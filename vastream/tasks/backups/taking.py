@@ -27,7 +27,6 @@ from vastream.tables.table import MANIFEST as TABLE
 from vastream.tables.table import open_table
 from vastream.tables.writing import locked
 from vastream.tasks.backups.manifest import FOLDERS, MANIFEST, Manifest, Member, data_in, pour
-from vastream.tasks.copying import copy_stream
 from vastream.tasks.feeds.erasing import erasing
 from vastream.tasks.runners.queue import Queue
 from vastream.tasks.sql.library import library
@@ -36,6 +35,7 @@ from vastream.tasks.standing.naming import ASKED, folder_of, query_names
 from vastream.tasks.streams import open_stream
 from vastream.tasks.system.integrity import verify_table
 from vastream.tasks.tables import table_names
+from vastream.tasks.transfer import copy_stream
 
 # In the order of their snapshots. A feed's place is in the archive, and must never be ahead of the log.
 _STORES = ("archive", "log", "series")

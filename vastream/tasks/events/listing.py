@@ -79,7 +79,8 @@ def check_region(region: str) -> None:
     """For a filter that is kept, where a slip would match nothing for ever."""
     known = [each.rpartition(", ")[2] for each in (*load_gazetteer().countries(), UNPLACED)]
     if not box(region) and region not in known:
-        close = "".join(f" Did you mean {each}?" for each in get_close_matches(region.title(), known, 1, 0.8))
+        meant = load_gazetteer().country_called(region.lower()) or region.title()
+        close = "".join(f" Did you mean {each}?" for each in get_close_matches(meant, known, 1, 0.8))
         raise InputError(
             f'"{region[:80]}" is no country, and no box as WEST,SOUTH,EAST,NORTH.{close} '
             "For a town, give its name as a word."

@@ -31,7 +31,9 @@ def take_in(stream: Stream, progress: OnProgress) -> str:
         "Late, and so only in a replay": after.late - before.late,
         "Set aside": after.rejected - before.rejected,
     }
-    return "".join(f" {what}: {counted(count, 'record')}." for what, count in counts.items() if count)
+    remarks = "".join(f" {what}: {counted(count, 'record')}." for what, count in counts.items() if count)
+    replay = f"vastream workflow run {stream.pipeline.name}_refine --set stream={stream.name}"
+    return remarks + f" To count the late ones, run: {replay}" * (after.late > before.late)
 
 
 def _has_any(stream: Stream) -> bool:
