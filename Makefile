@@ -4,7 +4,7 @@ BIN := .venv/bin
 UV := $(shell command -v uv || echo .tools/bin/uv)
 NAME ?= events
 
-.PHONY: install demo airflow check lint test chaos bench lock tools
+.PHONY: install demo airflow check lint test test-browser test-lab chaos bench lock tools
 
 install: .venv/.all  ## everything, with the development tools
 
@@ -19,7 +19,13 @@ check: lint  ## quick, for daily work
 
 test: lint tools .venv/.compiled  ## every test but the slow faults
 	$(BIN)/pytest -q -n 2 -m "not browser and not lab and not chaos"
+	$(MAKE) -k -j 2 test-browser test-lab
+
+# Each of these waits much of its time, so they run side by side.
+test-browser: install tools
 	$(BIN)/pytest -q -m "browser and not lab and not chaos"
+
+test-lab: install tools
 	$(BIN)/pytest -q -m "lab and not chaos"
 
 chaos: install tools .venv/.compiled  ## what takes minutes: servers killed under a steady feed, installs with no lock file
