@@ -38,7 +38,7 @@ STATIONS, SEED = 10_615, 1
 DAY, SHORT = 96, 18
 # One tick in each slot renews what is usual, and so is dearer.
 TIMED = SLOT_TICKS
-PEER_SECONDS, TENFOLD_SECONDS, TENFOLD_GIB = 240, 120, 5e9 / 1024**3
+PEER_SECONDS, TENFOLD_SECONDS, TENFOLD_GIB = 240, 300, 5e9 / 1024**3
 # By then the hot store is full, so only the archive and the series store grow.
 ARCHIVE_STATIONS, ARCHIVE_TICKS = 500, HOT_WINDOWS
 
