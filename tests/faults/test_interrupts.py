@@ -20,10 +20,11 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX sig
 # What a workspace's aggregates.py does once it has said that it is there. `vastream sql` runs that file.
 BUSY = {
     "polars": "import polars as pl\nready()\nwhile True: pl.select(pl.int_range(10**7).shuffle().sort())",
-    "duckdb": "import duckdb\nready()\nduckdb.sql('FROM range(10000000000000) SELECT max(range)').show()",
+    "duckdb": "ready()",
     "a pipe": "import os, polars\nready()\nos.read(0, 1)",
     "an import": "try: ready(); time.sleep(600)\nexcept KeyboardInterrupt: raise ImportError",
 }
+ENDLESS = "SELECT(max(range))FROM/**/range(10000000000000)"
 DEAF = "while True:\n    try: ready(); time.sleep(600)\n    except KeyboardInterrupt: pass"
 
 
@@ -32,7 +33,7 @@ def busy(start, tmp_path, monkeypatch):
     def busy(code):
         (tmp_path / "aggregates.py").write_text(f"import time\nready = lambda: print(flush=True)\n{code}\n")
         monkeypatch.setenv("VASTREAM_WORKSPACE", str(tmp_path))
-        process = start("sql SELECT(1)")
+        process = start(f"sql {ENDLESS}")
         assert process.stdout.readline() == b"\n"
         return process
 
@@ -44,7 +45,8 @@ def busy(start, tmp_path, monkeypatch):
 def test_ctrl_c_ends_a_command_with_one_line(busy, inside):
     watched = psutil.Process((process := busy(BUSY[inside])).pid)
     spent = sum(watched.cpu_times()[:2])
-    until(lambda: watched.status() == "sleeping" or sum(watched.cpu_times()[:2]) > spent + 0.2)
+    waits = inside in ("a pipe", "an import")
+    until(lambda: watched.status() == "sleeping" if waits else sum(watched.cpu_times()[:2]) > spent + 0.5)
     process.send_signal(signal.SIGINT)
     assert (process.wait(120), process.stderr.read().decode()) == (CODE, f"{SAID}\n")
 

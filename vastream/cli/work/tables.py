@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from vastream.cli import interrupts
 from vastream.cli.options import Format
 from vastream.cli.output import write, write_frame
 from vastream.cli.terminal import progress, tell
@@ -62,7 +63,8 @@ def drop(name: str) -> None:
 def write_answer(
     query: str, given: Sequence[str], reading: TableFormat, explain: bool, format: Format
 ) -> None:
-    with _opened(given, reading) as files, tables.ask(query, files, _copying) as answer:
+    # After Ctrl-C, DuckDB would wait for whatever its other threads have begun.
+    with _opened(given, reading) as files, tables.ask(query, files, _copying, interrupts.came) as answer:
         frames = (as_frame(each, flat=format is not Format.jsonl) for each in answer.batches)
         first = next(frames)
         if not write(chain([first], frames), first.schema, format) and format is Format.table:
