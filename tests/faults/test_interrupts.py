@@ -21,6 +21,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX sig
 BUSY = {
     "polars": "import polars as pl\nready()\nwhile True: pl.select(pl.int_range(10**7).shuffle().sort())",
     "duckdb": "ready()",
+    "duckdb, online": "ready()",
     "a pipe": "import os, polars\nready()\nos.read(0, 1)",
     "an import": "try: ready(); time.sleep(600)\nexcept KeyboardInterrupt: raise ImportError",
 }
@@ -30,10 +31,10 @@ DEAF = "while True:\n    try: ready(); time.sleep(600)\n    except KeyboardInter
 
 @pytest.fixture
 def busy(start, tmp_path, monkeypatch):
-    def busy(code):
+    def busy(code, flags=""):
         (tmp_path / "aggregates.py").write_text(f"import time\nready = lambda: print(flush=True)\n{code}\n")
         monkeypatch.setenv("VASTREAM_WORKSPACE", str(tmp_path))
-        process = start(f"sql {ENDLESS}")
+        process = start(f"sql {ENDLESS} {flags}")
         assert process.stdout.readline() == b"\n"
         return process
 
@@ -43,7 +44,8 @@ def busy(start, tmp_path, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("inside", BUSY)
 def test_ctrl_c_ends_a_command_with_one_line(busy, inside):
-    watched = psutil.Process((process := busy(BUSY[inside])).pid)
+    process = busy(BUSY[inside], "--online" * inside.endswith("online"))
+    watched = psutil.Process(process.pid)
     spent = sum(watched.cpu_times()[:2])
     waits = inside in ("a pipe", "an import")
     until(lambda: watched.status() == "sleeping" if waits else sum(watched.cpu_times()[:2]) > spent + 0.5)

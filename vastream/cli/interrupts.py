@@ -8,6 +8,7 @@ import signal
 import socket
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
 from typing import Any, NoReturn
@@ -18,6 +19,7 @@ HINT_SECONDS, GRACE_SECONDS = 2.0, 30.0
 
 _STOPS = (signal.SIGINT, signal.SIGTERM)
 _came = threading.Event()
+_cancels: list[Callable[[], None]] = []
 
 
 def heed() -> None:
@@ -40,6 +42,11 @@ def came() -> bool:
     return _came.is_set()
 
 
+def then(cancel: Callable[[], None]) -> None:
+    """Called on another thread, for work that the main one would have to wait for."""
+    _cancels.append(cancel)
+
+
 def _interrupt(*_: object) -> NoReturn:
     _note()
     raise KeyboardInterrupt
@@ -58,6 +65,8 @@ def _ignore(_: Any) -> None:
 def _watch(heard: socket.socket) -> None:
     _stop_comes(heard, None)
     _note()
+    for cancel in _cancels:
+        cancel()
     _nudge()
     if not _stop_comes(heard, HINT_SECONDS):
         # It may have been just about to wait.

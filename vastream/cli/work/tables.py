@@ -88,7 +88,9 @@ def write_online(
 
     goal = {name: it for name, it in (goal | {"error": share(error)}).items() if it is not None}
     with _opened(given, reading) as files:
-        write_steps(Query(query, files, engine=engine, copying=_copying).online(**goal), format, explain)
+        run = Query(query, files, engine=engine, copying=_copying).online(**goal)
+        interrupts.then(run.cancel)
+        write_steps(run, format, explain)
 
 
 def write_continuous(
