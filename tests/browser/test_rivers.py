@@ -153,6 +153,7 @@ def test_t5_relabel_and_retrain_change_the_map_and_a_rollback_restores_it(basin_
         expect(page.locator(".notice.failed:visible")).to_contain_text('all labels say "flood"')
 
         # These rivers are said to be rich by nature.
+        page.locator("#gauges").evaluate("card => card.scrollIntoView({block: 'center'})")
         box = page.locator("#gauges .nsewdrag").bounding_box()
         left, top, right, bottom = (
             box["x"] + 2,
