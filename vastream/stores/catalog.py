@@ -91,11 +91,10 @@ def streams_folder(where: Deployment) -> Path:
 
 def checked_name(name: str, of: str) -> str:
     if not NAME.fullmatch(name):
+        hint = f" Did you mean {name.lower()}?" if NAME.fullmatch(name.lower()) else ""
         raise InputError(
             f'"{name[:80]}" cannot name a {of}. '
-            "Use up to 64 lower-case letters, digits, - and _, starting with a letter or digit."
-            + f" Did you mean {name.lower()}?"
-            * bool(NAME.fullmatch(name.lower()))
+            f"Use up to 64 lower-case letters, digits, - and _, starting with a letter or digit.{hint}"
         )
     return name
 

@@ -51,14 +51,14 @@ def write_events(
         events = detect_events(posts, changes, engine)
     else:
         events = save_events(stream, posts, changes, engine, show_fraction)
-    windows = 0
+    windows, brief = 0, format is Format.table
 
     def followed() -> Iterator[pl.DataFrame]:
         nonlocal windows
         for frame in events:
-            brief = format is Format.table
             yield frame.with_columns(pl.col("keywords").list.head(_TABLE_KEYWORDS)) if brief else frame
-            progress(f"Analysed {(windows := windows + 1):,} windows")
+            windows += 1
+            progress(f"Analysed {windows:,} windows")
 
     rows = write(followed(), DETECTED, format, table=_FOR_PEOPLE, clip=True)
     if not posts.records:

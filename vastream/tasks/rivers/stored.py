@@ -57,12 +57,12 @@ def all_cleaned(
 
 def check_stations(stream: Stream, stations: Collection[str]) -> None:
     known = stream.archive.state(stream.live()).get("series") if stations else None
-    doubtful = set(stations) - (ids := set(() if known is None else known["station"]))
-    # The state forgets a station that has long been silent.
-    if doubtful and (
-        unknown := doubtful
-        - set(results(stream, stream.live(), "timeline", where={"station": doubtful})["station"])
-    ):
-        alike = min((each for each in ids if each.lower() == min(unknown).lower()), default=None)
+    ids = set(() if known is None else known["station"])
+    if unknown := set(stations) - ids:
+        # The state forgets a station that has long been silent.
+        unknown -= set(results(stream, stream.live(), "timeline", where={"station": unknown})["station"])
+    if unknown:
+        wrong = min(unknown)
+        alike = min((each for each in ids if each.lower() == wrong.lower()), default=None)
         hint = f"Did you mean {alike}?" if alike else "Spell it as the readings do."
-        raise InputError(f'stream "{stream.name}" has no station "{min(unknown)}". {hint}')
+        raise InputError(f'stream "{stream.name}" has no station "{wrong}". {hint}')
