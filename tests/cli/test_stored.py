@@ -120,4 +120,10 @@ def test_name_or_range_that_is_nearly_right_gets_its_cure(run):
 
 def test_many_thin_windows_are_pointed_out(run, posts):
     assert "longer --window" in run("events detect - --window 1s", stdin=posts.read_bytes()).err
+    # A stream without events gets another hint.
+    later = posts.read_bytes() + b"".join(
+        b'{"id": "q%d", "time": "2024-03-05T%02d:%02d:00Z", "text": "hello"}\n' % (at, *divmod(at, 60))
+        for at in range(120)
+    )
+    assert "A longer --window is quicker" in run("events detect - --window 1m", stdin=later).err
     assert "longer --window" not in run("events detect - --window 1m", stdin=posts.read_bytes()).err
