@@ -1,6 +1,7 @@
 """The force layout of the selected event's keywords."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import dash_cytoscape as cyto
@@ -49,7 +50,9 @@ def _note(scene: Scene) -> Component:
 def forces() -> Component:
     drawing = cyto.Cytoscape(
         id="keywords",
-        layout={"name": "preset", "padding": 8},
+        layout=_fitted([]),
+        # That refresh waits on a timer, and fails if the graph has gone from the page by then.
+        autoRefreshLayout=False,
         stylesheet=_STYLES,
         style={"width": "100%", "height": "100%"},
         minZoom=0.5,
@@ -58,6 +61,11 @@ def forces() -> Component:
     )
     heading = html.Header(html.H2("Keywords"))
     return html.Section([heading, _note.slot(), box(drawing, "drawing")], className="card", id="forces")
+
+
+def _fitted(words: Iterable[str]) -> dict[str, Any]:
+    """A layout runs when it differs from the last, so the view is fitted anew only for other words."""
+    return {"name": "preset", "padding": 8, "words": " ".join(sorted(words))}
 
 
 def elements(graph: "nx.Graph[str]", event_id: str) -> list[dict[str, Any]]:
@@ -83,7 +91,12 @@ def elements(graph: "nx.Graph[str]", event_id: str) -> list[dict[str, Any]]:
     return found
 
 
-@callback(Output("keywords", "elements"), Input("scene", "data"), State("keywords", "elements"))
+@callback(
+    Output("keywords", "elements"),
+    Output("keywords", "layout"),
+    Input("scene", "data"),
+    State("keywords", "elements"),
+)
 @needs(VIEWER)
 @shared(SCENE_SECONDS)
 def redraw_graph(data: dict[str, Any] | None, drawn: list[dict[str, Any]] | None) -> Any:
@@ -91,14 +104,15 @@ def redraw_graph(data: dict[str, Any] | None, drawn: list[dict[str, Any]] | None
         return no_update
     scene = Scene(**data)
     if selected(scene) is None:
-        return []
+        return [], _fitted([])
     event, moment = in_focus(scene)
     placed: dict[str, Point] = {
         each["data"]["word"]: (each["position"]["x"] / _HALF_WIDTH, each["position"]["y"] / _HALF_HEIGHT)
         for each in drawn or []
         if "word" in each["data"] and each["data"]["id"].startswith(f"{event['event_id']} ")
     }
-    return elements(keyword_graph(moment, event["event_id"], placed), event["event_id"])
+    graph = keyword_graph(moment, event["event_id"], placed)
+    return elements(graph, event["event_id"]), _fitted(f"{event['event_id']} {word}" for word in graph)
 
 
 in_browser("address.tapWord", Input("keywords", "tapNodeData"))

@@ -79,6 +79,21 @@ def test_the_force_layout_has_the_events_keywords_and_a_tap_explains_one(page, e
     expect(page.locator(".verdict")).to_contain_text(f"“{first[0]}” is a keyword of an event")
 
 
+def test_the_force_layout_may_go_just_as_its_words_change(tab, news_server, events):
+    one, other = events["event_id"].unique(maintain_order=True)[:2]
+    page = tab(f"{news_server}/events?stream=news&event={one}")
+    keywords(page, "graph.pan().x > 0")
+    # The library's own timers take 100 ms, so they have all fired when this one does.
+    page.evaluate("""() => document.getElementById("keywords")._cyreg.cy.one("add", () => setTimeout(() => {
+        dash_clientside.set_props("forces", {children: []});
+        setTimeout(() => window.gone = true, 300);
+    })) && null""")
+    visit(page, f"/events?stream=news&event={other}")
+    page.wait_for_function("() => window.gone")
+    expect(page.locator("#keywords")).to_have_count(0)
+    assert tab.problems == []
+
+
 def test_t2_the_sankey_shows_births_merges_and_splits_and_leads_to_a_window(view, news_server, events):
     for kind in ("merge", "split"):
         page = view(news_server, f"/events?stream=news&event={events.filter(change=kind)['event_id'][0]}")
