@@ -14,6 +14,7 @@ from benchmarks.measuring import apart, cost, peak_gib
 from vastream.engines.spool import by_window
 from vastream.engines.steps import open_engine, run_steps
 from vastream.sources.posts import read_posts
+from vastream.sources.posts.reader import posts_again
 from vastream.sources.simulator.posts import START, PostSimulator
 from vastream.tasks.events.detect import detect_events, save_events
 from vastream.tasks.workspace import load_pipeline
@@ -23,7 +24,9 @@ MINUTE = {"window": "1m"}
 
 
 def detect(file: Path) -> int:
-    return sum(events.height for events in detect_events(read_posts([file]), MINUTE))
+    return sum(
+        events.height for events in detect_events(read_posts([file]), MINUTE, again=posts_again([file]))
+    )
 
 
 def simulate(folder: Path, rate: int, minutes: int) -> Path:

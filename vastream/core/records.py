@@ -1,5 +1,6 @@
 """The shapes in which records travel from a source to a pipeline."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -61,3 +62,7 @@ class Batch:
 
     records: pl.DataFrame
     rejected: pl.DataFrame = field(default_factory=REJECTED.to_frame)
+
+
+# Reads the same batches anew, which can be done with a file but not with a pipe.
+Again = Callable[[], Iterable[Batch]]

@@ -26,11 +26,15 @@ class InOrder:
         self._frames = frames
         # Whether every frame has been seen, and so the bet is won.
         self.certain = False
+        self.seen = 0
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         held: deque[pl.DataFrame] = deque()
         size, passed = 0.0, None
-        for frame in (each for each in self._frames if each.height):
+        for frame in self._frames:
+            self.seen += 1
+            if frame.is_empty():
+                continue
             if passed and time_range(frame)[0] <= passed:
                 raise OutOfOrder
             held.append(frame)

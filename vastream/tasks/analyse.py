@@ -3,11 +3,12 @@
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
+from itertools import chain, islice
 
 import polars as pl
 
 from vastream.core.pipeline import Pipeline, S, Tables
-from vastream.core.records import Batch
+from vastream.core.records import Again, Batch
 from vastream.core.windows import Window
 from vastream.engines.head_start import InOrder, OutOfOrder, Shelf
 from vastream.engines.spool import Spool, by_window
@@ -20,10 +21,12 @@ def analyse(
     batches: Iterable[Batch],
     engine: Engine | None = None,
     tables: Collection[str] = (),
+    again: Again | None = None,
 ) -> Iterator[tuple[Window, Tables]]:
     """The results of each window that has records, oldest first: all tables, or the named ones.
 
     Every batch is read before the first result, so records may come in any order and none is late.
+    In case they turn out of order, they are copied to a temporary folder, unless they can be read `again`.
     """
 
     def analysed(frames: Iterable[pl.DataFrame]) -> Iterator[tuple[Window, Tables]]:
@@ -32,7 +35,7 @@ def analyse(
             yield window, {name: results[name] for name in tables or results}
 
     with Spool() as spool, closing(Shelf()) as shelf:
-        frames = (spool.add(batch.records) for batch in batches)
+        frames = (batch.records if again else spool.add(batch.records) for batch in batches)
         ordered = InOrder(frames)
         try:
             for window, results in analysed(ordered):
@@ -42,5 +45,8 @@ def analyse(
                 else:
                     shelf.put(window, results)
         except OutOfOrder:
+            if again:
+                passed = (batch.records for batch in islice(again(), ordered.seen))
+                frames = (spool.add(records) for records in chain(passed, frames))
             deque(frames, maxlen=0)
             yield from analysed(spool.drain())

@@ -8,7 +8,7 @@ from vastream.cli.output import csv
 from vastream.cli.terminal import progress, tell
 from vastream.core.config import deployment
 from vastream.core.errors import InputError
-from vastream.core.records import REJECTED, Batch
+from vastream.core.records import REJECTED, Again, Batch
 from vastream.engines.stream import WORKER, Stream
 from vastream.tasks.streams import name_for
 from vastream.tasks.workspace import workspace_module
@@ -25,8 +25,9 @@ class Intake:
         keep: Path | None,
         files: Sequence[str] = (),
         advice: str = "Pass --rejected FILE to keep them.",
+        again: Again | None = None,
     ) -> None:
-        self.files, self._advice = files, advice
+        self.files, self.again, self._advice = files, again, advice
         self._batches, self._keep = batches, keep
         self.records = self.rejected = 0
         if keep and keep.exists() and any(Path(file).exists() and keep.samefile(file) for file in files):

@@ -18,6 +18,7 @@ from vastream.core.records import POSTS
 from vastream.core.windows import parse_duration
 from vastream.engines.steps import Engine
 from vastream.sources.posts import PostFormat, read_posts
+from vastream.sources.posts.reader import posts_again
 from vastream.tasks.events.detect import DETECTED, detect_events, save_events
 from vastream.tasks.streams import open_stream
 
@@ -29,11 +30,8 @@ _MANY_WINDOWS, _FEW_POSTS = 100, 100
 
 def intake(files: list[str], rejected: Path | None, **flags: Any) -> Intake:
     """Read files by those of a command's `flags` that are about reading."""
-    return Intake(
-        read_posts(files, PostFormat(**{each.name: flags[each.name] for each in fields(PostFormat)})),
-        rejected,
-        files,
-    )
+    format = PostFormat(**{each.name: flags[each.name] for each in fields(PostFormat)})
+    return Intake(read_posts(files, format), rejected, files, again=posts_again(files, format))
 
 
 def write_posts(frames: Iterable[pl.DataFrame], format: Format) -> None:
@@ -48,7 +46,7 @@ def write_events(
     posts: Intake, changes: Mapping[str, str], engine: Engine, stream: str | None, format: Format
 ) -> None:
     if stream is None:
-        events = detect_events(posts, changes, engine)
+        events = detect_events(posts, changes, engine, posts.again)
     else:
         events = save_events(stream, posts, changes, engine, show_fraction)
     windows, brief = 0, format is Format.table

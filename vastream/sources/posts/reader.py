@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from vastream.core.errors import InputError
-from vastream.core.records import POSTS, REJECTED, Batch
+from vastream.core.records import POSTS, REJECTED, Again, Batch
 from vastream.sources.files.block import FAULT, Block, listed, plain_name, printable
 from vastream.sources.files.faults import ANY_CURE, CURES, NO_TIME, RECORDS_TO_JUDGE, UNREADABLE_TIME, quoted
 from vastream.sources.files.json_block import JsonBlock
@@ -37,6 +38,10 @@ def read_posts(files: Sequence[str | Path], format: PostFormat = PostFormat()) -
     """
     check_request(files, format.timezone, format.encoding)
     return (batch for file in files for batch in _PostFile(file, format).batches())
+
+
+def posts_again(files: Sequence[str | Path], format: PostFormat = PostFormat()) -> Again | None:  # noqa: B008
+    return partial(read_posts, files, format) if all(map(is_regular, files)) else None
 
 
 class _PostFile:

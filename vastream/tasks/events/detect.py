@@ -7,7 +7,7 @@ from itertools import chain
 import polars as pl
 
 from vastream.core.errors import InputError
-from vastream.core.records import TIME, Batch
+from vastream.core.records import TIME, Again, Batch
 from vastream.core.windows import Window
 from vastream.engines.steps import Engine
 from vastream.engines.versions import OnProgress
@@ -22,13 +22,15 @@ DETECTED = pl.Schema({"window_start": TIME, "window_end": TIME, **EVENTS, **MEMB
 
 
 def detect_events(
-    posts: Iterable[Batch], changes: Mapping[str, object] | None = None, engine: Engine | None = None
+    posts: Iterable[Batch],
+    changes: Mapping[str, object] | None = None,
+    engine: Engine | None = None,
+    again: Again | None = None,
 ) -> Iterator[pl.DataFrame]:
     """Each window's events as a frame of `DETECTED`, under the default settings with `changes`."""
     pipeline = load_pipeline("events")
-    analysed = analyse(
-        pipeline, pipeline.settings.changed(changes or {}), posts, engine, ("events", "members")
-    )
+    settings = pipeline.settings.changed(changes or {})
+    analysed = analyse(pipeline, settings, posts, engine, ("events", "members"), again)
     return (_with_posts(tables["events"], tables["members"]) for _, tables in analysed)
 
 
