@@ -22,7 +22,8 @@ from vastream.core.records import Batch
 from vastream.sources.simulator.posts import START, PostSimulator
 from vastream.tasks import refine, runs
 from vastream.tasks.history import windows
-from vastream.tasks.ingest import append, import_records
+from vastream.tasks.importing import import_records
+from vastream.tasks.ingest import append
 from vastream.tasks.runners.queue import Queue
 from vastream.tasks.streams import create_stream, open_stream
 

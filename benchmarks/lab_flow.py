@@ -20,7 +20,8 @@ from playwright.sync_api import sync_playwright
 from vastream.core.records import Batch
 from vastream.sources.simulator.posts import START, PostSimulator
 from vastream.tasks.ingest import append
-from vastream.tasks.streams import create_stream, delete_stream, metrics, open_stream
+from vastream.tasks.status import metrics
+from vastream.tasks.streams import create_stream, delete_stream, open_stream
 
 LATENESS = 2
 # Spark and the page start on a minute at a tenth of the rate.

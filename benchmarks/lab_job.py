@@ -11,7 +11,7 @@ from vastream.engines.steps import open_engine
 from vastream.sources.posts import read_posts
 from vastream.tasks.events.detect import detect_events
 from vastream.tasks.history import results
-from vastream.tasks.ingest import import_records
+from vastream.tasks.importing import import_records
 from vastream.tasks.streams import create_stream, delete_stream
 
 MINUTE = timedelta(minutes=1)

@@ -12,7 +12,8 @@ from dashboards.app import pages
 from dashboards.shell.panels import PANELS, Blank, Panel
 from dashboards.shell.scene import Query, Scene, position
 from vastream.core.errors import InputError
-from vastream.tasks.streams import Stream, status
+from vastream.tasks.status import status
+from vastream.tasks.streams import Stream
 
 
 def figure(stream: Stream, name: str, query: Query) -> Any:

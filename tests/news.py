@@ -7,7 +7,7 @@ import polars as pl
 
 from vastream.core.records import POSTS, REJECTED, Batch
 from vastream.sources.simulator.posts import START, PostSimulator
-from vastream.tasks.ingest import import_records
+from vastream.tasks.importing import import_records
 from vastream.tasks.streams import open_stream
 
 WINDOW = timedelta(minutes=10)

@@ -12,7 +12,8 @@ from dashboards.shell.panels import PANELS, Blank
 from dashboards.shell.scene import Overview, Scene, position
 from vastream.core.errors import VastreamError
 from vastream.core.spreadsheet import to_csv
-from vastream.tasks.streams import open_stream, status
+from vastream.tasks.status import status
+from vastream.tasks.streams import open_stream
 
 
 def as_download(name: str, pieces: Iterable[str]) -> Response:

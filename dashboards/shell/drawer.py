@@ -13,7 +13,7 @@ from dashboards.shell.panels import Blank, Panel, panel
 from dashboards.shell.paths import SYSTEM
 from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import box, change, grid, labelled, link, table, text, way
-from vastream.tasks.streams import rejected
+from vastream.tasks.status import rejected
 
 _SHOWN = 100
 

@@ -20,7 +20,8 @@ from vastream.tasks.feeds.listing import Standing, standings
 from vastream.tasks.health import outages
 from vastream.tasks.jobs import Job, cancel, jobs
 from vastream.tasks.runs import BUSY, Run
-from vastream.tasks.streams import Status, Stream, notes, open_stream, set_notes
+from vastream.tasks.status import Status, notes, set_notes
+from vastream.tasks.streams import Stream, open_stream
 from vastream.tasks.system.ailments import disk_trouble
 from vastream.tasks.team.notes import count_notes
 

@@ -22,8 +22,9 @@ from dashboards.shell.timebar import timebar
 from dashboards.shell.widgets import box, change, control
 from vastream.core.errors import Unreachable, VastreamError
 from vastream.tasks.health import outages
-from vastream.tasks.streams import list_streams, open_stream, status
-from vastream.tasks.streams import news as stream_news
+from vastream.tasks.status import news as stream_news
+from vastream.tasks.status import status
+from vastream.tasks.streams import list_streams, open_stream
 
 # Not all changes are announced: a worker that dies says nothing.
 LOOK_SECONDS = 5

@@ -16,7 +16,8 @@ from vastream.core.errors import VastreamError
 from vastream.tasks.health import outages
 from vastream.tasks.moments import Moment, locate, moment_at, timeline
 from vastream.tasks.runs import BUSY
-from vastream.tasks.streams import Status, Stream, fingerprint
+from vastream.tasks.status import Status, fingerprint
+from vastream.tasks.streams import Stream
 from vastream.tasks.team.notes import NOTES
 
 Query = Mapping[str, str]

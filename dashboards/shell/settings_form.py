@@ -17,7 +17,7 @@ from dashboards.shell.scene import Scene
 from dashboards.shell.widgets import KEPT, box, labelled, text
 from vastream.core.settings import Setting
 from vastream.core.windows import parse_time
-from vastream.tasks.streams import sources
+from vastream.tasks.status import sources
 
 
 @panel("settings", "Try other settings")

@@ -10,7 +10,7 @@ from dashboards.shell.page import Page
 from dashboards.shell.scene import Position
 from dashboards.shell.widgets import box, change, icon, labelled, link, sparkline, tabs, text
 from vastream.core.wording import span, stamp
-from vastream.tasks.streams import Status
+from vastream.tasks.status import Status
 
 # About a pixel each. The step buttons reach the windows between.
 _STOPS = 500

@@ -14,7 +14,8 @@ from dashboards.workflows.history import history
 from dashboards.workflows.runs import in_view, run_details, run_list
 from vastream.core.config import deployment
 from vastream.core.errors import VastreamError
-from vastream.tasks.streams import open_stream, status
+from vastream.tasks.status import status
+from vastream.tasks.streams import open_stream
 from vastream.tasks.workflows.catalog import catalog
 
 

@@ -21,7 +21,8 @@ from vastream.tasks import cameras
 from vastream.tasks.alerts import frames
 from vastream.tasks.alerts.episodes import episodes
 from vastream.tasks.history import results
-from vastream.tasks.streams import open_stream, status
+from vastream.tasks.status import status
+from vastream.tasks.streams import open_stream
 
 JPEG = b"\xff\xd8\xff\xe0 a picture\r\n\r\nwith -- in it \xff\xd9"
 

@@ -19,7 +19,8 @@ from tests.toy.pipelines.toy import batch
 from tests.toy.streams import work
 from vastream.core.errors import InputError
 from vastream.tasks.ingest import append
-from vastream.tasks.streams import create_stream, open_stream, status
+from vastream.tasks.status import status
+from vastream.tasks.streams import create_stream, open_stream
 
 
 def test_importing_it_loads_nothing_heavy():

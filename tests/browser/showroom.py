@@ -8,7 +8,7 @@ from tests.workflows import manual
 from vastream.sql.continuous.flow import Options
 from vastream.stores.protocols import DAWN
 from vastream.tasks import runs
-from vastream.tasks.ingest import import_records
+from vastream.tasks.importing import import_records
 from vastream.tasks.standing import queries
 from vastream.tasks.streams import open_stream
 

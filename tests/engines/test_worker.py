@@ -19,7 +19,8 @@ from vastream.engines.worker import Worker
 from vastream.stores.protocols import DAWN, DUSK
 from vastream.tasks import refine
 from vastream.tasks.ingest import append
-from vastream.tasks.streams import metrics, open_stream, status
+from vastream.tasks.status import metrics, status
+from vastream.tasks.streams import open_stream
 
 YEAR = 365 * 86_400
 FEED = [batch(range(90)), batch([5.5]), batch(range(90, 260)), batch([70.5, 71.5]), batch(range(260, 330))]

@@ -12,7 +12,7 @@ from tests.toy.pipelines.toy import batch
 from tests.toy.streams import analysed, stored, until
 from vastream.cli.interrupts import CODE, SAID
 from vastream.stores.embedded.database import Database
-from vastream.tasks.ingest import import_records
+from vastream.tasks.importing import import_records
 from vastream.tasks.streams import open_stream
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

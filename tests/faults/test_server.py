@@ -17,7 +17,7 @@ from tests.toy.streams import analysed, stored, until
 from vastream.core.roles import Role
 from vastream.engines import stream as streams
 from vastream.tasks.feeds import listing
-from vastream.tasks.ingest import import_records
+from vastream.tasks.importing import import_records
 from vastream.tasks.streams import open_stream
 from vastream.tasks.team import passes, users
 

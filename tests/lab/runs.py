@@ -19,7 +19,7 @@ from vastream.core.errors import Unreachable
 from vastream.stores.kafka import clients
 from vastream.stores.protocols import DAWN, DUSK
 from vastream.tasks.history import results
-from vastream.tasks.streams import status
+from vastream.tasks.status import status
 
 PATIENCE = 300
 ROOT = Path(__file__).parents[2]

@@ -26,8 +26,10 @@ from vastream.rivers.network import given_stations
 from vastream.sources.simulator import gauges, posts
 from vastream.stores.protocols import DAWN, DUSK
 from vastream.tasks.health import outages
-from vastream.tasks.ingest import append, import_records
-from vastream.tasks.streams import create_stream, status
+from vastream.tasks.importing import import_records
+from vastream.tasks.ingest import append
+from vastream.tasks.status import status
+from vastream.tasks.streams import create_stream
 
 pytestmark = pytest.mark.lab
 

@@ -13,7 +13,8 @@ from vastream.tasks import refine
 from vastream.tasks.ingest import append
 from vastream.tasks.labels import add_label, labels
 from vastream.tasks.migrate import migrate
-from vastream.tasks.streams import create_stream, delete_stream, list_streams, open_stream, rejected
+from vastream.tasks.status import rejected
+from vastream.tasks.streams import create_stream, delete_stream, list_streams, open_stream
 
 pytestmark = pytest.mark.lab
 

@@ -28,7 +28,7 @@ from vastream.sql.continuous.flow import Options
 from vastream.sql.views import Sample, Where
 from vastream.tables.memory import memory
 from vastream.tasks import refine
-from vastream.tasks.ingest import import_records
+from vastream.tasks.importing import import_records
 from vastream.tasks.standing import queries
 from vastream.tasks.standing.keeper import Keeper
 from vastream.tasks.streams import create_stream

@@ -15,7 +15,8 @@ from vastream.stores.kafka import clients
 from vastream.stores.kafka.log import KafkaLog
 from vastream.tasks import history
 from vastream.tasks.ingest import append
-from vastream.tasks.streams import create_stream, rejected, status
+from vastream.tasks.status import rejected, status
+from vastream.tasks.streams import create_stream
 
 pytestmark = pytest.mark.lab
 

@@ -15,7 +15,8 @@ from vastream.tasks.feeds.listing import FEEDS, progress_of
 from vastream.tasks.ingest import waiting
 from vastream.tasks.labels import labels
 from vastream.tasks.sql.library import library
-from vastream.tasks.streams import open_stream, rejected
+from vastream.tasks.status import rejected
+from vastream.tasks.streams import open_stream
 from vastream.tasks.team import audit, passes, users
 from vastream.tasks.team.notes import notes_of
 from vastream.tasks.team.views import VIEWS

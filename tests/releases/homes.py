@@ -7,7 +7,8 @@ from tests.releases.write import FIRST, records
 from tests.toy.streams import work
 from vastream.tasks.history import results, windows
 from vastream.tasks.ingest import append, waiting
-from vastream.tasks.streams import open_stream, status
+from vastream.tasks.status import status
+from vastream.tasks.streams import open_stream
 
 
 def unpack(home, release=None):

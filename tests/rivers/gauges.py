@@ -15,7 +15,7 @@ from vastream.rivers.habits import SERIES
 from vastream.sources.simulator.gauges import START, TICK
 from vastream.tasks.history import results
 from vastream.tasks.moments import moment_at
-from vastream.tasks.streams import status
+from vastream.tasks.status import status
 from vastream.tasks.workspace import load_pipeline
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)

@@ -7,9 +7,9 @@ from tests.toy.pipelines.toy import batch
 from tests.toy.streams import analysed, stored, until, work
 from vastream.tasks import live
 from vastream.tasks.history import records
-from vastream.tasks.ingest import import_records
+from vastream.tasks.importing import import_records
 from vastream.tasks.live import demo_stream, play_demo, wait_for_history
-from vastream.tasks.streams import status
+from vastream.tasks.status import status
 
 
 def test_demo_resumes_and_an_import_works_beside_the_workers(stream):

@@ -19,7 +19,8 @@ from vastream.engines.worker import Worker
 from vastream.tasks.alerts.episodes import OPEN, Episode
 from vastream.tasks.feeds import listing
 from vastream.tasks.feeds.receiving import receive
-from vastream.tasks.ingest import append, import_records
+from vastream.tasks.importing import import_records
+from vastream.tasks.ingest import append
 from vastream.tasks.streams import open_stream
 from vastream.tasks.system import figures
 from vastream.tasks.system.pace import Pace

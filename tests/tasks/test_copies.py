@@ -22,7 +22,8 @@ from vastream.sources.tables.cells import TableFormat
 from vastream.tables import writing
 from vastream.tasks import history, runs
 from vastream.tasks.copies import columns, keeping, names, records
-from vastream.tasks.ingest import append, import_records
+from vastream.tasks.importing import import_records
+from vastream.tasks.ingest import append
 from vastream.tasks.refine import discard, replay
 from vastream.tasks.runners.runs import Run, TaskRun
 from vastream.tasks.streams import delete_stream, open_stream

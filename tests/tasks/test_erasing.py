@@ -21,11 +21,13 @@ from vastream.tasks.deleted import deletions, note_deleted
 from vastream.tasks.feeds.erasing import erase_quotes, erase_records, keep_erasing
 from vastream.tasks.feeds.gate import Gate
 from vastream.tasks.history import records, results
-from vastream.tasks.ingest import append, import_records
+from vastream.tasks.importing import import_records
+from vastream.tasks.ingest import append
 from vastream.tasks.reports import HEAD, put_part, report
 from vastream.tasks.rivers.cleaned import cleaned
 from vastream.tasks.sql.query import Query
-from vastream.tasks.streams import open_stream, status
+from vastream.tasks.status import status
+from vastream.tasks.streams import open_stream
 
 
 def archived(stream):

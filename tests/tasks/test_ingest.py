@@ -8,8 +8,10 @@ from tests.toy.streams import analysed, stored, until, work
 from vastream.core.errors import InputError
 from vastream.core.records import REJECTED, Batch
 from vastream.tasks import history, jobs, refine
-from vastream.tasks.ingest import append, import_records, start_import
-from vastream.tasks.streams import list_streams, open_stream, rejected, sources, status
+from vastream.tasks.importing import import_records, start_import
+from vastream.tasks.ingest import append
+from vastream.tasks.status import rejected, sources, status
+from vastream.tasks.streams import list_streams, open_stream
 
 BAD = pl.DataFrame([("toy", 3, "no time", "x")], REJECTED, orient="row")
 FILE = [batch(range(300, 200, -1)), Batch(batch(range(100, 210)).records, BAD)]

@@ -35,7 +35,8 @@ from vastream.tasks.rivers.history import readings_of
 from vastream.tasks.rivers.saving import save_readings
 from vastream.tasks.rivers.stored import all_cleaned, all_flags
 from vastream.tasks.rivers.training import label_stations
-from vastream.tasks.streams import list_streams, open_stream, status
+from vastream.tasks.status import status
+from vastream.tasks.streams import list_streams, open_stream
 
 pytestmark = quietly
 SOUND = readings(ph=calm("ph", 48))

@@ -17,7 +17,8 @@ from vastream.tasks.rivers.compare import compare, drift_of
 from vastream.tasks.rivers.saving import save_readings
 from vastream.tasks.rivers.stations import standings
 from vastream.tasks.rivers.training import label_stations, labelled_rows, train
-from vastream.tasks.streams import open_stream, status
+from vastream.tasks.status import status
+from vastream.tasks.streams import open_stream
 
 pytestmark = quietly
 END = 288

@@ -14,7 +14,7 @@ from vastream.tasks import refine
 from vastream.tasks.events import marks
 from vastream.tasks.events.stories import stories
 from vastream.tasks.history import results
-from vastream.tasks.ingest import import_records
+from vastream.tasks.importing import import_records
 from vastream.tasks.streams import open_stream
 from vastream.tasks.workflows.evidence import Evidence
 

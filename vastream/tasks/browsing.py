@@ -21,7 +21,8 @@ from vastream.tasks.events.listing import inside, mentioning
 from vastream.tasks.moments import Moment, moment_at
 from vastream.tasks.rivers.cleaned import cleaned
 from vastream.tasks.rivers.stations import standings
-from vastream.tasks.streams import Stream, list_streams, open_stream, status
+from vastream.tasks.status import status
+from vastream.tasks.streams import Stream, list_streams, open_stream
 
 # `analysed` is the end of the newest window that has results.
 STREAMS = pl.Schema(

@@ -1,87 +1,40 @@
-"""Opens and lists streams, and says how each is doing."""
+"""Opens, makes, lists and deletes streams."""
 
 import logging
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from pathlib import PurePath
 
-import polars as pl
-
-from vastream.core.config import home
 from vastream.core.deployment import Deployment
 from vastream.core.errors import InputError, Unreachable, VastreamError
 from vastream.core.pipeline import Tables
-from vastream.core.windows import Window
 from vastream.engines.cursor import Cursor
-from vastream.engines.meter import METRICS, METRICS_VERSION
 from vastream.engines.stream import (
-    AMENDED,
     DEMO,
     MOMENT,
     TURN,
     WORKER,
     About,
-    Notes,
     StoredVersion,
     Stream,
-    Trouble,
     flat,
     now,
     version_lock,
 )
 from vastream.sources.messages import JsonMessages
-from vastream.stores.catalog import open_archive, open_hot, open_stores, remove_stores, stream_names
-from vastream.stores.protocols import DAWN, DUSK, Busy
+from vastream.stores.catalog import open_archive, open_stores, remove_stores, stream_names
+from vastream.stores.protocols import DAWN, Busy
 from vastream.tasks.workspace import load_pipeline
 
-__all__ = [
-    "Status",
-    "Stream",
-    "create_stream",
-    "delete_stream",
-    "list_streams",
-    "metrics",
-    "name_for",
-    "news",
-    "notes",
-    "open_stream",
-    "rejected",
-    "set_notes",
-    "sources",
-    "status",
-]
+__all__ = ["Stream", "create_stream", "delete_stream", "list_streams", "name_for", "open_stream"]
 
 _AWAITING = "awaiting"
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Status:
-    # `records` includes the late ones, and repeats that came through the log.
-    records: int
-    late: int
-    rejected: int
-    version: int
-    newest: Window | None
-    # The times of the earliest and latest record.
-    first: datetime | None
-    last: datetime | None
-    simulated: bool
-    worker_alive: bool
-    # A worker has taken records from the log within the idle time.
-    arriving: bool
-    error: str | None
-    # Changes when results, versions, labels or the error do, but not with the counts alone.
-    revision: str
-    # Changes when a stored window's results may have, but not with a new window.
-    edition: str
 
 
 def open_stream(
@@ -205,67 +158,3 @@ def name_for(file: str) -> str:
     stem = PurePath(file.removesuffix(".gz")).stem
     plain = unicodedata.normalize("NFKD", stem).encode("ascii", "ignore").decode().lower()
     return "-".join(re.findall("[a-z0-9]+", plain))[:64] or f"file-{zlib.crc32(ascii(stem).encode()):08x}"
-
-
-def status(stream: Stream) -> Status:
-    version, cursor = stream.live(), stream.cursor()
-    settings, alive = stream.settings(version), stream.archive.held(WORKER)
-    newest = stream.archive.windows(version, DAWN, DUSK, last=1)
-    error = stream.read("trouble", Trouble).error
-    versions = sorted(stream.archive.documents("version/").values())
-    stored = home(), stream.name, cursor.epoch, versions, stream.archive.document(AMENDED)
-    return Status(
-        records=cursor.records,
-        late=cursor.late,
-        rejected=cursor.rejected,
-        version=version,
-        newest=Window.containing(newest[0], settings.window) if newest else None,
-        first=cursor.first,
-        last=cursor.last,
-        simulated=stream.simulated,
-        worker_alive=alive,
-        arriving=alive and cursor.streaming and now() - (cursor.active or DAWN) < settings.idle,
-        error=error,
-        revision=fingerprint(
-            version, newest, error, stored, cursor.erased, stream.archive.document("labelled")
-        ),
-        edition=fingerprint(stored),
-    )
-
-
-def news(name: str) -> str | None:
-    """Differs once a stream has changed. None where only looking at the stream can tell."""
-    with suppress(VastreamError):
-        return open_hot(name).news()
-    return None
-
-
-def rejected(stream: Stream) -> pl.DataFrame:
-    """The last 10,000 records that were set aside, oldest first."""
-    return stream.archive.rejected()
-
-
-def metrics(stream: Stream, start: datetime | None = None) -> pl.DataFrame:
-    """The worker's own figures: each `metric` has a `value` for the seconds up to each `time`."""
-    found = stream.series.points(METRICS_VERSION, "metrics", start or DAWN, DUSK, {})
-    return (METRICS.to_frame() if found is None else found).select(
-        time="window_start", metric="metric", value="value"
-    )
-
-
-def notes(stream: Stream) -> tuple[str, ...]:
-    return stream.read("notes", Notes).said
-
-
-def set_notes(stream: Stream, said: Sequence[str]) -> None:
-    stream.write("notes", Notes(said=tuple(said)))
-
-
-def sources(stream: Stream) -> dict[str, int]:
-    """How many records each of the first 100 sources gave, most first."""
-    return dict(sorted(stream.cursor().sources.items(), key=lambda each: -each[1]))
-
-
-def fingerprint(*values: object) -> str:
-    """Short, and differs when the values do."""
-    return f"{zlib.crc32(ascii(values).encode()):08x}"

@@ -13,7 +13,7 @@ from vastream.engines.runs import result_schema
 from vastream.engines.stream import StoredVersion, Stream
 from vastream.stores.protocols import DAWN, DUSK
 from vastream.tasks.revisions import REVISIONS, REVISIONS_VERSION
-from vastream.tasks.streams import metrics
+from vastream.tasks.status import metrics
 
 # In the copy: the original's first version, which tells one stream from another of its name.
 ORIGIN = "migrated"

@@ -16,7 +16,8 @@ from vastream.tasks.events.reasons import passed_over, remedy, verdicts
 from vastream.tasks.history import results
 from vastream.tasks.moments import locate, moment_at
 from vastream.tasks.refine import replay
-from vastream.tasks.streams import open_stream, status
+from vastream.tasks.status import status
+from vastream.tasks.streams import open_stream
 
 pytestmark = pytest.mark.slow
 

@@ -20,7 +20,8 @@ from vastream.tasks.events.stories import STORIES, stories
 from vastream.tasks.history import require_records, results, windows
 from vastream.tasks.labels import undo_label
 from vastream.tasks.moments import Moment, moment_at
-from vastream.tasks.streams import Stream, open_stream, status
+from vastream.tasks.status import status
+from vastream.tasks.streams import Stream, open_stream
 
 _VERDICTS = pl.Schema(
     {

@@ -17,15 +17,8 @@ from vastream.engines.steps import open_engine
 from vastream.stores.protocols import DAWN, DUSK
 from vastream.tasks import refine
 from vastream.tasks.history import portions, results
-from vastream.tasks.streams import (
-    create_stream,
-    delete_stream,
-    list_streams,
-    metrics,
-    open_stream,
-    rejected,
-    status,
-)
+from vastream.tasks.status import metrics, rejected, status
+from vastream.tasks.streams import create_stream, delete_stream, list_streams, open_stream
 from vastream.tasks.workflows.catalog import playbook
 from vastream.tasks.workflows.evidence import DECISIONS, decision_table, weigh_whole
 from vastream.tasks.workspace import load_pipeline

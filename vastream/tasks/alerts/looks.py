@@ -25,7 +25,8 @@ from vastream.tasks.history import results, windows_touching
 from vastream.tasks.moments import Moment, moment_at
 from vastream.tasks.rivers.stations import inside, matching, station_list
 from vastream.tasks.standing import folder, queries
-from vastream.tasks.streams import Stream, open_stream, status
+from vastream.tasks.status import status
+from vastream.tasks.streams import Stream, open_stream
 
 # Of the kinds that look at a stream's windows.
 PIPELINES = {"events": "events", "stations": "rivers"}

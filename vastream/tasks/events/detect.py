@@ -14,7 +14,7 @@ from vastream.engines.versions import OnProgress
 from vastream.events.results import EVENTS, MEMBERS
 from vastream.tasks.analyse import analyse
 from vastream.tasks.history import results, windows
-from vastream.tasks.ingest import import_records
+from vastream.tasks.importing import import_records
 from vastream.tasks.streams import open_stream
 from vastream.tasks.workspace import load_pipeline
 

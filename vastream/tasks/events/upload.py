@@ -6,7 +6,7 @@ from typing import IO
 
 from vastream.core.errors import InputError
 from vastream.sources.posts import PostFormat, read_posts
-from vastream.tasks.ingest import start_import
+from vastream.tasks.importing import start_import
 from vastream.tasks.streams import open_stream
 from vastream.tasks.uploads import file_name, filled_in, free_name, read_copy
 from vastream.tasks.workspace import load_pipeline

@@ -9,7 +9,8 @@ from vastream.engines.order import once_each
 from vastream.engines.runs import closed_until
 from vastream.engines.spool import time_range
 from vastream.engines.stream import Stream, now
-from vastream.tasks.ingest import append, conformed, newest_time, unknown, unseen, waiting
+from vastream.tasks.admitting import conformed, unknown, unseen
+from vastream.tasks.ingest import append, newest_time, waiting
 from vastream.tasks.revisions import keep_revisions
 
 

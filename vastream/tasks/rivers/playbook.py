@@ -20,7 +20,7 @@ from vastream.tasks.rivers.compare import compare, trained_until
 from vastream.tasks.rivers.history import readings_of, rows_of, spells, thinned, with_breaks
 from vastream.tasks.rivers.retraining import DRIFT, RETRAIN
 from vastream.tasks.rivers.stations import standings, weights
-from vastream.tasks.streams import status
+from vastream.tasks.status import status
 from vastream.tasks.workflows.plain import old_and_new
 from vastream.tasks.workflows.playbook import Context, Playbook, Section, Subject
 

@@ -11,7 +11,7 @@ from vastream.rivers.titles import title
 from vastream.tasks.labels import in_force
 from vastream.tasks.rivers.compare import drift_of, trained_until
 from vastream.tasks.rivers.training import train
-from vastream.tasks.streams import status
+from vastream.tasks.status import status
 from vastream.tasks.workflows.evidence import last_third
 from vastream.tasks.workflows.playbook import Context, Proposal, Watch
 

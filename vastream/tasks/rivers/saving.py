@@ -13,7 +13,7 @@ from vastream.engines.versions import OnProgress
 from vastream.rivers.clusters import check_k
 from vastream.rivers.network import given_stations
 from vastream.rivers.settings import TICK
-from vastream.tasks.ingest import import_records
+from vastream.tasks.importing import import_records
 from vastream.tasks.rivers.extent import Extent
 from vastream.tasks.streams import Stream, list_streams, open_stream
 from vastream.tasks.workspace import load_pipeline

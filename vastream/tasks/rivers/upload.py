@@ -9,9 +9,10 @@ from vastream.core.errors import InputError
 from vastream.rivers.network import given_stations
 from vastream.sources.readings import ReadingFormat, read_readings, read_stations
 from vastream.sources.readings.format import by_column
-from vastream.tasks.ingest import start_import
+from vastream.tasks.importing import start_import
 from vastream.tasks.rivers.saving import prepare_import
-from vastream.tasks.streams import open_stream, set_notes
+from vastream.tasks.status import set_notes
+from vastream.tasks.streams import open_stream
 from vastream.tasks.uploads import file_name, filled_in, free_name, read_copy
 
 

@@ -11,7 +11,8 @@ from vastream.core.errors import VastreamError
 from vastream.engines.cursor import Cursor
 from vastream.engines.meter import behind
 from vastream.engines.stream import WORKER, Trouble, now
-from vastream.tasks.streams import metrics, open_stream
+from vastream.tasks.status import metrics
+from vastream.tasks.streams import open_stream
 from vastream.tasks.system.pace import HOUR, Pace
 
 T = TypeVar("T")

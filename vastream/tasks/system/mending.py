@@ -20,9 +20,9 @@ from vastream.engines.stream import WORKER, Stream, now
 from vastream.sources.feeds import Line
 from vastream.sources.feeds.mapped import Mapped
 from vastream.sources.feeds.messages import decoded
+from vastream.tasks.admitting import conformed
 from vastream.tasks.feeds.gate import Gate
 from vastream.tasks.feeds.listing import FEEDS
-from vastream.tasks.ingest import conformed
 
 MAX_CHARACTERS = 20_000
 # In the stream's archive, so that the marks are copied, saved and deleted with it. Also its records' source.

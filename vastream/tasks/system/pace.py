@@ -25,7 +25,7 @@ class Pace:
 
     @classmethod
     def of(cls, metrics: pl.DataFrame, now: datetime) -> "Pace":
-        """From `streams.metrics`."""
+        """From `status.metrics`."""
         noted = {it: pl.col("value").filter(metric=it).max() for it in (*_SUMS, "seconds", "lag", "waiting")}
         notes = metrics.group_by("time").agg(**noted).sort("time")
         notes = notes.with_columns(pl.col(_SUMS).fill_null(0), pl.col("seconds").fill_null(METRICS_SECONDS))

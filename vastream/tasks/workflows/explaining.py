@@ -10,7 +10,7 @@ from vastream.core.wording import between
 from vastream.core.workflow import Field, Outcome, Task, Workflow
 from vastream.tasks.history import windows
 from vastream.tasks.moments import moment_at
-from vastream.tasks.streams import status
+from vastream.tasks.status import status
 from vastream.tasks.workflows import plain
 from vastream.tasks.workflows.forms import STREAM
 from vastream.tasks.workflows.playbook import Context, Playbook, chosen_stream, settled

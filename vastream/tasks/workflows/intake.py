@@ -7,7 +7,7 @@ from time import monotonic, sleep
 from vastream.core.wording import counted
 from vastream.engines.versions import OnProgress
 from vastream.engines.worker import CATCH_UP_SECONDS, Worker
-from vastream.tasks.ingest import fetch
+from vastream.tasks.fetching import fetch
 from vastream.tasks.streams import Stream
 
 # For a stream's own worker to take in what the source gave.

@@ -16,7 +16,8 @@ from vastream.core.workflow import Call, Field, Outcome, Values, Workflow
 from vastream.engines.versions import OnProgress
 from vastream.tasks.history import windows_touching
 from vastream.tasks.moments import Moment, moment_at
-from vastream.tasks.streams import Stream, list_streams, open_stream, status
+from vastream.tasks.status import status
+from vastream.tasks.streams import Stream, list_streams, open_stream
 
 # How `right` a version has each thing that was marked at a `time`, from 0 to 1. A row without a `mark` is
 # only presumed.
