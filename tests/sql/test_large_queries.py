@@ -1,11 +1,13 @@
 """Past a limit a query is refused before it is planned. Many of these would otherwise take years."""
 
+import re
 from functools import reduce
 
+import duckdb
 import pytest
 
 from vastream.core.errors import InputError
-from vastream.sql.limits import MAX_NESTING, MAX_QUERY
+from vastream.sql.limits import MAX_NESTING, MAX_QUERY, REPEATING_MACROS
 from vastream.sql.views import Columns
 
 ENGINES = ["exact", "online", "continuous"]
@@ -28,6 +30,8 @@ PAST = {
     "not": (f"SELECT {'NOT ' * 900} n FROM a", "30 levels"),
     "aliases": (f"SELECT n AS c0{''.join(f', c{n} + c{n} AS c{n + 1}' for n in range(17))} FROM a", "terms"),
     "nullif": (f"SELECT {nested('nullif({}, 1)', 17)} FROM a", "20,000 terms"),
+    "split_part": (f"SELECT {nested('split_part({}, chr(97), 1)', 17, 'n::TEXT')} FROM a", "20,000 terms"),
+    "macro": (f"SELECT {nested('array_pop_back({})', 17, '[n]')} FROM a", "20,000 terms"),
     "case of a value": (f"SELECT {nested('CASE {} WHEN 1 THEN 2 WHEN 3 THEN 4 END', 17)} FROM a", "terms"),
 }
 
@@ -48,6 +52,13 @@ def test_a_query_at_the_limit_of_nesting_is_answered(engines, frames, engine):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_subqueries_that_double_a_column_are_not_spelled_out(engines, frames, engine):
     assert engines[engine](chained("SELECT x + x AS x FROM {}", 22)).item() == frames["a"]["x"].sum() * 2**22
+
+
+def test_every_macro_of_duckdb_that_repeats_an_argument_is_counted():
+    macros = duckdb.sql("FROM duckdb_functions() WHERE function_type = 'macro'")
+    for name, parameters, body in macros.select("function_name, parameters, macro_definition").fetchall():
+        places = max((len(re.findall(rf"\b{each}\b", body)) for each in parameters), default=0)
+        assert places <= (REPEATING_MACROS | {"nullif": 2}).get(name, 1), name
 
 
 def test_what_is_too_large_to_plan_is_answered_exactly_or_refused(engines, frames):

@@ -18,6 +18,13 @@ _STEPS = {
     **dict.fromkeys((TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE), 1),
     **dict.fromkeys((TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END), -1),
 }
+# DuckDB's own macros that have an argument in several places, and in how many at most.
+REPEATING_MACROS = {
+    **dict.fromkeys(("array_pop_back", "array_to_string", "array_to_string_comma_default", "split_part"), 2),
+    **dict.fromkeys(("json_group_array", "json_group_object", "weighted_avg"), 2),
+    **dict.fromkeys(("map_contains_entry", "pg_get_constraintdef"), 2),
+    **dict.fromkeys(("format_pg_type", "format_type", "map_to_pg_oid", "map_type_id_to_pg_oid"), 19),
+}
 # The terms that each column stands for, by its table and its name.
 _Sizes = dict[tuple[str, str], int]
 
@@ -45,8 +52,8 @@ def too_deep(what: str = "the query") -> InputError:
 def check_growth(tree: exp.Expr) -> None:
     if terms(tree) - sum(1 for _ in tree.walk()) > MAX_TERMS:
         raise InputError(
-            f"spelling out its aliases, NULLIF and CASE adds more than the limit of {MAX_TERMS:,} terms "
-            "to the query. Compute what repeats in a WITH clause."
+            f"spelling out its aliases, CASE and functions such as NULLIF adds more than the limit of "
+            f"{MAX_TERMS:,} terms to the query. Compute what repeats in a WITH clause."
         )
 
 
@@ -93,7 +100,11 @@ def _of_select(select: exp.Select, merged: bool) -> tuple[int, dict[str, int]]:
 
 
 def _repeats(child: exp.Expr, parent: exp.Expr) -> int:
-    """DuckDB writes these as a CASE that has their first argument in several places."""
+    """DuckDB writes these out with an argument in several places."""
+    if isinstance(parent, exp.Func):
+        name = parent.name if isinstance(parent, exp.Anonymous) else parent.sql_name()
+        if times := REPEATING_MACROS.get(name.lower()):
+            return times
     if child.arg_key != "this":
         return 1
     return len(parent.args["ifs"]) if isinstance(parent, exp.Case) else 1 + isinstance(parent, exp.Nullif)
