@@ -72,10 +72,12 @@ def cleaned(
 def _not_of_jumps(fills: pl.DataFrame, flags: pl.DataFrame, longest: timedelta) -> pl.DataFrame:
     """A fill repeats the last value that had not failed by then, which may be a jump, or prove a spike."""
     jumps = flags.filter(pl.col("test").is_in(["spike", "rate"])).select(*SERIES, fill="value", since="time")
-    repeats = fills.join(jumps, [*SERIES, "fill"], nulls_equal=True).filter(
-        pl.col("time").is_between("since", pl.col("since") + longest)
+    last_jump = pl.col("since").forward_fill().over(*SERIES, "fill")
+    both = pl.concat([jumps.with_columns(time="since"), fills], how="diagonal").sort(
+        "time", maintain_order=True
     )
-    return fills.join(repeats, _KEY, "anti", nulls_equal=True)
+    is_repeat = (pl.col("time") <= last_jump + longest).fill_null(False)
+    return both.filter(~is_repeat).select(fills.columns)
 
 
 def _with_labels(rows: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
