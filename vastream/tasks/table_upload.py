@@ -33,7 +33,7 @@ def upload_table(
         text=_listed(given.get("text", "")),
         timezone=given.get("timezone"),
         day_first=given["day_first"],
-        decimal_comma={"comma": True, "point": False}.get(given.get("decimal", "")),
+        decimal_comma=given["decimal_comma"],
         encoding=given.get("encoding"),
     )
 

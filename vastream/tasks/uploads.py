@@ -9,6 +9,8 @@ from tempfile import TemporaryDirectory
 from typing import IO, Any, TypeVar
 
 from vastream.core.errors import InputError
+from vastream.sources.files.numbers import DECIMAL_COMMA
+from vastream.sources.files.times import DAY_FIRST
 from vastream.tasks.streams import list_streams, name_for
 
 T = TypeVar("T")
@@ -22,9 +24,12 @@ def file_name(name: str) -> str:
 
 
 def filled_in(options: Mapping[str, str]) -> dict[str, Any]:
-    """A form's fields that are not empty, with its date `order` as `day_first`."""
+    """A form's fields that are not empty, with `order` as `day_first`, and `decimal` as `decimal_comma`."""
     given: dict[str, Any] = {key: value.strip() for key, value in options.items() if value.strip()}
-    return given | {"day_first": {"day-first": True, "month-first": False}.get(given.get("order", ""))}
+    return given | {
+        "day_first": DAY_FIRST.get(given.get("order", "")),
+        "decimal_comma": DECIMAL_COMMA.get(given.get("decimal", "")),
+    }
 
 
 def read_copy(name: str, content: IO[bytes], read: Callable[[Path], Iterable[T]]) -> Iterator[T]:

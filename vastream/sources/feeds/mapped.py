@@ -15,7 +15,8 @@ from vastream.core.settings import Names, setting
 from vastream.sources.feeds.feed import Feed, Line
 from vastream.sources.feeds.messages import joined
 from vastream.sources.files.decoding import check_encoding
-from vastream.sources.files.times import check_timezone
+from vastream.sources.files.numbers import DECIMAL_COMMA
+from vastream.sources.files.times import DAY_FIRST, check_timezone
 from vastream.sources.posts import PostFormat, read_posts
 from vastream.sources.readings import ReadingFormat, read_readings
 from vastream.sources.readings.format import by_column
@@ -81,11 +82,11 @@ class Mapped(Feed):
 
     def _batches(self, file: Path, pipeline: Pipeline[Any]) -> Iterator[Batch]:
         fields = by_column(self.map, "the map", "NAME")
-        decimal_comma = self.decimal == "comma" if self.decimal else None
+        decimal_comma = DECIMAL_COMMA.get(self.decimal)
         common: dict[str, Any] = {
             "encoding": self.encoding or None,
             "timezone": self.timezone or None,
-            "day_first": self.dates == "day-first" if self.dates else None,
+            "day_first": DAY_FIRST.get(self.dates),
         }
         if pipeline.schema == POSTS:
             columns: dict[str, Any] = {f"{role}_column": name for role, name in fields.items()}

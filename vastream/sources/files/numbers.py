@@ -5,6 +5,8 @@ import polars as pl
 from vastream.core.errors import InputError
 
 MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "\\n", "-"]
+# As a form or a feed says it.
+DECIMAL_COMMA = {"comma": True, "point": False}
 _PLAIN_SIGNS = dict(zip(",，．−–－＋０１２３４５６７８９", "...---+0123456789", strict=True))
 
 # Shapes that show which mark is the decimal one, and the shape that does not.

@@ -2,13 +2,17 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
 
 import polars as pl
 import pyarrow as pa
 
 from vastream.core.errors import InputError
 from vastream.core.records import TIME
+
+# As a form or a feed says it.
+DAY_FIRST = {"day-first": True, "month-first": False}
 
 # Outside these, a time is a placeholder or a slip.
 EARLIEST, LATEST = datetime(1800, 1, 1, tzinfo=UTC), datetime(3000, 1, 1, tzinfo=UTC)
@@ -71,6 +75,11 @@ def check_timezone(name: str) -> str | timedelta:
             "or an offset such as +02:00."
         ) from None
     return name
+
+
+def zone_named(name: str) -> tzinfo:
+    zone = check_timezone(name)
+    return timezone(zone) if isinstance(zone, timedelta) else ZoneInfo(zone)
 
 
 def zone_in_header(column: str) -> str | None:

@@ -57,7 +57,6 @@ def _format(given: Mapping[str, Any]) -> ReadingFormat:
         "attributes": by_column(listed("attributes"), "--column", "ATTRIBUTE"),
         "units": by_column(listed("units"), "--unit", "UNIT"),
         "no_data": no_data,
-        "decimal_comma": {"comma": True, "point": False}.get(given.get("decimal", "")),
     }
     return ReadingFormat(
         **{each.name: given[each.name] for each in fields(ReadingFormat) if each.name in given} | parsed
