@@ -95,6 +95,13 @@ def test_labels_are_listed_with_their_author_and_can_be_undone(run, saved, monke
     assert run("rivers labels logger --undo 1 --format jsonl").rows == rows[2:]
 
 
+@pytest.mark.parametrize("zone", ["America/Denver", "-06:00", "MDT"])
+def test_a_label_may_be_given_in_local_time(run, saved, zone):
+    run(f"rivers label logger normal A --start 2024-04-30T18:00 --end 2024-05-02T00:00Z --timezone {zone}")
+    (row,) = run("rivers labels logger --format jsonl").rows
+    assert (row["start"][:16], row["end"][:16]) == ("2024-05-01T00:00", "2024-05-02T00:00")
+
+
 def test_a_user_without_a_login_name_is_asked_for_one(run, saved, monkeypatch):
     monkeypatch.setattr(getpass, "getuser", lambda: {}["uid not found"])
     ran = run(f"rivers label logger normal A {DAY}")

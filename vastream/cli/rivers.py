@@ -138,6 +138,9 @@ def label(
     stations: Annotated[list[str], typer.Argument(metavar="STATION...", help="Their ids.")],
     start: Annotated[str, time_option("")],
     end: Annotated[str, time_option("The label stops before it.")],
+    timezone: Annotated[
+        str, typer.Option(metavar="ZONE", help="Read those two in this zone instead, such as America/Denver.")
+    ] = "UTC",
     sensor: Annotated[
         str | None,
         typer.Option(
@@ -149,7 +152,7 @@ def label(
     """Say what some stations of a stored stream really were, for retraining and for the export."""
     from vastream.cli.work import rivers
 
-    rivers.label(stream, status, stations, start, end, sensor, author)
+    rivers.label(stream, status, stations, start, end, timezone, sensor, author)
 
 
 @app.command(epilog="Example: vastream rivers labels logger --format csv > labels.csv")

@@ -11,7 +11,18 @@ app = group(
     "Launch and follow the inspect, explain and refine workflows.", "vastream workflow run events_inspect"
 )
 
-RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="An id from: vastream workflow status")]
+
+def _whole_id(text: str | None) -> str | None:
+    if not text:
+        return text
+    from vastream.tasks.runs import whole_id
+
+    return whole_id(text)
+
+
+RunArgument = Annotated[
+    str, typer.Argument(metavar="RUN", help="An id from: vastream workflow status", callback=_whole_id)
+]
 Wait = Annotated[bool, typer.Option(help="Follow the run until it ends or needs approval.")]
 
 
@@ -53,7 +64,9 @@ def run(
 
 @app.command(epilog="Example: vastream workflow status --format jsonl")
 def status(
-    run: Annotated[str | None, typer.Argument(metavar="[RUN]", help="Default: list the runs.")] = None,
+    run: Annotated[
+        str | None, typer.Argument(metavar="[RUN]", help="Default: list the runs.", callback=_whole_id)
+    ] = None,
     limit: Annotated[int, typer.Option(min=1, max=1_000, help="How many runs to list.")] = 30,
     format: FormatOption = Format.table,
 ) -> None:

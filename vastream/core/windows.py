@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
 import polars as pl
 
@@ -40,8 +40,8 @@ def format_duration(duration: timedelta) -> str:
     return f"{seconds // _SECONDS[unit]}{unit}"
 
 
-def parse_time(name: str, text: str) -> datetime:
-    """ISO 8601, in UTC unless it names an offset. `name` is that of its flag or field.
+def parse_time(name: str, text: str, zone: tzinfo = UTC) -> datetime:
+    """ISO 8601, in `zone` unless it names an offset. `name` is that of its flag or field.
 
     >>> parse_time("--at", "2024-03-04T13:00+01:00") == parse_time("--at", "2024-03-04 12:00")
     True
@@ -53,7 +53,7 @@ def parse_time(name: str, text: str) -> datetime:
     except ValueError:
         cure = "Write a time as 2024-03-04 or 2024-03-04 17:30, in the years 1800 to 2999."
         raise InputError(f'{name} cannot be "{text[:80]}". {cure}') from None
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    return time.replace(tzinfo=time.tzinfo or zone).astimezone(UTC)
 
 
 @dataclass(frozen=True, order=True)

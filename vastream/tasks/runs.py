@@ -35,6 +35,7 @@ __all__ = [
     "report",
     "run",
     "runs",
+    "whole_id",
 ]
 
 _LOOK_SECONDS, _UNANSWERED_LOOKS = 1, 5
@@ -56,6 +57,12 @@ def runs(name: str | None = None, limit: int = 50) -> list[Run]:
 
 def run(id: str) -> Run:
     return _runner().run(id)
+
+
+def whole_id(text: str) -> str:
+    """An id may be typed without its workflow, if one of the latest runs alone has that ending."""
+    found = [] if "/" in text else [each.id for each in runs() if each.id.endswith(f"/{text}")]
+    return found[0] if len(found) == 1 else text
 
 
 def follow(id: str, tell: Callable[[Run], object] = lambda _: None) -> Run:

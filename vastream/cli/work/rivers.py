@@ -5,7 +5,9 @@ from vastream.cli.options import Format, as_time
 from vastream.cli.output import write, write_frame
 from vastream.cli.terminal import show, show_fraction, tell
 from vastream.core.config import login
+from vastream.core.windows import parse_time
 from vastream.engines.steps import open_engine
+from vastream.sources.files.times import zone_named
 from vastream.tasks.labels import standing, undo_label
 from vastream.tasks.replay import replay
 from vastream.tasks.rivers.cleaned import CLEANED
@@ -28,11 +30,17 @@ def write_faults(name: str, stations: list[str] | None, format: Format) -> None:
 
 
 def label(
-    name: str, status: str, stations: list[str], start: str, end: str, sensor: str | None, author: str | None
+    name: str,
+    status: str,
+    stations: list[str],
+    start: str,
+    end: str,
+    timezone: str,
+    sensor: str | None,
+    author: str | None,
 ) -> None:
-    since, until = as_time("--start", start), as_time("--end", end)
-    assert since is not None
-    assert until is not None
+    zone = zone_named(timezone)
+    since, until = parse_time("--start", start, zone), parse_time("--end", end, zone)
     stream = open_stream(name, "rivers")
     added = label_stations(stream, stations, since, until, status, author or login(), sensor)
     tell(f"That is label {added.number}. Train on the labels with: vastream rivers retrain {name}")
