@@ -3,17 +3,20 @@
 import os
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
 
+from tests.faults.disks import room
 from tests.toy import streams
 from tests.toy.pipelines.toy import START, batch
 from tests.toy.streams import analysed, stored, until, work
 from vastream.core.errors import InputError
 from vastream.tasks import refine, runs
 from vastream.tasks.ingest import append
-from vastream.tasks.runners import queue
+from vastream.tasks.runners import crew, queue
+from vastream.tasks.runners.hiring import Member
 from vastream.tasks.workflows.catalog import catalog
 
 pytestmark = pytest.mark.slow
@@ -47,6 +50,27 @@ def test_equal_requests_are_one_run_and_it_promotes_only_when_approved(stream):
     for late in (lambda: runs.cancel(id), lambda: runs.decide(id, approve=False, who="Bo")):
         with pytest.raises(InputError, match="it is done"):
             late()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits")
+def test_without_room_a_run_can_be_looked_at_and_waits_with_no_crew(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(queue, "CREW", {False: 0, True: 0})
+        id = refining(weight=2)
+    with monkeypatch.context() as patch, room(0):
+        patch.setattr(queue, "hire", lambda *_: pytest.fail("a process was started"))
+        assert runs.run(id).state == "queued"
+    assert runs.follow(id).state == "waiting"
+
+
+def test_a_process_whose_place_was_never_written_starts_no_other(monkeypatch):
+    monkeypatch.setattr(queue, "hire", lambda *_: pytest.fail("a process was started"))
+    with monkeypatch.context() as patch:
+        patch.setattr(queue, "CREW", {False: 0, True: 0})
+        id = refining(weight=2)
+    crew.work(Member("unwritten", heavy=False))
+    monkeypatch.setattr(queue, "CREW", {False: 0, True: 0})
+    assert runs.run(id).state == "queued"
 
 
 def test_failed_cancelled_and_rejected_runs_leave_the_live_version_as_it_was(stream):

@@ -25,8 +25,8 @@ def work(member: Member) -> None:
     if member.heavy:
         give_way()
     queue, rested = Queue(), monotonic()
-    # Its place in the crew is written by a transaction that may still be open.
-    queue.tend_now()
+    if not queue.has_hired(member):
+        return
     while monotonic() - rested < IDLE_SECONDS and queue.employs(member):
         if taken := queue.take(member):
             _do(queue, *taken)

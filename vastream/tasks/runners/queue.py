@@ -4,6 +4,7 @@ Nothing has to keep running. Whoever launches or looks at a run starts the crew 
 """
 
 import json
+import logging
 import os
 import shutil
 import sqlite3
@@ -13,6 +14,7 @@ from functools import cache
 from pathlib import Path
 from secrets import token_hex
 
+from vastream.core import disk
 from vastream.core.config import deployment, home, workspace
 from vastream.core.errors import InputError
 from vastream.core.workflow import Cause, Values, Workflow, answer
@@ -36,6 +38,8 @@ CREATE INDEX runs_by_state ON runs (state);
 CREATE TABLE crew (token TEXT PRIMARY KEY, pid INTEGER, heavy INTEGER, workspace TEXT, edition TEXT)
 """
 _BUSY = "state IN ('queued', 'running')"
+
+_warn_once = cache(logging.getLogger(__name__).warning)
 
 
 class Queue:
@@ -131,6 +135,11 @@ class Queue:
                         return course, course.run.task(task.name)
         return None
 
+    def has_hired(self, member: Member) -> bool:
+        """Waits for the transaction that started it, which may yet fail."""
+        with self._db.writing() as db:
+            return bool(db.execute("SELECT 1 FROM crew WHERE token = ?", [member.token]).fetchall())
+
     def employs(self, member: Member) -> bool:
         return self._file.exists() and bool(
             self._db.rows("SELECT 1 FROM crew WHERE token = ? AND edition NOTNULL", member.token)
@@ -153,11 +162,12 @@ class Queue:
             crew = self._db.rows("SELECT token, pid FROM crew")
             unattended = not crew and self._db.rows(f"SELECT 1 FROM runs WHERE {_BUSY}")
             if unattended or not all(alive(*each) for each in crew):
-                self.tend_now()
-
-    def tend_now(self) -> None:
-        with self._changing():
-            pass
+                # Without room, each look would start a process whose place cannot be written.
+                if trouble := disk.trouble(self.folder):
+                    _warn_once(f"{trouble} Runs that are under way go on then.")
+                    return
+                with self._changing():
+                    pass
 
     def _read(self, where: str, *values: object) -> list[Run]:
         if not self._file.exists():
