@@ -23,7 +23,7 @@ from vastream.engines.worker import Worker
 from vastream.stores.catalog import open_archive, stream_names
 from vastream.stores.protocols import DAWN, Busy
 from vastream.tasks.ingest import append, newest_time
-from vastream.tasks.patience import patiently
+from vastream.tasks.patience import RETRY_SECONDS, patiently
 from vastream.tasks.standing.naming import query_names
 from vastream.tasks.streams import open_stream
 from vastream.tasks.threads import Work, keep_threads
@@ -68,10 +68,10 @@ def demo_stream(pipeline: str, demo: Demo | None = None) -> Stream:
     return stream
 
 
-def play_demo(stream: Stream, stop: Event, demo: Demo | None = None) -> None:
+def play_demo(stream: Stream, stop: Event, demo: Demo | None = None) -> bool:
     """Feed the demo into the log until stopped: its history at once, then `DEMO_SECONDS` at its speed.
 
-    It goes on from where it left off, and returns at once if it is already playing.
+    It goes on from where it left off, and gives False at once if it is already playing.
     """
     demo = demo or _demo(stream)
     with suppress(Busy), stream.archive.lock(DEMO, MOMENT, fence=False):
@@ -83,12 +83,14 @@ def play_demo(stream: Stream, stop: Event, demo: Demo | None = None) -> None:
             ahead = (time_range(records)[1] - origin).total_seconds() if records.height else 0
             began = began or (monotonic() if ahead > 0 else None)
             if stop.wait(began + ahead / demo.speed - monotonic() if began else 0):
-                return
+                break
             if ahead / demo.speed >= DEMO_SECONDS:
                 logger.warning(
                     "The stream %s rests, to spare the disk. Start the demo again for more.", stream.name
                 )
-                return
+                break
+        return True
+    return False
 
 
 def play_demos(pipelines: Sequence[str], stop: Event) -> None:
@@ -105,9 +107,18 @@ def play_demos(pipelines: Sequence[str], stop: Event) -> None:
 
 
 def start_demo(pipeline: str, stop: Event | None = None, demo: Demo | None = None) -> Stream:
-    """Play a pipeline's demo on a thread of this process. `run_workers` analyses it."""
-    stream = demo_stream(pipeline, demo)
-    Thread(target=play_demo, args=(stream, stop or Event(), demo), name="demo", daemon=True).start()
+    """Play a pipeline's demo on a thread of this process. `run_workers` analyses it.
+
+    With `stop`, it also takes over when another player ends.
+    """
+    stream, ending = demo_stream(pipeline, demo), stop or Event()
+
+    def play() -> None:
+        while not patiently(partial(play_demo, stream, ending, demo), ending):
+            if not stop or stop.wait(RETRY_SECONDS):
+                return
+
+    Thread(target=play, name="demo", daemon=True).start()
     return stream
 
 

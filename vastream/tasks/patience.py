@@ -14,13 +14,13 @@ RETRY_SECONDS = 1.0
 logger = logging.getLogger(__name__)
 
 
-def patiently(attempt: Callable[[], T], stop: Event) -> T | None:
+def patiently(attempt: Callable[[], T], stop: Event, passing: type[Exception] = Unreachable) -> T | None:
     """Try until it works. None if stopped first."""
     told = False
     while True:
         try:
             return attempt()
-        except Unreachable as error:
+        except passing as error:
             if not told:
                 logger.warning("%s Waiting for it.", error)
             told = True

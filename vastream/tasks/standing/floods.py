@@ -3,12 +3,14 @@
 from dataclasses import replace
 from threading import Event
 
+from vastream.core.errors import VastreamError
 from vastream.core.records import Batch
 from vastream.engines.stream import Stream
 from vastream.sources.simulator.gauges import demo_gauges
 from vastream.sources.simulator.riverside import riverside_posts
 from vastream.sql.continuous.flow import Options
 from vastream.tasks.live import start_demo, wait_for_history
+from vastream.tasks.patience import patiently
 from vastream.tasks.standing.naming import query_names
 from vastream.tasks.standing.queries import add
 
@@ -45,6 +47,11 @@ def start_floods(rivers: Stream, stop: Event) -> None:
         given=dict,
         stream=POSTS,
     )
-    start_demo("events", stop, riverside)
-    if wait_for_history(rivers, stop) and NAME not in query_names():
-        add(NAME, QUESTION.format(gauges=rivers.name, posts=POSTS), Options(workers=4))
+
+    def ask() -> None:
+        if wait_for_history(rivers, stop) and NAME not in query_names():
+            add(NAME, QUESTION.format(gauges=rivers.name, posts=POSTS), Options(workers=4))
+
+    patiently(lambda: start_demo("events", stop, riverside), stop)
+    # Whatever holds up the rivers' worker may pass too.
+    patiently(ask, stop, VastreamError)
