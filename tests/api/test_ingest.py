@@ -90,6 +90,17 @@ def test_past_the_rate_exactly_what_was_accepted_is_stored(api, monkeypatch):
     assert [len(stored(api)[0]), stored(api)[1]] == [240, 240]
 
 
+def test_the_wait_after_a_request_larger_than_the_burst_is_long_enough(api, monkeypatch):
+    feed(rate="10")
+    clock = [pacing.monotonic() + 1_000]
+    monkeypatch.setattr(pacing, "monotonic", lambda: clock[0])
+    api.post("/ingest/http", posts(range(101)))
+    refused = server.test_client().post("/api/v1/ingest/http", json=(more := posts(range(101, 151))))
+    clock[0] += int(refused.headers["Retry-After"])
+    api.post("/ingest/http", more)
+    assert stored(api)[1] == 151
+
+
 def test_past_the_size_nothing_is_stored(api, monkeypatch):
     feed()
     monkeypatch.setattr(posted, "MAX_RECORDS", 3)

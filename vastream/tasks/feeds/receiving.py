@@ -42,8 +42,9 @@ def receive(name: str, body: bytes, *, as_file: bool = False) -> tuple[Batch, Ba
     with _locks[name]:
         door = _door(home(), name, feed.rate)
         _pass(door.requests, 1, f"{REQUESTS_A_SECOND} requests")
-        # Before it is read, so that a flood costs little.
-        _pass(door.records, 0, f"{feed.rate:,} records")
+        # Before it is read, so that a flood costs little. The wait is then enough for a request of any size.
+        if door.records.wait(0):
+            _pass(door.records, feed.rate * BURST_SECONDS, f"{feed.rate:,} records")
         stream = subscription.open()
         sent = feed.batch_in(body, Line(name, stream.pipeline, Event()), as_file=as_file)
         _pass(door.records, sent.records.height + sent.rejected.height, f"{feed.rate:,} records")
