@@ -4,6 +4,10 @@ import random
 
 import pytest
 
+from vastream.cli.work import intake
+from vastream.engines import head_start
+from vastream.sources.files import decoding
+
 DETECT = "events detect --window 1m --format jsonl"
 FIELDS = {"window_start", "window_end", "event_id", "keywords", "post_ids", "lat", "lon", "place", "change"}
 
@@ -46,6 +50,22 @@ def test_posts_out_of_order_or_repeated_give_the_same_events(run, posts):
     lines += lines[::3]
     random.Random(1).shuffle(lines)
     assert run(DETECT, "-", stdin=b"".join(lines)).rows == run(DETECT, posts).rows != []
+
+
+def test_a_file_out_of_order_is_read_again_unless_it_has_changed(run, posts, tmp_path, monkeypatch):
+    lines, expected = posts.read_bytes().splitlines(keepends=True), run(DETECT, posts).rows
+    (file := tmp_path / "turned.jsonl").write_bytes(b"".join(lines[50:] + lines[:50]))
+    monkeypatch.setattr(decoding, "CHUNK_BYTES", file.stat().st_size // 5)
+    monkeypatch.setattr(head_start, "SLACK_BYTES", 0)
+    assert run(DETECT, file).rows == expected
+
+    def replaced(_):
+        (new := tmp_path / "new").write_bytes(b"".join(lines[:5]))
+        new.replace(file)
+
+    monkeypatch.setattr(intake, "progress", replaced)
+    ran = run(DETECT, file)
+    assert (ran.code, ran.out, "turned.jsonl: changed while it was read" in ran.err) == (2, "", True)
 
 
 def test_engine_and_partitions_do_not_change_events(run, posts):

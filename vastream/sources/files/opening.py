@@ -55,6 +55,15 @@ def is_regular(file: str | Path) -> bool:
     return str(file) != STDIN and Path(file).is_file()
 
 
+def edition(file: str | Path) -> tuple[int, ...]:
+    """Differs once the file has been written, replaced or removed."""
+    try:
+        about = Path(file).stat()
+    except OSError:
+        return ()
+    return about.st_ino, about.st_size, about.st_mtime_ns
+
+
 def display_name(file: str | Path) -> str:
     return "stdin" if str(file) == STDIN else str(file).encode(errors="replace").decode()
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
-from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -12,7 +11,7 @@ from vastream.core.records import POSTS, REJECTED, Again, Batch
 from vastream.sources.files.block import FAULT, Block, listed, plain_name, printable
 from vastream.sources.files.faults import ANY_CURE, CURES, NO_TIME, RECORDS_TO_JUDGE, UNREADABLE_TIME, quoted
 from vastream.sources.files.json_block import JsonBlock
-from vastream.sources.files.opening import display_name, is_regular
+from vastream.sources.files.opening import display_name, edition, is_regular
 from vastream.sources.files.table import check_request, read_table
 from vastream.sources.files.times import TimeReader, UnsettledDayOrder, zone_in_header
 from vastream.sources.posts import usual_names
@@ -41,7 +40,17 @@ def read_posts(files: Sequence[str | Path], format: PostFormat = PostFormat()) -
 
 
 def posts_again(files: Sequence[str | Path], format: PostFormat = PostFormat()) -> Again | None:  # noqa: B008
-    return partial(read_posts, files, format) if all(map(is_regular, files)) else None
+    """Asked before the files are first read. None if any is a pipe."""
+    before = {file: edition(file) for file in files}
+
+    def again() -> Iterator[Batch]:
+        if changed := [file for file in files if edition(file) != before[file]]:
+            raise InputError(
+                "changed while it was read. Try again, or pass a copy.", file=display_name(changed[0])
+            )
+        return read_posts(files, format)
+
+    return again if all(map(is_regular, files)) else None
 
 
 class _PostFile:
