@@ -7,6 +7,8 @@ import xlsxwriter
 
 from vastream.core.errors import InputError
 from vastream.sources.posts import read_posts
+from vastream.sources.tables.cells import TableFormat
+from vastream.sources.tables.reader import open_files
 
 NOON = datetime(2024, 3, 1, 12, tzinfo=UTC)
 HEADER = ["id", "time", "text"]
@@ -57,3 +59,11 @@ def test_an_id_that_excel_rounded_is_not_taken_for_whole(read):
 def test_a_workbook_that_is_cut_off_is_refused(read):
     with pytest.raises(InputError, match="damaged Excel workbook"):
         read(cut=-100, posts=[HEADER])
+
+
+def test_a_table_names_the_sheets_that_it_leaves_out(tmp_path):
+    with xlsxwriter.Workbook(file := tmp_path / "book.xlsx") as book:
+        for name in ("Cover", "Upper", "Lower"):
+            book.add_worksheet(name).write_column(0, 0, ["n", 1])
+    with open_files([file], TableFormat(), (said := []).append):
+        assert said == [f"{file}: read only the first sheet, and left out: Upper, Lower."]

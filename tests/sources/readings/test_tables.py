@@ -132,6 +132,25 @@ def test_each_sheet_of_a_workbook_is_a_station(read):
     ]
 
 
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (f"Time,Upper,,Lower,\n,Temp,pH,Temp,pH\n{T},10,6,20,5\n", "several columns are named Temp, pH"),
+        (f"Time,Temperature,,pH\n,°F,°C,\n{T},50,10,6\n", "the numbers in column 3 have no name"),
+        (f",Time,Temp,Temp 2,\n0,{T},10,11,\n", None),
+    ],
+)
+def test_a_header_of_merged_cells_is_pointed_out(read, content, said):
+    notes = [each for each in read(content).notes if "named" in each or "no name" in each]
+    assert [said in each for each in notes] == [True] * bool(said)
+
+
+@pytest.mark.parametrize("rows", [f"A,{T},7\n,{T},7\n,{T},7\n", f"A,{T},7\nB,,7\nC,,7\n"])
+def test_cells_merged_downwards_are_named_as_a_cause(read, rows):
+    with pytest.raises(InputError, match="merged over several rows"):
+        read(f"station,time,pH\n{rows}")
+
+
 def test_no_data_marks_are_never_values(read):
     marks = [
         "-999999",

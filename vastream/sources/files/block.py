@@ -29,6 +29,7 @@ class Block(ABC):
     separator: str | None = None
     # The sheet's name, in a workbook of which several are read.
     sheet: str | None = None
+    unread_sheets: Sequence[str] = ()
     # Whether the format itself says what type each column has.
     is_typed = False
 

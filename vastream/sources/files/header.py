@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -149,6 +149,19 @@ def _stands_over_numbers(cells: list[str], records: list[list[str]]) -> bool:
 
 def is_unnamed(column: str) -> bool:
     return re.fullmatch(r"column \d+", column) is not None
+
+
+def repeated_names(columns: Sequence[str]) -> dict[str, str]:
+    """The columns that got their position added, each with the name that an earlier one has too.
+
+    >>> repeated_names(_distinct(["pH", "Temp 2", "pH"]))
+    {'pH 3': 'pH'}
+    """
+    known, bare = (
+        set(columns),
+        {each: each.removesuffix(f" {at}") for at, each in enumerate(columns, start=1)},
+    )
+    return {column: name for column, name in bare.items() if name != column and name in known}
 
 
 def _distinct(names: list[str]) -> list[str]:

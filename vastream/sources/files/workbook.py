@@ -32,6 +32,7 @@ def read_workbook(stream: ByteStream, expected: Container[str], numeric: bool) -
         for name in chosen:
             for block in _blocks(stream.name, pl.scan_ipc(files[name]).collect(), expected, numeric):
                 block.sheet = name if len(chosen) > 1 else None
+                block.unread_sheets = [each for each in files if each not in chosen]
                 yield block
 
 

@@ -27,6 +27,7 @@ from vastream.sources.readings.layout import (
     station_ids,
 )
 from vastream.sources.readings.measures import Measures
+from vastream.sources.readings.merged import header_notes
 from vastream.sources.readings.rdb import read_rdb
 from vastream.sources.readings.repeats import with_autumn_hour
 from vastream.sources.readings.room import Room
@@ -145,6 +146,8 @@ class GaugeFile:
                 f"{self._name}: many rows share a time, and all are taken as one station's. "
                 "If there are several, pass --station-column."
             )
+        for said in header_notes(cells, layout):
+            self._note(f"{self._name}: {said}")
         bad = rows.drop_nulls("reason")
         self._reject(block, bad)
         values = self._values.read(block, cells, layout, rows["reason"].is_null().arg_true())
@@ -214,6 +217,8 @@ class GaugeFile:
                 reason = rejected.filter(among)["reason"].mode().sort()[0]
                 line, _, raw = rejected.filter(reason=reason).row(0)
                 cure = _CURES.get(reason.partition(' in "')[0], ANY_CURE)
+                if reason in (NO_TIME, _NO_STATION) and bad < of:
+                    cure = f"If a cell is merged over several rows, repeat it in each. {cure}"
                 problem = (
                     f"{reason}: {printable(raw, 120)}. {bad:,} of the {of:,} {what} cannot be read. {cure}"
                 )

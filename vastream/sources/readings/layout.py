@@ -51,7 +51,7 @@ _ZONE_IN_NAME = re.compile(r"(?<=time|date|tamp)(utc|gmt|[ecmp][sd]t|ces?t|iso)\
 _QUALIFIER = re.compile(r"(?i)(.*?)[\s_.-]*(?:cd|flags?|qual|qualifiers?|quality|qc|qa|qf|code)(?: \d+)?")
 _CLOCK = r"^\s*(\d\d?[:h]\d\d|\d\d?\.\d\d\.\d\d\s*$|\d\d?\s?[aApP][mM])"
 _CLOCK_NUMBER = r"^\s*(\d{1,4}|[012]\d{5}|0?[.,]\d+)\s*$"
-_DATE = r"^\s*\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}\b"
+_DATE = r"^\s*\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}(\b|T)"
 _SAMPLE_ROWS = 50
 
 

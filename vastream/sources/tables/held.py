@@ -10,7 +10,7 @@ import polars as pl
 
 from vastream.core.records import REJECTED, Batch
 from vastream.core.wording import counted
-from vastream.sources.files.block import FAULT, Block, check_width, printable
+from vastream.sources.files.block import FAULT, Block, check_width, listed, printable
 from vastream.sources.files.opening import display_name, is_regular
 from vastream.sources.files.table import in_full_width, read_table
 from vastream.sources.tables.cells import Spelling, TableFormat, declared_kind
@@ -75,6 +75,8 @@ class HeldFile:
 
     def _begin(self, block: Block, warn: Callable[[str], None]) -> None:
         self.spelling, self.is_typed = Spelling(self.name, block.separator, self._format), block.is_typed
+        if block.unread_sheets:
+            warn(f"{self.name}: read only the first sheet, and left out: {listed(block.unread_sheets)}.")
         if lines := len([each for each in block.titles.splitlines() if each.strip(',;|\t" ')]):
             warn(f"{self.name}: left out {counted(lines, 'line')} above the header.")
         if units := [cell for cells in block.units.values() for cell in cells]:
