@@ -12,7 +12,7 @@ from vastream.core.config import VARIABLES
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.lab.servers"]
+pytest_plugins = ["tests.browser.chromium", "tests.lab.servers"]
 
 # No test touches the servers that this shell is set up for.
 for name in VARIABLES:

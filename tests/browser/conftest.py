@@ -7,25 +7,13 @@ from contextlib import contextmanager
 from functools import cache
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.browser.steps import visit
 
 NO_PANELS = "/events?phase=add"
 PATIENCE = 90_000
 expect.set_options(timeout=PATIENCE)
-
-
-@pytest.fixture(scope="session")
-def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-        # Without a graphics card, Chromium would emulate one at length.
-        quiet.append("--disable-gpu")
-        yield playwright.chromium.launch(executable_path=program, args=quiet)
 
 
 @contextmanager

@@ -1,1 +1,1 @@
-from tests.browser.conftest import browser, serve, tab  # noqa: F401
+from tests.browser.conftest import serve, tab  # noqa: F401
