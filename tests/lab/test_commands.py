@@ -88,6 +88,18 @@ def test_down_spares_a_stranger_that_got_a_servers_id():
         stranger.kill()
 
 
+def test_status_names_the_log_of_a_server_that_ended_as_it_started(tmp_path):
+    (script := tmp_path / "start.sh").write_text("exit 1")
+    (service := Service("postgres")).take_port([])
+    service.process.start(script, {}).wait()
+    found = status()
+    assert not found["postgres"]["ready"]
+    assert str(service.process.log) in found["postgres"]["detail"]
+    assert found["airflow"]["detail"].startswith("It is not running")
+    vastream("lab", "down")
+    assert "postgres" not in status()
+
+
 def test_port_is_kept_until_something_else_has_it():
     service = Service("redis")
     service.take_port([])

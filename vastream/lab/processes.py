@@ -37,6 +37,10 @@ class Process:
                 return int(process.pid)
         return None
 
+    def wanted(self) -> bool:
+        """Whether it was started and not stopped since. It may have ended by itself."""
+        return (self.folder / "pid").exists()
+
     def start(self, script: Path, variables: Mapping[str, str]) -> subprocess.Popen[bytes]:
         # A server has no use for this home, workspace or any other server's password.
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("VASTREAM_")}

@@ -103,7 +103,8 @@ def status() -> list[ServiceStatus]:
     cluster = [each.name for each in services.spark_cluster(services.noted_spark_workers())]
     workflows = [each.name for each in airflow.SERVICES] if _is_ours(where, "airflow") else ["airflow"]
     names = [*SERVERS.values(), *(cluster or ["spark"][: bool(where.spark.address)])]
-    for name in [*names, *workflows * bool(where.airflow.address)]:
+    # Airflow gets no address if its database does not start.
+    for name in [*names, *workflows * bool(where.airflow.address or airflow.POSTGRES.process.wanted())]:
         service = Service(name)
         ours = name == "postgres" or _is_ours(where, service.server)
         pid, address = (
@@ -111,7 +112,9 @@ def status() -> list[ServiceStatus]:
         )
         try:
             if ours and not pid:
-                raise Unreachable("It is not running. Start it with: vastream lab up")
+                ended = f"It has ended: see {service.process.log}"
+                state = ended if service.process.wanted() else "It is not running"
+                raise Unreachable(f"{state}. Start it with: vastream lab up")
             found.append(ServiceStatus(name, True, address, pid, _check(where, name)))
         except VastreamError as error:
             found.append(ServiceStatus(name, False, address, pid, str(error)))
