@@ -6,6 +6,12 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+# The address bar's menus, which nobody sees, take a second to load for each tab.
+UNSEEN = "WebUIOmniboxPopup,WebUIOmniboxAimPopup"
+# Our list replaces Playwright's, of which these keep the browser off the network and predictable.
+ONLINE = "AimEnabled,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch"
+ERRATIC = "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,PaintHolding"
+
 
 @pytest.fixture(scope="session")
 def browser():
@@ -16,4 +22,5 @@ def browser():
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
         # Without a graphics card, Chromium would emulate one at length.
         quiet.append("--disable-gpu")
+        quiet.append(f"--disable-features={UNSEEN},{ONLINE},{ERRATIC}")
         yield playwright.chromium.launch(executable_path=program, args=quiet)

@@ -18,6 +18,8 @@ from vastream.tasks import lab as tasks
 
 # With what would break a careless configuration file or query.
 PASSWORD = "s3cret \"of' \\ the $lab;=#"
+# These servers do too little for Java's second compiler to pay.
+QUICK_JAVA = {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1"}
 BOTH_FORMS = ["laptop", pytest.param("lab", marks=pytest.mark.lab)]
 
 
@@ -58,7 +60,9 @@ class Lab:
         # In a process of its own, as a user's command is.
         with self.at_home():
             command = [sys.executable, "-m", "vastream", "lab", "up", "--spark-workers", "2", "--no-airflow"]
-            ended = subprocess.run(command, capture_output=True, text=True, timeout=600)
+            ended = subprocess.run(
+                command, env=os.environ | QUICK_JAVA, capture_output=True, text=True, timeout=600
+            )
         if ended.returncode:
             raise VastreamError(ended.stderr)
 

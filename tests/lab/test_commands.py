@@ -9,6 +9,7 @@ import pytest
 from kafka import KafkaProducer
 
 from tests.lab.runs import eventually, vastream, working
+from tests.lab.servers import QUICK_JAVA
 from vastream.lab.services import Service
 from vastream.tasks.streams import open_stream
 
@@ -23,6 +24,8 @@ def status():
 @pytest.mark.lab
 def test_up_twice_then_down_and_up_keeps_the_data(running_lab, monkeypatch):
     """Beside the tests' own lab, which has taken the usual ports and must be left alone."""
+    for name, value in QUICK_JAVA.items():
+        monkeypatch.setenv(name, value)
     try:
         assert "VASTREAM_PROFILE=lab" in vastream("lab", "up", "--no-airflow").stderr
         first = status()

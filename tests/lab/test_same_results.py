@@ -27,8 +27,8 @@ from vastream.tasks.streams import open_stream
 pytestmark = pytest.mark.lab
 
 
-def slowly(spark):
-    return pytest.param(spark, marks=pytest.mark.chaos)
+def slowly(*values):
+    return pytest.param(*values, marks=pytest.mark.chaos)
 
 
 @pytest.fixture
@@ -73,18 +73,20 @@ def look_at_each_phase(page):
 
 
 @pytest.mark.browser
-@pytest.mark.parametrize("partitions", ["local[*]", slowly("cluster")], indirect=True)
-def test_real_posts_and_their_page(shared, partitions, serve, tab):
+@pytest.mark.parametrize(
+    ("partitions", "window"), [("local[*]", "1d"), slowly("cluster", "6h")], indirect=["partitions"]
+)
+def test_real_posts_and_their_page(shared, partitions, window, serve, tab):
     stream, expected = both_ways(
-        "events", [shared / "data/posts/crises.jsonl.gz", "--set", "window=6h"], partitions
+        "events", [shared / "data/posts/crises.jsonl.gz", "--set", f"window={window}"], partitions
     )
     with serve("serve", "--no-worker") as address:
         page = tab(f"{address}/events")
         newest = results(stream, 1, "events")["keywords"][-1][0]
         expect(page.locator("#events")).to_contain_text(newest)
         look_at_each_phase(page)
-        replay(page, "Windows", "Window", "1d")
-        promote_on_the_page(page, expected, {"window": "1d"})
+        replay(page, "Windows", "Window", "2d")
+        promote_on_the_page(page, expected, {"window": "2d"})
 
 
 @pytest.mark.browser
