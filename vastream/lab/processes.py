@@ -30,16 +30,20 @@ class Process:
     def log(self) -> Path:
         return self.folder / "log.txt"
 
+    @property
+    def _pid_file(self) -> Path:
+        return self.folder / "pid"
+
     def pid(self) -> int | None:
         """None unless it is running."""
         with suppress(OSError, ValueError, psutil.Error):
-            if self._marked(process := psutil.Process(int((self.folder / "pid").read_text()))):
+            if self._marked(process := psutil.Process(int(self._pid_file.read_text()))):
                 return int(process.pid)
         return None
 
     def wanted(self) -> bool:
         """Whether it was started and not stopped since. It may have ended by itself."""
-        return (self.folder / "pid").exists()
+        return self._pid_file.exists()
 
     def start(self, script: Path, variables: Mapping[str, str]) -> subprocess.Popen[bytes]:
         # A server has no use for this home, workspace or any other server's password.
@@ -55,7 +59,7 @@ class Process:
                 stderr=log,
                 start_new_session=True,
             )
-        (self.folder / "pid").write_text(str(child.pid))
+        self._pid_file.write_text(str(child.pid))
         return child
 
     def stop(self) -> bool:
@@ -69,7 +73,7 @@ class Process:
         for process in filter(self._marked, psutil.process_iter()):
             with suppress(psutil.Error):
                 process.kill()
-        (self.folder / "pid").unlink(missing_ok=True)
+        self._pid_file.unlink(missing_ok=True)
         return pid is not None
 
     def last_words(self) -> str:
