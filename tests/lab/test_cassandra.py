@@ -14,6 +14,7 @@ from vastream.stores.cassandra import archive as module
 from vastream.stores.cassandra import keyspace
 from vastream.stores.cassandra.archive import CassandraArchive
 from vastream.stores.cassandra.blobs import Blobs
+from vastream.stores.cassandra.connection import connected
 from vastream.stores.cassandra.ledger import Ledger
 from vastream.stores.protocols import DAWN, DUSK
 
@@ -80,7 +81,7 @@ def test_tidying_frees_what_a_crash_and_merging_left_but_only_after_a_grace(arch
 def test_keyspace_is_migrated_with_its_data_and_a_later_format_is_refused(lab, monkeypatch):
     def reopened(migrations):
         monkeypatch.setattr(keyspace, "MIGRATIONS", migrations)
-        keyspace._migrated.cache_clear()
+        keyspace._migrate.cache_clear()
         return CassandraArchive(deployment(), "test")
 
     monkeypatch.setenv("VASTREAM_NAMESPACE", "older")
@@ -92,9 +93,7 @@ def test_keyspace_is_migrated_with_its_data_and_a_later_format_is_refused(lab, m
         with pytest.raises(VastreamError, match=f"format {len(later)}.*Upgrade vastream"):
             reopened(today).document("k")
     finally:
-        keyspace._migrated(keyspace.Keyspace(deployment().cassandra, "vastream")).execute(
-            "DROP KEYSPACE older"
-        )
+        connected(deployment().cassandra).execute("DROP KEYSPACE older")
 
 
 def test_writes_queue_while_the_server_is_too_slow_to_take_them(lab):
@@ -118,9 +117,19 @@ def test_driver_says_nothing_when_its_work_falls_due_as_python_ends(lab):
     script = (
         "import atexit, time\n"
         "from vastream.core.config import deployment\n"
-        "from vastream.stores.cassandra.keyspace import _session\n"
-        "scheduler = _session(deployment().cassandra).cluster.scheduler\n"
+        "from vastream.stores.cassandra.connection import connected\n"
+        "scheduler = connected(deployment().cassandra).cluster.scheduler\n"
         "atexit.register(lambda: (scheduler.schedule(0, int), time.sleep(0.5)))"
     )
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=PATIENCE)
     assert (ended.returncode, ended.stderr) == (0, "")
+
+
+def test_first_request_after_an_idle_connection_was_cut_is_answered(archive):
+    assert archive.document("cursor") is None
+    for pool in connected(deployment().cassandra).get_pools():
+        for connection in pool.get_connections():
+            connection.close()
+    archive.append("cursor", [(batch([1]), "kept")])
+    assert archive.document("cursor") == "kept"
+    assert [frame.height for frame in archive.records(DAWN, DUSK)] == [1]

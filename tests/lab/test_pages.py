@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.browser.steps import plotted
 from tests.lab.compose import services
-from tests.lab.runs import PATIENCE, ROOT, eventually, vastream
+from tests.lab.runs import PATIENCE, ROOT, vastream
 from vastream.tasks import refine
 from vastream.tasks.streams import open_stream
 
@@ -33,9 +33,7 @@ def test_page_names_the_server_that_is_down_and_recovers(basin_home, lab, serve,
         finally:
             lab.up()
         expect(page.locator(".blank.failed:visible, .notice.failed:visible")).to_have_count(0)
-        # This process's own connection was idle, and may learn of the cut only now.
-        stream = eventually(lambda: open_stream("basin"))
-        refine.promote(stream, refine.replay(stream, {"cluster.k": 3}))
+        refine.promote(stream := open_stream("basin"), refine.replay(stream, {"cluster.k": 3}))
         expect(page.locator(".facts")).to_contain_text("Settings version 2")
 
 

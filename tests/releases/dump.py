@@ -6,7 +6,7 @@ from base64 import b64decode, b64encode
 
 from tests.lab.runs import consume
 from vastream.core.config import deployment
-from vastream.stores.cassandra.keyspace import _session
+from vastream.stores.cassandra.connection import connected
 from vastream.stores.influxdb.database import Database
 from vastream.stores.kafka import clients
 from vastream.stores.redis import _connect
@@ -38,7 +38,7 @@ def load(dump):
             )
     producer.close(60)
 
-    session, cassandra = _session(where.cassandra), json.loads(rows)
+    session, cassandra = connected(where.cassandra), json.loads(rows)
     for statement in cassandra["schema"]:
         session.execute(statement)
     for table, found in cassandra["tables"].items():
@@ -59,7 +59,7 @@ def load(dump):
 
 def clear():
     where = deployment()
-    _session(where.cassandra).execute(f"DROP KEYSPACE IF EXISTS {NAMESPACE}")
+    connected(where.cassandra).execute(f"DROP KEYSPACE IF EXISTS {NAMESPACE}")
     Database.of(where).run(f'DROP DATABASE "{NAMESPACE}"')
     with clients.admin(where.kafka) as admin:
         if topics := list(filter(_TOPICS.match, admin.list_topics())):
@@ -69,7 +69,7 @@ def clear():
 
 
 def _rows():
-    session = _session(deployment().cassandra)
+    session = connected(deployment().cassandra)
     described = list(session.execute(f"DESCRIBE KEYSPACE {NAMESPACE}"))
     tables = [name for _, kind, name, _ in described if kind == "table"]
     return {

@@ -1,7 +1,7 @@
 """The archive on Cassandra. docs/storage.md describes its tables."""
 
 from vastream.core.deployment import Deployment
-from vastream.stores.cassandra import keyspace
+from vastream.stores.cassandra import connection
 from vastream.stores.cassandra.archive import CassandraArchive
 from vastream.stores.cassandra.keyspace import Keyspace
 
@@ -10,12 +10,12 @@ open_store = CassandraArchive
 
 def prepare(where: Deployment, *, new: bool = False) -> None:
     if new:
-        keyspace.admit_user(where.cassandra)
+        connection.admit_user(where.cassandra)
     stream_names(where)
 
 
 def check(where: Deployment) -> str:
-    return f"Cassandra {keyspace.release(where.cassandra)}"
+    return f"Cassandra {connection.release(where.cassandra)}"
 
 
 def stream_names(where: Deployment) -> list[str]:

@@ -12,7 +12,8 @@ from vastream.core.errors import VastreamError
 from vastream.core.pipeline import Tables
 from vastream.core.records import REJECTED, Batch
 from vastream.stores.cassandra.blobs import Blobs, Missing
-from vastream.stores.cassandra.keyspace import Keyspace, explained
+from vastream.stores.cassandra.connection import explained
+from vastream.stores.cassandra.keyspace import Keyspace
 from vastream.stores.cassandra.ledger import Key, Ledger
 from vastream.stores.cassandra.records import Records
 from vastream.stores.cassandra.results import Results

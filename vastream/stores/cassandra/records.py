@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 from vastream.core.records import REJECTED
 from vastream.stores.cassandra.blobs import Blobs
-from vastream.stores.cassandra.keyspace import explained
+from vastream.stores.cassandra.connection import explained
 from vastream.stores.cassandra.ledger import Key, Ledger
 from vastream.stores.cassandra.shelves import NEVER, Item, Shelf
 from vastream.stores.encoding import from_arrow, from_parquet, to_arrow, to_parquet

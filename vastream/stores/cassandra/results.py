@@ -8,7 +8,7 @@ import polars as pl
 
 from vastream.core.pipeline import Tables
 from vastream.stores.cassandra.blobs import Blobs
-from vastream.stores.cassandra.keyspace import explained
+from vastream.stores.cassandra.connection import explained
 from vastream.stores.cassandra.shelves import NEVER, Item, Shelf, shelf_names
 from vastream.stores.encoding import to_arrow
 from vastream.stores.layout import ROW, Slicing, results_in, slice_filter
