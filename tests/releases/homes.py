@@ -13,7 +13,8 @@ from vastream.tasks.streams import open_stream
 
 def unpack(home, release=None):
     with tarfile.open((release or RELEASES[-1]) / "home.tar.xz") as packed:
-        packed.extractall(home, filter="data")
+        packed.extraction_filter = getattr(tarfile, "data_filter", None)  # Debian 12's Python 3.11.2 has none
+        packed.extractall(home)
     return home
 
 
