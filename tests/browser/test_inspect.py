@@ -79,6 +79,16 @@ def test_the_force_layout_has_the_events_keywords_and_a_tap_explains_one(page, e
     expect(page.locator(".verdict")).to_contain_text(f"“{first[0]}” is a keyword of an event")
 
 
+def test_a_tap_finds_its_keyword_after_the_page_has_shifted(page):
+    word = keywords(page, "graph.pan().x > 0 && graph.nodes()[0].data('word')")
+    # A change of size has the library measure anew 100 ms later, which would hide the fault.
+    keywords(page, "graph.height() == graph.container().clientHeight")
+    page.locator("#keywords").hover()
+    page.locator("#forces").evaluate("card => card.style.translate = '0 -40px'")
+    page.locator("#keywords").click(position=keywords(page, "graph.nodes()[0].renderedPosition()"))
+    expect(page.locator(".verdict")).to_contain_text(f"“{word}” is a keyword of an event")
+
+
 def test_the_force_layout_may_go_just_as_its_words_change(tab, news_server, events):
     one, other = events["event_id"].unique(maintain_order=True)[:2]
     page = tab(f"{news_server}/events?stream=news&event={one}")
